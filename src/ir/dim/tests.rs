@@ -1,0 +1,70 @@
+use super::*;
+
+const POINTS: usize = 6 * 6 * 9;
+
+fn point(index: usize) -> [i64; 3] {
+    [index as i64 % 6, index as i64 / 6 % 6, index as i64 / 36 - 4]
+}
+
+fn floor_div(top: i64, by: i64) -> i64 {
+    if by == 0 { 0 } else { (top as f64 / by as f64).floor() as i64 }
+}
+
+/// A random formula, beside its value at every point by plain arithmetic.
+fn formula(rng: &mut fastrand::Rng, depth: u32) -> (Dim, Vec<i64>) {
+    let table = |value: &dyn Fn(usize) -> i64| (0..POINTS).map(value).collect();
+    if depth == 0 {
+        let (leaf, number) = (rng.usize(0..5), rng.i64(-3..5));
+        let dim = [Dim::named("m"), Dim::named("n"), Dim::integer("k")].get(leaf).cloned();
+        return (dim.unwrap_or(number.into()), table(&|i| *point(i).get(leaf).unwrap_or(&number)));
+    }
+    let [(a, x), (b, y), (c, z)] = [depth - 1, rng.u32(0..depth), 0].map(|d| formula(rng, d));
+    match rng.u32(0..7) {
+        0 => (a + b, table(&|i| x[i] + y[i])),
+        1 => (a - b, table(&|i| x[i] - y[i])),
+        2 => (a * c, table(&|i| x[i] * z[i])),
+        3 => (a.floor_div(c), table(&|i| floor_div(x[i], z[i]))),
+        4 => (a.minimum(b), table(&|i| x[i].min(y[i]))),
+        5 => (a.maximum(b), table(&|i| x[i].max(y[i]))),
+        _ => (a.choose(b, c), table(&|i| if x[i] >= 0 { y[i] } else { z[i] })),
+    }
+}
+
+fn evaluate(expr: &Expr, at: [i64; 3]) -> i64 {
+    let of = |expr: &Expr| evaluate(expr, at);
+    match expr {
+        Expr::Number(value) => *value,
+        Expr::Length(name) => at[usize::from(&**name == "n")],
+        Expr::Integer(_) => at[2],
+        Expr::Add(pair) => of(&pair[0]) + of(&pair[1]),
+        Expr::Subtract(pair) => of(&pair[0]) - of(&pair[1]),
+        Expr::Multiply(pair) => of(&pair[0]) * of(&pair[1]),
+        Expr::FloorDivide(pair) => floor_div(of(&pair[0]), of(&pair[1])),
+        Expr::Min(pair) => of(&pair[0]).min(of(&pair[1])),
+        Expr::Max(pair) => of(&pair[0]).max(of(&pair[1])),
+        Expr::Choose(parts) => of(&parts[if of(&parts[0]) >= 0 { 1 } else { 2 }]),
+    }
+}
+
+#[test]
+fn the_normal_form_keeps_the_value_and_signs_are_sound() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..1500 {
+        let (dim, values) = formula(&mut rng, 4);
+        let expr = dim.expr();
+        for (index, &value) in values.iter().enumerate() {
+            assert_eq!(evaluate(&expr, point(index)), value, "{dim} at {:?}", point(index));
+        }
+        assert!(!dim.is_never_negative() || values.iter().all(|&value| value >= 0), "{dim}");
+    }
+}
+
+#[test]
+fn usual_spellings_of_a_length_agree() {
+    let n = Dim::named("n");
+    assert_eq!(&n - n.minimum(1), (&n - 1).maximum(0));
+    assert_eq!(((&n - 1).positive_part() - 1).positive_part(), (&n - 2).positive_part());
+    assert_eq!(n.floor_div(2).minimum(&n), n.floor_div(2));
+    assert_eq!(n.minimum(1).to_string(), "min(1, n)");
+    assert_eq!((&n * Dim::named("m") * 6).exact_div(&(&n * 2)), Some(Dim::named("m") * 3));
+}

@@ -1,0 +1,304 @@
+//! The core ops. Nothing here broadcasts or promotes by itself: the builder spells that out.
+
+use std::sync::Arc;
+
+use super::{DType, Dim, Opaque, Scalar, Shape, Tensor, Type, Window};
+
+/// What a node computes. Each means what NumPy's function of that name means.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    /// The program's input at this position.
+    Input {
+        position: usize,
+        ty: Type,
+    },
+    /// Every element is `value`, which is already of the type's dtype.
+    Full {
+        value: Scalar,
+        ty: Type,
+    },
+    Constant(Arc<Tensor>),
+    /// A symbolic integer as an array of rank 0.
+    Size {
+        value: Dim,
+        dtype: DType,
+    },
+    /// The integers `start + k * step` for `0 <= k < count`, as `int32` or `int64`.
+    Arange {
+        start: Dim,
+        step: Dim,
+        count: Dim,
+        dtype: DType,
+    },
+
+    Unary(Unary),
+    /// Both operands have one type.
+    Binary(Binary),
+    /// `(condition, yes, no)`, all of one shape.
+    Where,
+    Cast(DType),
+
+    /// Keeps the rank. Each length of the operand is 1 or the result's; with symbolic lengths,
+    /// which of the two may depend on the call.
+    Broadcast(Shape),
+    Reshape(Shape),
+    /// Axis `k` of the result is axis `order[k]` of the operand.
+    Transpose(Arc<[usize]>),
+    Flip(Axes),
+    /// Keeps the rank.
+    Slice(Window),
+
+    /// The gradient of a slice of an array of this shape: the operand, added into zeros.
+    SliceGrad {
+        window: Window,
+        shape: Shape,
+    },
+    /// `(base, value)`, where the value has the window's shape and the base's dtype.
+    Update {
+        window: Window,
+        mode: Mode,
+    },
+    /// `(source, index, ...)`: `source[:, ..., :, i, j, ...]` with the first index at `axis`.
+    /// The indices have one type, `int32`, `uint32` or `int64`, and may be negative.
+    Gather {
+        axis: usize,
+    },
+    /// `(base, value, index, ...)`, where the value has the type of the matching gather.
+    Scatter {
+        axis: usize,
+        mode: Mode,
+        repeats: Repeats,
+    },
+    /// `(source, index)`, whose shapes agree on every other axis.
+    TakeAlong {
+        axis: usize,
+    },
+
+    /// The widths are `(before, after)` for each axis, and never negative.
+    Pad {
+        widths: Arc<[(Dim, Dim)]>,
+        value: Scalar,
+    },
+    Concatenate {
+        axis: usize,
+    },
+    Roll {
+        axis: usize,
+        shift: Dim,
+    },
+
+    /// Keeps the dtype, and the reduced axes with length 1.
+    Reduce {
+        kind: Reduction,
+        axes: Axes,
+    },
+    /// With `reverse`, sums from the end of the axis.
+    Cumsum {
+        axis: usize,
+        reverse: bool,
+    },
+    /// Floating point only. The right operand is a matrix, or has the left one's batch axes.
+    Matmul,
+
+    /// One result of a call. Nodes with the same call and operands are one call.
+    Opaque {
+        call: Arc<Opaque>,
+        result: usize,
+    },
+}
+
+/// What an update does to the elements that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Mode {
+    Set,
+    Inc,
+}
+
+/// What a scatter knows, and owes, about an element that it names twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Repeats {
+    /// NumPy's meaning: every inc counts, and the last set wins.
+    InOrder,
+    /// MLX's meaning, for a set: any of the values may win.
+    AnyOrder,
+    /// No element is named twice.
+    Never,
+}
+
+/// A set of axes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Axes(u64);
+
+impl Axes {
+    pub fn all(rank: usize) -> Axes {
+        (0..rank).collect()
+    }
+
+    pub fn one(axis: usize) -> Axes {
+        Axes(1 << axis)
+    }
+
+    pub fn contains(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The axes in rising order.
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        (0..(u64::BITS - self.0.leading_zeros()) as usize).filter(move |&axis| self.contains(axis))
+    }
+
+    /// The axes that are in exactly one of the two sets.
+    pub fn toggle(self, other: Axes) -> Axes {
+        Axes(self.0 ^ other.0)
+    }
+}
+
+impl FromIterator<usize> for Axes {
+    fn from_iter<I: IntoIterator<Item = usize>>(axes: I) -> Axes {
+        Axes(axes.into_iter().fold(0, |bits, axis| bits | 1 << axis))
+    }
+}
+
+/// Defines an enum of ops together with their names in the program format.
+macro_rules! named_ops {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($variant:ident = $text:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        $vis enum $name {
+            $(#[doc = concat!("`", $text, "`")] $variant,)*
+        }
+
+        impl $name {
+            pub(crate) const ALL: &[$name] = &[$($name::$variant),*];
+
+            /// The op's name in the program format.
+            $vis fn name(self) -> &'static str {
+                match self {
+                    $($name::$variant => $text,)*
+                }
+            }
+
+            /// The op with this name in the program format.
+            $vis fn from_name(name: &str) -> Option<$name> {
+                $name::ALL.iter().copied().find(|op| op.name() == name)
+            }
+        }
+    };
+}
+
+named_ops! {
+    /// An elementwise op with one operand.
+    #[non_exhaustive]
+    pub enum Unary {
+        Negative = "negative",
+        Abs = "abs",
+        Sign = "sign",
+        Square = "square",
+        Floor = "floor",
+        Ceil = "ceil",
+        Trunc = "trunc",
+        Exp = "exp",
+        Expm1 = "expm1",
+        Log = "log",
+        Log1p = "log1p",
+        Sqrt = "sqrt",
+        Rsqrt = "rsqrt",
+        Sin = "sin",
+        Cos = "cos",
+        Sinh = "sinh",
+        Cosh = "cosh",
+        Tanh = "tanh",
+        Sigmoid = "sigmoid",
+        Erf = "erf",
+        LogicalNot = "logical_not",
+    }
+}
+
+named_ops! {
+    /// An elementwise op with two operands.
+    #[non_exhaustive]
+    pub enum Binary {
+        Add = "+",
+        Subtract = "-",
+        Multiply = "*",
+        Divide = "/",
+        FloorDivide = "//",
+        Remainder = "%",
+        Power = "**",
+        Maximum = "maximum",
+        Minimum = "minimum",
+        Less = "<",
+        LessEqual = "<=",
+        Greater = ">",
+        GreaterEqual = ">=",
+        Equal = "==",
+        NotEqual = "!=",
+        LogicalAnd = "logical_and",
+        LogicalOr = "logical_or",
+    }
+}
+
+named_ops! {
+    pub(crate) enum Reduction {
+        Sum = "sum",
+        Max = "max",
+        Min = "min",
+    }
+}
+
+impl Binary {
+    pub(crate) fn is_comparison(self) -> bool {
+        use Binary::*;
+        matches!(self, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
+    }
+}
+
+impl Op {
+    pub fn is_elementwise(&self) -> bool {
+        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_))
+    }
+
+    /// Whether the op only picks or rearranges the elements of its one operand, by strides.
+    pub fn is_view(&self) -> bool {
+        use Op::*;
+        matches!(self, Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_))
+    }
+
+    /// What to call the op in a message or a dump.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Op::Input { .. } => "input",
+            Op::Full { .. } => "full",
+            Op::Constant(_) => "array",
+            Op::Size { .. } => "size",
+            Op::Arange { .. } => "arange",
+            Op::Unary(op) => op.name(),
+            Op::Binary(op) => op.name(),
+            Op::Where => "where",
+            Op::Cast(_) => "astype",
+            Op::Broadcast(_) => "broadcast_to",
+            Op::Reshape(_) => "reshape",
+            Op::Transpose(_) => "transpose",
+            Op::Flip(_) => "flip",
+            Op::Slice(_) => "get",
+            Op::SliceGrad { .. } => "slice_grad",
+            Op::Update { mode: Mode::Set, .. } => "set",
+            Op::Update { mode: Mode::Inc, .. } => "inc",
+            Op::Gather { .. } => "gather",
+            Op::Scatter { mode: Mode::Set, .. } => "scatter_set",
+            Op::Scatter { mode: Mode::Inc, .. } => "scatter_inc",
+            Op::TakeAlong { .. } => "take_along_axis",
+            Op::Pad { .. } => "pad",
+            Op::Concatenate { .. } => "concatenate",
+            Op::Roll { .. } => "roll",
+            Op::Reduce { kind, .. } => kind.name(),
+            Op::Cumsum { .. } => "cumsum",
+            Op::Matmul => "matmul",
+            Op::Opaque { .. } => "opaque",
+        }
+    }
+}

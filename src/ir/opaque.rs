@@ -1,0 +1,75 @@
+//! Ops that the optimizer does not know. They pass through it unchanged.
+
+use std::sync::Arc;
+
+use super::{DType, Dim, Scalar, Type};
+use crate::error::{Result, ensure};
+
+/// A call that the optimizer treats as a black box with typed results.
+///
+/// It must be a function of its operands: equal calls on equal operands may be merged, and a call
+/// whose results reach no output is dropped.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Opaque {
+    pub(crate) callee: Callee,
+    pub(crate) results: Vec<Type>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Callee {
+    /// A function of `mlx.core`. The operands come first, then `positional`, then `keywords`.
+    Mlx { path: String, positional: Vec<Literal>, keywords: Vec<(String, Literal)> },
+    /// A function that the host supplies under this name, which may be any text.
+    Host(String),
+    /// MLX's vjp of a call. The operands are those of `of`, then one cotangent for each of its
+    /// results; there is one result for each operand position in `wrt`.
+    Pullback { of: Arc<Opaque>, wrt: Vec<usize> },
+}
+
+/// An argument of an opaque call that is not an array.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Literal {
+    /// Python's `None`.
+    None,
+    /// A number or a truth value.
+    Scalar(Scalar),
+    /// An integer that may depend on the call.
+    Dim(Dim),
+    /// An MLX dtype.
+    DType(DType),
+    /// A string.
+    Text(String),
+    /// A tuple.
+    List(Vec<Literal>),
+}
+
+impl Opaque {
+    /// A call of the function at `path` in `mlx.core`, such as `conv2d` or `fast.rms_norm`.
+    /// It gets the operands, then `positional`, then `keywords`.
+    pub fn mlx(
+        path: &str,
+        positional: Vec<Literal>,
+        keywords: Vec<(String, Literal)>,
+        results: Vec<Type>,
+    ) -> Result<Opaque> {
+        for word in path.split('.').chain(keywords.iter().map(|(name, _)| name.as_str())) {
+            let plain = word.starts_with(|first: char| first.is_ascii_alphabetic())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            ensure!(plain, "{word:?} is not a public name in MLX");
+        }
+        Ok(Opaque { callee: Callee::Mlx { path: path.into(), positional, keywords }, results })
+    }
+
+    /// A call of a function that the host hands to the emitted code under `name`.
+    pub fn host(name: &str, results: Vec<Type>) -> Opaque {
+        Opaque { callee: Callee::Host(name.into()), results }
+    }
+
+    /// What to call it in a message.
+    pub(crate) fn name(&self) -> String {
+        match &self.callee {
+            Callee::Mlx { path: name, .. } | Callee::Host(name) => name.clone(),
+            Callee::Pullback { of, .. } => format!("vjp of {}", of.name()),
+        }
+    }
+}

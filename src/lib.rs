@@ -1,0 +1,9 @@
+//! An e-graph optimizer that lowers tensor index ops to MLX.
+
+mod error;
+
+mod ir;
+
+pub use error::{Error, Result, Span};
+
+pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
