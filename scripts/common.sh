@@ -18,14 +18,14 @@ fail() {
 use_tools() { export PATH=$tools/bin:$PATH; }
 
 # install_once DIR FINGERPRINT COMMAND...: runs the command on an empty DIR, unless it has already
-# succeeded there with this fingerprint. DIR is absolute, since what gets installed cannot be moved.
+# succeeded there with this fingerprint. The place counts too: what gets installed cannot be moved.
 install_once() {
     local dir=$1 stamp
-    stamp=$(echo "$dir $2" | cksum)
+    mkdir -p "$dir"
+    stamp=$(echo "$(cd "$dir" && pwd -P) $2" | cksum)
     shift 2
     if [[ $(cat "$dir/.stamp" 2>/dev/null) != "$stamp" ]]; then
-        rm -rf "$dir"
-        mkdir -p "$dir"
+        find "$dir/" -mindepth 1 -delete
         "$@"
         echo "$stamp" >"$dir/.stamp"
     fi
