@@ -4,6 +4,10 @@ mod error;
 
 mod ir;
 
+mod interpret;
+
+mod text;
+
 pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};

@@ -1,0 +1,4 @@
+//! Programs as text: the `.sexp` format, read and written.
+
+pub(crate) mod reader;
+mod sexp;
