@@ -4,6 +4,8 @@ mod error;
 
 mod ir;
 
+mod build;
+
 mod interpret;
 
 mod text;
@@ -11,3 +13,6 @@ mod text;
 pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
+
+pub use build::{Builder, Index, Operand, Update};
+pub use ir::{Literal, Opaque, Repeats};

@@ -36,26 +36,47 @@ pub(crate) struct Origin {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
-    nodes: IndexMap<Node, (Type, Origin), FxBuildHasher>,
+    /// The number in the key is [`SHARED`], except for a node that [`Graph::push_distinct`] added.
+    nodes: IndexMap<(Node, u32), (Type, Origin), FxBuildHasher>,
 }
+
+const SHARED: u32 = u32::MAX;
 
 impl Graph {
     /// Adds a node after checking its type, or finds the equal one that is already there.
     pub fn push(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
+        let ty = self.check(&op, operands)?;
+        Ok(self.push_typed(op, operands, ty))
+    }
+
+    /// Adds a node that stays apart from every equal one until the graph is copied. The builder
+    /// needs that, since a gradient tells equal values apart.
+    pub fn push_distinct(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
+        let ty = self.check(&op, operands)?;
+        Ok(self.insert(op, operands, ty, self.len() as u32))
+    }
+
+    pub fn is_distinct(&self, value: Value) -> bool {
+        self.nodes.get_index(value.index()).is_some_and(|((_, copy), _)| *copy != SHARED)
+    }
+
+    fn check(&self, op: &Op, operands: &[Value]) -> Result<Type> {
         ensure!(self.len() < MAX_NODES, "the program is above the limit of {MAX_NODES} ops");
         let types: Option<SmallVec<[&Type; 4]>> = operands
             .iter()
             .map(|operand| self.nodes.get_index(operand.index()).map(|(_, (ty, _))| ty))
             .collect();
         let types = types.ok_or_else(|| Error::new("an operand belongs to another program"))?;
-        let ty = op.result_type(&types)?;
-        drop(types);
-        Ok(self.push_typed(op, operands, ty))
+        op.result_type(&types)
     }
 
     /// As [`Graph::push`], for a node whose type has been checked before.
     pub fn push_typed(&mut self, op: Op, operands: &[Value], ty: Type) -> Value {
-        let entry = self.nodes.entry(Node { op, operands: SmallVec::from_slice(operands) });
+        self.insert(op, operands, ty, SHARED)
+    }
+
+    fn insert(&mut self, op: Op, operands: &[Value], ty: Type, copy: u32) -> Value {
+        let entry = self.nodes.entry((Node { op, operands: SmallVec::from_slice(operands) }, copy));
         let value = Value(entry.index() as u32);
         if let Entry::Vacant(vacant) = entry {
             vacant.insert((ty, Origin::default()));
@@ -70,6 +91,12 @@ impl Graph {
     /// Every value, operands before their users.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         (0..self.len() as u32).map(Value)
+    }
+
+    /// The value at this position.
+    pub fn value(&self, index: usize) -> Value {
+        debug_assert!(index < self.len());
+        Value(index as u32)
     }
 
     pub fn ty(&self, value: Value) -> &Type {
@@ -129,6 +156,6 @@ impl Index<Value> for Graph {
     type Output = Node;
 
     fn index(&self, value: Value) -> &Node {
-        self.nodes.get_index(value.index()).expect("the value belongs to this graph").0
+        &self.nodes.get_index(value.index()).expect("the value belongs to this graph").0.0
     }
 }

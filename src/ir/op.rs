@@ -116,7 +116,7 @@ pub(crate) enum Mode {
 
 /// What a scatter knows, and owes, about an element that it names twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Repeats {
+pub enum Repeats {
     /// NumPy's meaning: every inc counts, and the last set wins.
     InOrder,
     /// MLX's meaning, for a set: any of the values may win.

@@ -1,0 +1,198 @@
+//! A program's inputs and outputs.
+
+use std::{cell::RefCell, sync::Arc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::Builder;
+use crate::error::{Result, bail, ensure};
+use crate::ir::{
+    Assertion, Callee, Cond, Dim, Graph, Input, Literal, Node, Op, Opaque, Program, Type, Value,
+    Window,
+};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Signature {
+    inputs: Vec<Input>,
+    /// How many positions are taken, by inputs or by placeholders.
+    positions: usize,
+    input_names: FxHashSet<Arc<str>>,
+    /// What a call gives a value to: each `int` input, and each name that is a whole input axis.
+    sizes: FxHashMap<Arc<str>, Dim>,
+}
+
+impl Signature {
+    fn declare(&mut self, name: &str, ty: Option<Type>) {
+        self.input_names.insert(name.into());
+        self.inputs.push(Input { name: name.into(), ty });
+        self.positions += 1;
+    }
+
+    fn check_unused(&self, name: &str) -> Result<()> {
+        ensure!(!self.input_names.contains(name), "there are two inputs named `{name}`");
+        Ok(())
+    }
+
+    fn check_bound(&self, dim: &Dim) -> Result<()> {
+        if let Some(name) = names_in(dim).iter().find(|name| !self.sizes.contains_key(*name)) {
+            bail!("the dimension `{name}` is not the length of any input's axis");
+        }
+        Ok(())
+    }
+}
+
+impl Builder {
+    /// The next input: an array. A [`Dim::named`] in its shape is known only at call time.
+    pub fn input(&mut self, name: &str, ty: Type) -> Result<Value> {
+        self.located(|b| {
+            b.signature.check_unused(name)?;
+            let named = || ty.shape.iter().filter_map(|length| Some((length.name()?, length)));
+            for (name, length) in named() {
+                let agrees = b.signature.sizes.get(name).is_none_or(|bound| bound == length);
+                ensure!(agrees, "`{name}` is both a dimension and an `int` input");
+            }
+            let value =
+                b.push(Op::Input { position: b.signature.positions, ty: ty.clone() }, &[])?;
+            b.signature.sizes.extend(named().map(|(name, length)| (name.clone(), length.clone())));
+            b.signature.declare(name, Some(ty));
+            b.name(value, name);
+            Ok(value)
+        })
+    }
+
+    /// The next input: an integer, which may stand wherever a [`Dim`] does.
+    pub fn int_input(&mut self, name: &str) -> Result<Dim> {
+        self.located(|b| {
+            b.signature.check_unused(name)?;
+            let is_new = !b.signature.sizes.contains_key(name);
+            ensure!(is_new, "`{name}` is both a dimension and an `int` input");
+            b.signature.sizes.insert(name.into(), Dim::integer(name));
+            b.signature.declare(name, None);
+            Ok(Dim::integer(name))
+        })
+    }
+
+    /// A nameless input at the next position, for a scratch graph. From here on equal nodes are
+    /// one, and an op that does nothing returns its operand.
+    pub(crate) fn placeholder(&mut self, ty: Type) -> Value {
+        self.shares = true;
+        let position = self.signature.positions;
+        self.signature.positions += 1;
+        self.graph.push_typed(Op::Input { position, ty: ty.clone() }, &[], ty)
+    }
+
+    /// The program with these outputs, less the values that they do not need.
+    ///
+    /// Fails if it uses a named dimension that is not the length of any input's axis.
+    pub fn finish(&self, outputs: &[Value]) -> Result<Program> {
+        let checks = self.assertions.iter().map(|assertion| assertion.holds);
+        let roots: Vec<Value> = outputs.iter().copied().chain(checks).collect();
+        roots.iter().try_for_each(|&root| self.type_of(root).map(drop))?;
+        let (graph, mut new_roots) = self.live_graph(&roots);
+        let checks = new_roots.split_off(outputs.len());
+        let assertions = self.assertions.iter().zip(checks);
+        let program = Program {
+            inputs: self.signature.inputs.clone(),
+            graph,
+            outputs: new_roots,
+            requirements: self.requirements.clone(),
+            assertions: assertions.map(|(old, holds)| Assertion { holds, ..old.clone() }).collect(),
+        };
+        self.check_sizes_are_bound(&program).map_err(|error| error.at(self.span))?;
+        Ok(program)
+    }
+
+    /// What `roots` need, without aliases and with equal nodes merged; and their values in it.
+    fn live_graph(&self, roots: &[Value]) -> (Graph, Vec<Value>) {
+        let needed = self.graph.needed_by(roots.iter().copied());
+        let mut live = Graph::default();
+        let mut new: Vec<Value> = self.graph.values().collect();
+        for value in self.graph.values().filter(|value| needed[value.index()]) {
+            let Node { op, operands } = &self.graph[value];
+            let operands: SmallVec<[Value; 4]> = operands.iter().map(|v| new[v.index()]).collect();
+            let copy = match self.aliases.contains(&value) {
+                true => operands[0],
+                false => live.push_typed(op.clone(), &operands, self.ty(value).clone()),
+            };
+            live.note_origin(copy, self.graph.origin(value));
+            new[value.index()] = copy;
+        }
+        (live, roots.iter().map(|root| new[root.index()]).collect())
+    }
+
+    fn check_sizes_are_bound(&self, program: &Program) -> Result<()> {
+        let mut seen = FxHashSet::default();
+        let mut check = |dim: &Dim| match dim.known().is_none() && seen.insert(dim.clone()) {
+            true => self.signature.check_bound(dim),
+            false => Ok(()),
+        };
+        for value in program.graph.values() {
+            let attributes = attribute_dims(&program.graph[value].op);
+            let mut dims = program.graph.ty(value).shape.iter().chain(attributes);
+            dims.try_for_each(&mut check).map_err(|e| e.at(program.graph.origin(value).span))?;
+        }
+        let input_types = program.inputs.iter().filter_map(|input| input.ty.as_ref());
+        let required = program.requirements.iter().flat_map(|each| cond_dims(&each.cond));
+        input_types.flat_map(Type::shape).chain(required).try_for_each(check)
+    }
+}
+
+/// The named dimensions and `int` inputs in a formula.
+pub(super) fn names_in(dim: &Dim) -> Vec<Arc<str>> {
+    let names = RefCell::new(Vec::new());
+    dim.substitute(&|name| {
+        names.borrow_mut().push(name.into());
+        None
+    });
+    names.into_inner()
+}
+
+fn cond_dims(cond: &Cond) -> Vec<&Dim> {
+    match cond {
+        Cond::Known(_) => Vec::new(),
+        Cond::Zero(dim) | Cond::NotNegative(dim) => vec![dim],
+        Cond::All(parts) | Cond::Any(parts) => parts.iter().flat_map(cond_dims).collect(),
+    }
+}
+
+/// The integers of an op that the types of its node and its operands do not show.
+pub(super) fn attribute_dims(op: &Op) -> Vec<&Dim> {
+    fn of_window(window: &Window) -> Vec<&Dim> {
+        window.iter().flat_map(|range| [&range.start, &range.step]).collect()
+    }
+    match op {
+        Op::Size { value, .. } => vec![value],
+        Op::Arange { start, step, .. } => vec![start, step],
+        Op::Slice(window) | Op::SliceGrad { window, .. } | Op::Update { window, .. } => {
+            of_window(window)
+        }
+        Op::Pad { widths, .. } => widths.iter().map(|(before, _)| before).collect(),
+        Op::Roll { shift, .. } => vec![shift],
+        Op::Opaque { call, .. } => call_dims(call),
+        Op::Input { .. } | Op::Full { .. } | Op::Constant(_) => Vec::new(),
+        Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => Vec::new(),
+        Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => Vec::new(),
+        Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => Vec::new(),
+        Op::Concatenate { .. } | Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => Vec::new(),
+    }
+}
+
+fn call_dims(call: &Opaque) -> Vec<&Dim> {
+    let mut open: Vec<&Literal> = match &call.callee {
+        Callee::Mlx { positional, keywords, .. } => {
+            positional.iter().chain(keywords.iter().map(|(_, literal)| literal)).collect()
+        }
+        Callee::Host(_) => Vec::new(),
+        Callee::Pullback { of, .. } => return call_dims(of),
+    };
+    let mut dims = Vec::new();
+    while let Some(literal) = open.pop() {
+        match literal {
+            Literal::Dim(dim) => dims.push(dim),
+            Literal::List(items) => open.extend(items),
+            Literal::None | Literal::Scalar(_) | Literal::DType(_) | Literal::Text(_) => {}
+        }
+    }
+    dims
+}
