@@ -10,9 +10,15 @@ mod interpret;
 
 mod text;
 
+mod target;
+
+mod plan;
+
 pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
 
 pub use build::{Builder, Index, Operand, Update};
 pub use ir::{Literal, Opaque, Repeats};
+
+pub use target::{Device, Target, Version};

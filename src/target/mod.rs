@@ -1,0 +1,134 @@
+//! What is true of MLX: its releases and devices, and what each of them gets wrong.
+
+mod hazard;
+#[cfg(test)]
+mod tests;
+mod version;
+
+use std::fmt;
+
+pub(crate) use hazard::Hazard;
+pub use version::{Device, Version};
+
+use crate::error::{Error, Result};
+use crate::ir::{Op, Unary};
+
+/// The first release with `mx.flip`.
+const FLIP_SINCE: Version = Version::new(0, 32, 0);
+
+/// The MLX releases and devices on which a result must be right. The default is all of them.
+///
+/// ```
+/// use restride::{Device, Target};
+///
+/// let target = Target::default().mlx("0.32.5".parse()?).device(Device::Cuda);
+/// assert_eq!(target.to_string(), "MLX 0.32.5 on cuda");
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Target {
+    version: Option<Version>,
+    device: Option<Device>,
+    /// Hazards to work around whatever the catalogue says, sorted by name.
+    forced: Vec<&'static str>,
+}
+
+impl Target {
+    /// Narrows the target to one release.
+    pub fn mlx(self, version: Version) -> Target {
+        Target { version: Some(version), ..self }
+    }
+
+    /// Narrows the target to one device.
+    pub fn device(self, device: Device) -> Target {
+        Target { device: Some(device), ..self }
+    }
+
+    /// Works around a hazard even if the catalogue says that this target does not have it.
+    ///
+    /// Fails if no hazard has that name.
+    pub fn avoid(mut self, hazard: &str) -> Result<Target> {
+        let found = Hazard::find(hazard).ok_or_else(|| {
+            Error::new(format!("unknown hazard {hazard:?}; docs/hazards.md lists the names"))
+        })?;
+        if let Err(position) = self.forced.binary_search(&found.name) {
+            self.forced.insert(position, found.name);
+        }
+        Ok(self)
+    }
+
+    /// The one release, unless the target is all of them.
+    pub(crate) fn only_version(&self) -> Option<Version> {
+        self.version
+    }
+
+    /// The one device, unless the target is all of them.
+    pub(crate) fn only_device(&self) -> Option<Device> {
+        self.device
+    }
+
+    /// The names given to [`Target::avoid`].
+    pub(crate) fn forced(&self) -> &[&'static str] {
+        &self.forced
+    }
+
+    pub(crate) fn includes_cpu(&self) -> bool {
+        self.device.is_none_or(|device| device == Device::Cpu)
+    }
+
+    pub(crate) fn includes_gpu(&self) -> bool {
+        self.device != Some(Device::Cpu)
+    }
+
+    /// Whether some release and device of the target has the hazard.
+    pub(crate) fn is_affected_by(&self, hazard: &Hazard) -> bool {
+        self.forced.contains(&hazard.name)
+            || (self.version.is_none_or(|version| hazard.is_in_release(version))
+                && self.device.is_none_or(|device| hazard.is_on_device(device)))
+    }
+
+    /// As [`Target::is_affected_by`], by name.
+    pub(crate) fn has(&self, hazard: &'static str) -> bool {
+        self.is_affected_by(Hazard::named(hazard))
+    }
+
+    /// Whether a plan can be made of the op. Rules lower those for which none can.
+    pub(crate) fn can_run(&self, op: &Op) -> bool {
+        match op {
+            Op::SliceGrad { .. } => false,
+            Op::Unary(Unary::Trunc) => !self.has("trunc_builtin"),
+            Op::Flip(_) => self.version.is_some_and(|version| version >= FLIP_SINCE),
+            _ => true,
+        }
+    }
+
+    /// Whether a negative-strided operand of the op is a hazard. For an elementwise op it is one
+    /// only if `mx.compile` fuses the op with another, or with a broadcast.
+    pub(crate) fn needs_forward(&self, op: &Op) -> bool {
+        use Op::*;
+        match op {
+            Unary(_) | Binary(_) | Where | Cast(_) => self.has("fused_flip"),
+            Update { .. } | Scatter { .. } | SliceGrad { .. } => self.has("fused_flip"),
+            Reduce { .. } => self.has("column_sum_flipped") || self.has("row_sum_flipped"),
+            Opaque { .. } => self.has("fused_flip") || self.has("sort_flipped_rows"),
+            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => false,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => false,
+            Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => false,
+            Roll { .. } | Cumsum { .. } | Matmul => false,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.version {
+            Some(version) => write!(f, "MLX {version}")?,
+            None => write!(f, "MLX {} and later", Version::OLDEST)?,
+        }
+        write!(f, " on {}", self.device.map_or("any device", Device::name))?;
+        if !self.forced.is_empty() {
+            write!(f, ", avoiding {}", self.forced.join(", "))?;
+        }
+        Ok(())
+    }
+}

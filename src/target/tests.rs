@@ -1,0 +1,74 @@
+use super::*;
+use crate::ir::{Axes, Binary, Reduction};
+
+fn target(version: &str, device: &str) -> Target {
+    Target::default().mlx(version.parse().unwrap()).device(device.parse().unwrap())
+}
+
+#[test]
+fn versions_parse_as_mlx_prints_them() {
+    let cases = [
+        ("0.31.1", "0.31.1"),
+        ("v0.32", "0.32.0"),
+        ("0.32.0.dev20260501+abc123", "0.32.0.dev"),
+        ("0.33.0rc1", "0.33.0.dev"),
+        ("0.32.1.post1", "0.32.1"),
+        ("1.0.0+local", "1.0.0"),
+    ];
+    for (text, shown) in cases {
+        assert_eq!(text.parse::<Version>().unwrap().to_string(), shown);
+    }
+    for text in ["", "latest", "0", "0.32.", "0.32.x", "0.32.1.2", "0.32.1-", "99999999999.0.0"] {
+        let error = text.parse::<Version>().unwrap_err();
+        assert!(error.message().contains("is not an MLX version"), "{text}");
+    }
+    assert!("0.31.0".parse::<Version>().unwrap_err().message().contains("0.31.1"));
+}
+
+#[test]
+fn a_hazard_follows_its_releases_and_devices() {
+    assert!(Target::default().has("fused_flip"));
+    assert!(target("0.31.2", "cuda").has("fused_flip"));
+    assert!(target("0.32.0.dev1", "metal").has("fused_flip"));
+    assert!(!target("0.32.0", "gpu").has("fused_flip"));
+    assert!(!target("0.31.1", "cpu").has("fused_flip"));
+    assert!(target("0.31.2", "gpu").has("inc_block_2d"));
+    assert!(!target("0.31.1", "gpu").has("inc_block_2d"));
+    assert!(!target("0.31.2", "cuda").has("inc_block_2d"));
+}
+
+#[test]
+fn a_future_release_counts_as_the_newest() {
+    let (newest, future) = (Target::default().mlx(Version::NEWEST), Version::new(7, 0, 0));
+    for hazard in Hazard::all() {
+        assert_eq!(hazard.is_in_release(future), newest.is_affected_by(hazard), "{}", hazard.name);
+    }
+}
+
+#[test]
+fn a_workaround_can_be_forced_by_any_of_its_names() {
+    let forced = target("0.32.5", "cpu").avoid("fused_flip_two_inputs").unwrap();
+    assert!(forced.needs_forward(&Op::Binary(Binary::Add)));
+    assert!(Target::default().avoid("nothing").is_err());
+}
+
+#[test]
+fn natives_and_layouts_depend_on_the_target() {
+    let (trunc, flip) = (Op::Unary(Unary::Trunc), Op::Flip(Axes::one(0)));
+    for (target, native) in [(Target::default(), false), (target("0.32.5", "cpu"), true)] {
+        assert_eq!((target.can_run(&trunc), target.can_run(&flip)), (native, native));
+    }
+    let sum = Op::Reduce { kind: Reduction::Sum, axes: Axes::one(0) };
+    assert!(target("0.32.5", "metal").needs_forward(&sum));
+    assert!(!target("0.31.1", "cuda").needs_forward(&sum));
+}
+
+#[test]
+fn every_hazard_is_described_and_named_once() {
+    for hazard in Hazard::all() {
+        assert!(![hazard.summary, hazard.safe_form, hazard.avoided].contains(&""), "{hazard:?}");
+        for name in hazard.aliases.iter().chain([&hazard.name]) {
+            assert!(std::ptr::eq(Hazard::named(name), hazard), "{name}");
+        }
+    }
+}
