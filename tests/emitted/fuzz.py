@@ -1,0 +1,116 @@
+"""Runs random programs, or the cases, through restride and real MLX, and compares with NumPy."""
+
+import argparse
+import multiprocessing
+import sys
+import tempfile
+from collections import Counter
+
+from harness.cases import CASES
+from harness.check import Trial, fault, target_flags
+from harness.mlx_process import RELEASES, MlxProcess, interpreter
+from oracle.dtypes import FLOAT64
+from oracle.generate import generate
+from oracle.shrink import shrink
+
+TARGETS = ["default", "cpu", "gpu"]
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("-n", "--count", type=int, default=200, help="how many random programs")
+    add("-s", "--seed", type=int, default=0, help="the first program's seed")
+    add("-j", "--jobs", type=int, default=1)
+    add("--python", nargs="+", default=[interpreter(release) for release in RELEASES])
+    add("--device", choices=["cpu", "gpu"], default="cpu", help="where the code runs")
+    add("--targets", nargs="+", choices=TARGETS, default=TARGETS, help="what it is emitted for")
+    add("--rotate", action="store_true", help="one target for each program and release, in turn")
+    add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
+    add("--flips", action="store_true", help="put arithmetic on a flip in every program")
+    add("--cases", action="store_true", help="run tests/cases too")
+    add("--no-shrink", action="store_true", help="report failing programs whole")
+    return parser.parse_args()
+
+
+def check_program(program, mlx, target, *, minimal=True):
+    """A report on what is wrong, or None."""
+    # No GPU has float64.
+    target = "cpu" if target == "gpu" and program.uses(FLOAT64) else target
+    flags = target_flags(target, mlx.release)
+    problem = fault(Trial.of(program), mlx, flags)
+    if problem and minimal:
+        small = shrink(program, lambda smaller: fault(Trial.of(smaller), mlx, flags))
+        if again := fault(Trial.of(small), mlx, flags):
+            program, problem = small, again
+    command = " ".join(["restride opt", *flags, *["--exact"] * program.exact])
+    return problem and f"{command}\n{program.text()}{problem}"
+
+
+def check(item, processes, options):
+    """Yields `(release, report or None)` for each run of a case's name or a seed."""
+    program = None if item in CASES else generate(item, flips=options.flips)
+    if program and options.device == "gpu" and program.uses(FLOAT64):
+        return
+    for turn, mlx in enumerate(processes):
+        targets = options.targets
+        if options.rotate and program:
+            targets = [targets[(item + turn) % len(targets)]]
+        for target in targets:
+            if program:
+                report = check_program(program, mlx, target, minimal=not options.no_shrink)
+            else:
+                report = fault(CASES[item], mlx, target_flags(target, mlx.release))
+            yield mlx.release, report and f"== {item}, MLX {mlx.release}, {target}: {report}"
+            if report:
+                return
+
+
+def work(options, scratch, items, taken):
+    processes = [
+        MlxProcess(python, scratch, device=options.device, compiled=options.compiled)
+        for python in options.python
+    ]
+    tally = Counter()
+    while True:
+        with taken.get_lock():
+            position = taken.value
+            taken.value += 1
+        if position >= len(items):
+            break
+        for release, report in check(items[position], processes, options):
+            tally[release, "wrong" if report else "right"] += 1
+            if report:
+                print(report, end="\n\n", flush=True)
+    for mlx in processes:
+        mlx.close()
+    return tally
+
+
+def share_counter(counter):
+    global taken
+    taken = counter
+
+
+def work_on_shared_items(*arguments):
+    return work(*arguments, taken)
+
+
+def main():
+    options = parse_arguments()
+    items = [*range(options.seed, options.seed + options.count), *list(CASES) * options.cases]
+    counter = multiprocessing.Value("q", 0)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        multiprocessing.Pool(options.jobs, share_counter, [counter]) as pool,
+    ):
+        jobs = [(options, scratch, items)] * options.jobs
+        tally = sum(pool.starmap(work_on_shared_items, jobs, chunksize=1), Counter())
+    for release in sorted({release for release, _ in tally}):
+        right, wrong = tally[release, "right"], tally[release, "wrong"]
+        print(f"MLX {release} on the {options.device}: {right} runs right, {wrong} wrong")
+    return any(verdict == "wrong" for _, verdict in tally)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Runs restride, and then the Python that it emits, on real MLX."""
