@@ -1,4 +1,5 @@
 //! Programs as text: the `.sexp` format, read and written.
 
+pub(crate) mod parse;
 pub(crate) mod reader;
 mod sexp;

@@ -132,6 +132,13 @@ pub(crate) fn read(source: &str) -> Result<Vec<Syntax>> {
     }
 }
 
+/// The position just past the last character.
+pub(crate) fn end_of(source: &str) -> Span {
+    let mut cursor = Cursor { source, offset: 0, line: 1, column: 1 };
+    cursor.skip_while(|_| true);
+    cursor.here()
+}
+
 fn is_blank(c: char) -> bool {
     c.is_whitespace() || c == BYTE_ORDER_MARK
 }

@@ -1,0 +1,248 @@
+//! Text to a [`Program`]: the top-level forms, and expressions.
+
+mod attributes;
+mod integer;
+mod literal;
+mod names;
+mod opaque;
+mod ops;
+mod subscript;
+
+use std::cell::RefCell;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::reader::{self, Attributes, Kind, Syntax, abridged, split_call};
+use crate::build::{Builder, Operand};
+use crate::error::{Error, Result};
+use crate::ir::{Assertion, Cond, DType, Dim, Program, Requirement, Type, Value};
+pub(super) use names::{is_identifier, is_name};
+pub(crate) use ops::{Argument, apply_op, is_op};
+
+/// What each name stands for.
+pub(crate) type Scope<'a> = &'a dyn Fn(&str) -> Option<Operand>;
+
+const FORMS: &str = "`(input ...)`, `(let ...)` or `(output ...)`";
+
+impl Program {
+    /// Reads a program in the `.sexp` format. An error has the line and column of its cause.
+    ///
+    /// ```
+    /// let text = r#"(input x float32 (n)) (output (get x "::-1"))"#;
+    /// assert!(restride::Program::parse(text).is_ok());
+    ///
+    /// let error = restride::Program::parse("(output y)").unwrap_err();
+    /// assert_eq!(error.to_string(), "1:9: unknown name `y`");
+    /// ```
+    pub fn parse(source: &str) -> Result<Program> {
+        let forms = reader::read(source)?;
+        let mut parser = Parser::default();
+        let mut forms = forms.iter();
+        while let Some(form) = forms.next() {
+            if let Some(program) = parser.form(form).map_err(|error| error.at(form.span))? {
+                return match forms.next() {
+                    Some(extra) => Err(extra.error("nothing may follow `(output ...)`")),
+                    None => Ok(program),
+                };
+            }
+        }
+        let message = "the program has no `(output ...)`; it must end with one";
+        Err(Error::new(message).at(reader::end_of(source.trim_end())))
+    }
+}
+
+#[derive(Default)]
+struct Parser {
+    builder: Builder,
+    /// What each name stands for, and the line that defines it.
+    names: IndexMap<String, (Operand, u32), FxBuildHasher>,
+}
+
+/// A call whose operands are being read.
+struct OpenCall<'a> {
+    whole: &'a Syntax,
+    head: &'a Syntax,
+    operands: &'a [Syntax],
+    attributes: Attributes<'a>,
+    arguments: Vec<Argument<'a>>,
+}
+
+impl Parser {
+    /// Reads one top-level form. The last gives the program.
+    fn form(&mut self, form: &Syntax) -> Result<Option<Program>> {
+        let Some([head, rest @ ..]) = form.list() else { return Err(form.expected(FORMS)) };
+        self.builder.set_span(Some(form.span));
+        match (head.atom().unwrap_or_default(), rest) {
+            ("input", [name, kind]) if kind.atom() == Some("int") => {
+                let text = self.new_name(name)?;
+                let integer = self.builder.int_input(text)?;
+                self.define(text, integer, name);
+            }
+            ("input", [name, dtype, shape]) => self.input(name, dtype, shape)?,
+            ("input", _) => {
+                return Err(form.expected("`(input NAME DTYPE (DIM ...))` or `(input NAME int)`"));
+            }
+            ("let", [name, expression]) => {
+                let text = self.new_name(name)?;
+                let operand = self.expression(expression)?;
+                if let Operand::Value(value) = operand {
+                    self.builder.name(value, text);
+                }
+                self.define(text, operand, name);
+            }
+            ("let", _) => return Err(form.expected("`(let NAME EXPR)`")),
+            ("require", _) => self.require(form, rest)?,
+            ("assert", _) => self.assert(form, rest)?,
+            ("output", []) => return Err(form.error("`output` needs at least one expression")),
+            ("output", _) => {
+                let outputs =
+                    rest.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;
+                return self.builder.finish(&outputs).map(Some);
+            }
+            (name, _) if is_op(name) => {
+                return Err(
+                    head.error(format!("`{name}` must stand in a `let` or in the `output`"))
+                );
+            }
+            _ => return Err(head.expected(FORMS)),
+        }
+        Ok(None)
+    }
+
+    fn input(&mut self, name: &Syntax, dtype: &Syntax, shape: &Syntax) -> Result<()> {
+        let dtype = literal::dtype(dtype)?;
+        let lengths = shape.list().ok_or_else(|| shape.expected("a shape such as `(n 3)`"))?;
+        let new_dimensions = RefCell::new(Vec::new());
+        let scope = |name: &str| {
+            self.find(name).or_else(|| {
+                is_identifier(name).then(|| new_dimensions.borrow_mut().push(name.to_owned()))?;
+                Some(Dim::named(name).into())
+            })
+        };
+        let length = |length: &Syntax| match integer::integer(length, &scope)? {
+            dim if dim.known().is_some_and(i64::is_negative) => {
+                Err(length.expected("a length, or a name for one that is not known"))
+            }
+            dim => Ok(dim),
+        };
+        let ty = Type::new(dtype, lengths.iter().map(length).collect::<Result<Vec<_>>>()?);
+        for dimension in new_dimensions.into_inner() {
+            self.define(&dimension, Dim::named(&dimension), shape);
+        }
+        let text = self.new_name(name)?;
+        let value = self.builder.input(text, ty)?;
+        self.define(text, value, name);
+        Ok(())
+    }
+
+    fn require(&mut self, form: &Syntax, rest: &[Syntax]) -> Result<()> {
+        let usage = || form.expected("`(require CONDITION \"MESSAGE\")`");
+        let ([condition, message], attributes) = split_call(rest)? else { return Err(usage()) };
+        let scope = |name: &str| self.find(name);
+        let attributes = attributes::Given::new(form, "require", &attributes, &["index"], &scope)?;
+        let requirement = Requirement {
+            cond: integer::condition(condition, &scope)?,
+            message: message.text().ok_or_else(usage)?.into(),
+            about_index: attributes.flag("index")?,
+        };
+        match requirement.cond {
+            Cond::Known(true) => {}
+            Cond::Known(false) => return Err(condition.error(requirement.message)),
+            _ => self.builder.require(requirement),
+        }
+        Ok(())
+    }
+
+    fn assert(&mut self, form: &Syntax, rest: &[Syntax]) -> Result<()> {
+        let [test, Syntax { kind: Kind::Text(message), .. }] = rest else {
+            return Err(form.expected("`(assert EXPR \"MESSAGE\")`"));
+        };
+        let holds = self.array(test)?;
+        let ty = self.builder.ty(holds);
+        if ty.dtype != DType::Bool || ty.rank() > 0 {
+            return Err(test.error(format!("`assert` needs a bool of rank 0, not {ty}")));
+        }
+        self.builder.assert(Assertion { holds, message: message.clone() });
+        Ok(())
+    }
+
+    fn find(&self, name: &str) -> Option<Operand> {
+        self.names.get(name).map(|(operand, _)| operand.clone())
+    }
+
+    fn new_name<'a>(&self, name: &'a Syntax) -> Result<&'a str> {
+        let text =
+            name.atom().filter(|text| is_name(text)).ok_or_else(|| name.expected("a name"))?;
+        match self.names.get(text) {
+            Some((_, line)) => Err(name.error(format!(
+                "`{}` is already defined on line {line}; choose another name",
+                abridged(text)
+            ))),
+            None => Ok(text),
+        }
+    }
+
+    fn define(&mut self, name: &str, operand: impl Into<Operand>, at: &Syntax) {
+        self.names.insert(name.into(), (operand.into(), at.span.line));
+    }
+
+    fn array(&mut self, expression: &Syntax) -> Result<Value> {
+        let operand = self.expression(expression)?;
+        self.builder.set_span(Some(expression.span));
+        self.builder.asarray(operand)
+    }
+
+    /// Keeps its own stack, so that deep nesting does not use up the thread's.
+    fn expression(&mut self, expression: &Syntax) -> Result<Operand> {
+        if expression.list().is_none() {
+            return self.leaf(expression);
+        }
+        let (mut call, mut outer) = (open_call(expression)?, Vec::new());
+        loop {
+            let argument = match call.operands.get(call.arguments.len()) {
+                Some(next) if next.list().is_some() => {
+                    outer.push(std::mem::replace(&mut call, open_call(next)?));
+                    continue;
+                }
+                Some(next) if next.text().is_some() => Argument::Subscript(next),
+                Some(next) => Argument::Operand(self.leaf(next)?),
+                None => {
+                    let result = self.close_call(&call)?;
+                    let Some(parent) = outer.pop() else { return Ok(result) };
+                    call = parent;
+                    Argument::Operand(result)
+                }
+            };
+            call.arguments.push(argument);
+        }
+    }
+
+    fn leaf(&self, leaf: &Syntax) -> Result<Operand> {
+        let word = leaf.atom().ok_or_else(|| leaf.expected("a name, a number or `(OP ...)`"))?;
+        let known = self.find(word).or_else(|| reader::number(word).map(Operand::Number));
+        known.ok_or_else(|| {
+            leaf.error(names::unknown_name(word, self.names.keys().map(String::as_str)))
+        })
+    }
+
+    fn close_call(&mut self, call: &OpenCall) -> Result<Operand> {
+        let span = call.whole.span;
+        if call.attributes.is_empty()
+            && let Some(size) = integer::on_sizes(call.head, &call.arguments)
+        {
+            return size.map(Operand::from).map_err(|error| error.at(span));
+        }
+        self.builder.set_span(Some(span));
+        let scope = |name: &str| self.names.get(name).map(|(operand, _)| operand.clone());
+        apply_op(&mut self.builder, call.head, &call.arguments, &call.attributes, &scope)
+            .map(Operand::Value)
+    }
+}
+
+fn open_call(whole: &Syntax) -> Result<OpenCall<'_>> {
+    let Some([head, rest @ ..]) = whole.list() else { return Err(whole.expected("`(OP ...)`")) };
+    ops::signature_of(head)?;
+    let (operands, attributes) = split_call(rest)?;
+    Ok(OpenCall { whole, head, operands, attributes, arguments: Vec::new() })
+}

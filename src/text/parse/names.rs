@@ -1,0 +1,56 @@
+//! What may be a name, and what to say about one that is not known.
+
+use crate::text::reader::{abridged, number};
+
+/// Whether an atom can name an input or a `let`.
+pub(crate) fn is_name(word: &str) -> bool {
+    let breaks_atom = |c: char| c.is_whitespace() || c.is_control() || "();\"\u{feff}".contains(c);
+    number(word).is_none()
+        && !word.starts_with(|c: char| c == ':' || c.is_ascii_digit())
+        && !word.chars().all(|c| c.is_ascii_punctuation() && c != '_')
+        && !word.contains(breaks_atom)
+}
+
+/// Whether a name can also stand in a subscript, or for a dimension.
+pub(crate) fn is_identifier(word: &str) -> bool {
+    is_name(word) && word.chars().all(is_word_character)
+}
+
+pub(super) fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// A clause that names the candidate nearest to `word`, if one is near.
+pub(super) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    const LONGEST: usize = 64;
+    if word.len() > LONGEST {
+        return String::new();
+    }
+    let (lower, slips) = (word.to_lowercase(), word.len() / 3);
+    let distance = |name: &str| strsim::osa_distance(&lower, &name.to_lowercase());
+    candidates
+        .into_iter()
+        .filter(|name| name.len().abs_diff(word.len()) <= slips)
+        .map(|name| (distance(name), name))
+        .filter(|(distance, _)| *distance <= slips)
+        .min()
+        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
+}
+
+pub(super) fn unknown_name<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let shown = abridged(word);
+    if word.contains(',') {
+        format!(
+            "unexpected comma in `{shown}`; spaces separate items, and `.` is the decimal point"
+        )
+    } else if word.starts_with('[') {
+        format!("unexpected `{shown}`; a list is written `(1 2)`, and a subscript in quotes")
+    } else if word.starts_with(['\'', '\u{201c}', '\u{201d}', '\u{2018}']) {
+        format!("unexpected quote in `{shown}`; a subscript stands in straight double quotes")
+    } else if word.trim_start_matches(['+', '-', '.', '\u{2212}']).starts_with(char::is_numeric) {
+        format!("`{shown}` is not a number; numbers look like `3`, `-0.5` or `1e-3`")
+    } else {
+        let constants = ["true", "false", "nan", "inf"];
+        format!("unknown name `{shown}`{}", suggestion(word, known.into_iter().chain(constants)))
+    }
+}
