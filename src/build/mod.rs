@@ -2,6 +2,7 @@
 
 mod bounds;
 mod broadcast;
+mod constant;
 mod create;
 mod elementwise;
 mod grad;
@@ -29,6 +30,7 @@ use crate::ir::{Assertion, Cond, Dim, Graph, Op, Opaque, Origin, Requirement, Ty
 pub struct Builder {
     graph: Graph,
     signature: signature::Signature,
+    constants: constant::Constants,
     requirements: Vec<Requirement>,
     required: FxHashSet<Cond>,
     assertions: Vec<Assertion>,

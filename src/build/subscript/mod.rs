@@ -1,7 +1,13 @@
 //! NumPy's subscripts, taken apart into windows, gathers and scatters.
 
+mod arrays;
+mod mask;
+mod range;
+mod selection;
+mod write;
+
 use super::{Builder, Operand};
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::ir::{Dim, Repeats, Value};
 
 /// One item of a subscript, as in NumPy.
@@ -85,26 +91,5 @@ impl Builder {
     /// Picks from `x` along one axis, by an array of integers of the same rank.
     pub fn take_along_axis(&mut self, x: Value, indices: Value, axis: i64) -> Result<Value> {
         self.op(|b| b.take_along(x, indices, axis))
-    }
-}
-
-impl Builder {
-    fn read(&mut self, _: Value, _: &[Index]) -> Result<Value> {
-        bail!("subscripts are not written yet")
-    }
-
-    fn take_along(&mut self, _: Value, _: Value, _: i64) -> Result<Value> {
-        bail!("subscripts are not written yet")
-    }
-
-    fn write(
-        &mut self,
-        _: Update,
-        _: Value,
-        _: &[Index],
-        _: &Operand,
-        _: Repeats,
-    ) -> Result<Value> {
-        bail!("subscripts are not written yet")
     }
 }
