@@ -3,6 +3,7 @@
 mod error;
 
 mod ir;
+mod npy;
 
 mod build;
 
