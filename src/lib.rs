@@ -15,6 +15,9 @@ mod target;
 
 mod plan;
 
+#[cfg(feature = "mlx")]
+mod run;
+
 pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};

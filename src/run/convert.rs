@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 use mlx_rs::error::Exception;
-use mlx_rs::{Array, ArrayElement, Dtype, FromSliceElement, Stream, complex64, with_stream};
+use mlx_rs::{Array, ArrayElement, Dtype, Stream, complex64, with_stream};
 
 use crate::ir::{DType, Scalar, Tensor};
 
@@ -31,34 +31,36 @@ pub(super) fn narrow(value: impl TryInto<i32>) -> Result<i32, Exception> {
 }
 
 pub(super) fn to_array(tensor: &Tensor) -> Result<Array, Exception> {
-    fn build<T: FromSliceElement>(tensor: &Tensor, shape: &[i32], map: fn(Scalar) -> T) -> Array {
-        Array::from_iter(tensor.elements().map(map), shape)
-    }
     let shape = tensor.shape().iter().map(|&length| narrow(length));
     let shape = &shape.collect::<Result<Vec<_>, _>>()?[..];
     // mlx-rs counts the elements in an i32.
     if shape.iter().try_fold(1i32, |count, &length| count.checked_mul(length)).is_none() {
         return Err(Exception::custom("mlx-rs takes no array of 2^31 elements or more"));
     }
+    let elements = tensor.elements();
     Ok(match tensor.dtype() {
-        DType::Bool => build(tensor, shape, |x| !x.is_zero()),
-        DType::Uint8 => build(tensor, shape, |x| x.to_word() as u8),
-        DType::Uint16 => build(tensor, shape, |x| x.to_word() as u16),
-        DType::Uint32 => build(tensor, shape, |x| x.to_word() as u32),
-        DType::Uint64 => build(tensor, shape, |x| x.to_word()),
-        DType::Int8 => build(tensor, shape, |x| x.to_word() as i8),
-        DType::Int16 => build(tensor, shape, |x| x.to_word() as i16),
-        DType::Int32 => build(tensor, shape, |x| x.to_word() as i32),
-        DType::Int64 => build(tensor, shape, |x| x.to_word() as i64),
-        DType::Float16 => build(tensor, shape, |x| f16::from_f64(x.real())),
-        DType::Bfloat16 => build(tensor, shape, |x| bf16::from_f64(x.real())),
-        DType::Float32 => build(tensor, shape, |x| x.real() as f32),
-        DType::Float64 => Array::from_iter_f64(tensor.elements().map(Scalar::real), shape),
-        DType::Complex64 => build(tensor, shape, |x| match x {
-            Scalar::Complex(real, imaginary) => complex64::new(real, imaginary),
-            real => complex64::new(real.real() as f32, 0.0),
-        }),
+        DType::Bool => Array::from_iter(elements.map(|x| !x.is_zero()), shape),
+        DType::Uint8 => Array::from_iter(elements.map(|x| x.to_word() as u8), shape),
+        DType::Uint16 => Array::from_iter(elements.map(|x| x.to_word() as u16), shape),
+        DType::Uint32 => Array::from_iter(elements.map(|x| x.to_word() as u32), shape),
+        DType::Uint64 => Array::from_iter(elements.map(|x| x.to_word()), shape),
+        DType::Int8 => Array::from_iter(elements.map(|x| x.to_word() as i8), shape),
+        DType::Int16 => Array::from_iter(elements.map(|x| x.to_word() as i16), shape),
+        DType::Int32 => Array::from_iter(elements.map(|x| x.to_word() as i32), shape),
+        DType::Int64 => Array::from_iter(elements.map(|x| x.to_word() as i64), shape),
+        DType::Float16 => Array::from_iter(elements.map(|x| f16::from_f64(x.real())), shape),
+        DType::Bfloat16 => Array::from_iter(elements.map(|x| bf16::from_f64(x.real())), shape),
+        DType::Float32 => Array::from_iter(elements.map(|x| x.real() as f32), shape),
+        DType::Float64 => Array::from_iter_f64(elements.map(Scalar::real), shape),
+        DType::Complex64 => Array::from_iter(elements.map(complex), shape),
     })
+}
+
+fn complex(value: Scalar) -> complex64 {
+    match value {
+        Scalar::Complex(real, imaginary) => complex64::new(real, imaginary),
+        real => complex64::new(real.real() as f32, 0.0),
+    }
 }
 
 /// Evaluates the array and copies it out.
@@ -74,7 +76,8 @@ pub(super) fn to_tensor(array: &Array) -> Result<Tensor, Exception> {
             return Ok(Tensor::from_words(dtype, shape, Vec::new()));
         }
         let array = with_stream(&Stream::cpu(), || array.contiguous())?;
-        let elements = array.try_as_slice().map_err(|error| Exception::custom(error.to_string()))?;
+        let elements =
+            array.try_as_slice().map_err(|error| Exception::custom(error.to_string()))?;
         Ok(Tensor::from_words(dtype, shape, elements.iter().map(|&x| map(x).to_word()).collect()))
     }
     match array.dtype() {
@@ -91,6 +94,8 @@ pub(super) fn to_tensor(array: &Array) -> Result<Tensor, Exception> {
         Dtype::Bfloat16 => read(array, DType::Bfloat16, |x: bf16| Scalar::Float(x.into())),
         Dtype::Float32 => read(array, DType::Float32, |x: f32| Scalar::Float(x.into())),
         Dtype::Float64 => read(array, DType::Float64, Scalar::Float),
-        Dtype::Complex64 => read(array, DType::Complex64, |x: complex64| Scalar::Complex(x.re, x.im)),
+        Dtype::Complex64 => {
+            read(array, DType::Complex64, |x: complex64| Scalar::Complex(x.re, x.im))
+        }
     }
 }

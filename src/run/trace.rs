@@ -67,7 +67,7 @@ impl Tracer<'_> {
             Call::Squeeze(axes) => x(0).squeeze_axes(&axis_list(axes.iter())),
             Call::ExpandDims(axes) => x(0).expand_dims_axes(&axis_list(axes.iter())),
             Call::Transpose(order) => x(0).transpose_axes(&axis_list(order.iter().copied())),
-            Call::Slice(slices) => x(0).try_index(&self.slices(slices)?[..]),
+            Call::Slice(slices) => get(x(0), &self.slices(slices)?),
             &Call::Contiguous { allow_col_major } => {
                 x(0).contiguous_with_options(ContiguousOptions { allow_col_major })
             }
@@ -80,7 +80,7 @@ impl Tracer<'_> {
                 update(x(0), &self.slices(slices)?, x(1), mode)
             }
             Call::Take { axis } => x(0).take_axis(x(1), *axis as i32),
-            Call::Gather => x(0).try_index(&indices(&operands[1..])[..]),
+            Call::Gather => get(x(0), &indices(&operands[1..])),
             Call::TakeAlong { axis } => x(0).take_along_axis(x(1), *axis as i32),
             Call::Scatter(combine) => {
                 let mode = match combine {
@@ -92,7 +92,8 @@ impl Tracer<'_> {
             }
 
             Call::Pad(widths) => {
-                let width = |(before, after): &(Dim, Dim)| Ok((self.int(before)?, self.int(after)?));
+                let width =
+                    |(before, after): &(Dim, Dim)| Ok((self.int(before)?, self.int(after)?));
                 let widths = widths.iter().map(width).collect::<Result<Vec<_>>>()?;
                 ops::pad(x(0), &widths[..], x(1).clone(), None)
             }
@@ -157,6 +158,11 @@ fn indices<'a>(arrays: &[&'a Array]) -> Vec<ArrayIndexOp<'a>> {
     arrays.iter().map(|&array| array.index_op()).collect()
 }
 
+/// Unlike the other ops, plain `try_index` takes no notice of `with_stream`.
+fn get(array: &Array, at: &[ArrayIndexOp]) -> Result<Array> {
+    array.try_index_device(at, Stream::thread_local_or_default())
+}
+
 fn update(base: &Array, at: &[ArrayIndexOp], value: &Array, mode: UpdateMode) -> Result<Array> {
     base.try_index_update(at, value, mode).map_err(|error| Exception::custom(error.to_string()))
 }
@@ -168,7 +174,7 @@ fn roll(array: &Array, axis: usize, shift: i64) -> Result<Array> {
     let part = |range: ArrayIndexOp| {
         let mut index = vec![(..).index_op(); axis];
         index.push(range);
-        array.try_index(&index[..])
+        get(array, &index)
     };
     ops::concatenate(&[part((cut..).index_op())?, part((..cut).index_op())?], axis as i32)
 }
