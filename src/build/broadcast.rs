@@ -79,7 +79,10 @@ impl Builder {
     }
 
     fn stretches_to(&self, from: &Dim, to: &Dim) -> bool {
-        from == to || from.is(1) || self.stretches.contains(&(from.clone(), to.clone()))
+        from == to
+            || from.is(1)
+            || self.stretches.contains(&(from.clone(), to.clone()))
+            || *from == to.minimum(1)
     }
 }
 

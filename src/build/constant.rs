@@ -107,8 +107,12 @@ impl Builder {
 
     /// When an index array with these extremes suits an axis of this length.
     pub(super) fn in_range(&self, index: Value, extremes: &[Dim; 2], length: &Dim) -> Cond {
-        let inside = extremes.iter().map(|each| each.at_least(-length) & each.below(length));
-        Cond::all(inside) | self.is_empty(index)
+        // Only an array with elements matters, and for one each `count - 1` is at least zero.
+        let counts = &self.ty(index).shape;
+        let follows = |margin: &Dim| counts.iter().any(|count| margin.at_least(count - 1).proved());
+        let margins = extremes.iter().flat_map(|each| [each + length, length - 1 - each]);
+        let open = margins.filter(|margin| !follows(margin));
+        Cond::all(open.map(Cond::not_negative)) | self.is_empty(index)
     }
 
     pub(super) fn is_empty(&self, value: Value) -> Cond {

@@ -26,6 +26,23 @@ use crate::ir::{Assertion, Cond, Dim, Graph, Op, Opaque, Origin, Requirement, Ty
 /// Each op means what NumPy's function of that name means, with MLX's promotion of dtypes. What is
 /// wrong in every call is an error here; what depends on the sizes is checked when the program is
 /// called. The builder does not optimize.
+///
+/// ```
+/// use restride::{Binary, Builder, DType, Dim, Index, Tensor, Type};
+///
+/// // The gradient of sum(x[1:] ** 2), for an x of any length.
+/// let mut b = Builder::new();
+/// let x = b.input("x", Type::new(DType::Float32, [Dim::named("n")]))?;
+/// let tail = b.get(x, &[Index::Slice { start: Some(1.into()), stop: None, step: None }])?;
+/// let squares = b.binary(Binary::Power, tail, 2)?;
+/// let loss = b.sum(squares, None, false)?;
+/// let gradient = b.grad(loss, x)?;
+/// let program = b.finish(&[gradient])?;
+///
+/// let results = program.interpret(&[Tensor::new(DType::Float32, &[3], [1, 2, 3])?])?;
+/// assert_eq!(results, [Tensor::new(DType::Float32, &[3], [0, 4, 6])?]);
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
     graph: Graph,
@@ -142,8 +159,16 @@ impl Builder {
         Ok(alias)
     }
 
+    /// Gives an error its position, and takes back what the failed op required.
     fn located<T>(&mut self, build: impl FnOnce(&mut Builder) -> Result<T>) -> Result<T> {
-        build(self).map_err(|error| error.at(self.span))
+        let earlier = self.requirements.len();
+        build(self).map_err(|error| {
+            for requirement in self.requirements.drain(earlier..) {
+                self.required.remove(&requirement.cond);
+            }
+            self.stretches.clear();
+            error.at(self.span)
+        })
     }
 
     /// Builds values that the caller never holds, so that equal ones can be one.
@@ -185,3 +210,6 @@ impl Builder {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;
