@@ -18,6 +18,11 @@ mod plan;
 #[cfg(feature = "mlx")]
 mod run;
 
+mod pipeline;
+
+#[doc(hidden)]
+pub mod cli;
+
 pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
@@ -26,3 +31,5 @@ pub use build::{Builder, Index, Operand, Update};
 pub use ir::{Literal, Opaque, Repeats};
 
 pub use target::{Device, Target, Version};
+
+pub use pipeline::{Optimized, Options, optimize};

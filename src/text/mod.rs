@@ -1,5 +1,6 @@
 //! Programs as text: the `.sexp` format, read and written.
 
 pub(crate) mod parse;
+mod print;
 pub(crate) mod reader;
 mod sexp;

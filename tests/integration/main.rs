@@ -1,4 +1,8 @@
-//! Integration tests, one module a topic. They share one binary because linking is slow.
+//! The integration tests, in one binary because linking is slow. Each topic has a module.
 
 mod builder;
 mod gradients;
+
+mod cli;
+
+mod text;

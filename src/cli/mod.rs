@@ -1,0 +1,69 @@
+//! The `restride` command. Each subcommand has a file of its own.
+
+mod failure;
+mod opt;
+mod output;
+mod source;
+mod target;
+
+use std::ffi::OsString;
+
+use clap::{ArgAction, Parser, Subcommand};
+use log::LevelFilter;
+
+/// Lowers programs of NumPy-style index ops to fast, correct MLX code.
+#[derive(Parser)]
+#[command(name = "restride", bin_name = "restride", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Log each stage to standard error; repeat for more. RUST_LOG is read too
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Optimize a program, and write it as Python, Rust or .sexp
+    Opt(opt::Args),
+}
+
+/// Runs the command on `args`, of which the first is the program's name.
+///
+/// Returns the exit status: 0 for success, 1 if the input is wrong or a check failed, and 2 for
+/// wrong usage.
+pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            // With the stream closed there is nobody left to tell.
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    start_logging(cli.verbose);
+    let outcome = match cli.command {
+        Command::Opt(args) => opt::run(&args),
+    };
+    match outcome {
+        Ok(()) => 0,
+        Err(failure) => {
+            failure.report();
+            1
+        }
+    }
+}
+
+fn start_logging(verbose: u8) {
+    let mut logger = env_logger::Builder::new();
+    logger.filter_module("restride", LevelFilter::Warn).parse_default_env();
+    match verbose {
+        0 => &mut logger,
+        1 => logger.filter_module("restride", LevelFilter::Info),
+        2 => logger.filter_module("restride", LevelFilter::Debug),
+        _ => logger.filter_module("restride", LevelFilter::Trace),
+    };
+    // A host that calls `main` twice already has its logger.
+    let _ = logger.try_init();
+}

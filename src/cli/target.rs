@@ -1,0 +1,34 @@
+//! The flags that say what to optimize for. Subcommands share them.
+
+use crate::pipeline::Options;
+use crate::target::{Device, Target, Version};
+
+#[derive(clap::Args)]
+pub(super) struct TargetArgs {
+    /// The MLX release to run on, such as 0.32.5 [default: every supported release]
+    #[arg(long, value_name = "VERSION")]
+    pub mlx: Option<Version>,
+
+    /// The device to run on: cpu, gpu, or for one kind of GPU, metal or cuda [default: all]
+    #[arg(long)]
+    pub device: Option<Device>,
+
+    /// Use only rewrites that keep every bit
+    #[arg(long)]
+    pub exact: bool,
+
+    /// Make an index that is out of range at run time an error
+    #[arg(long)]
+    pub check_bounds: bool,
+}
+
+impl TargetArgs {
+    pub fn target(&self) -> Target {
+        let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
+        self.device.into_iter().fold(target, Target::device)
+    }
+
+    pub fn options(&self) -> Options {
+        Options::default().target(self.target()).exact(self.exact).check_bounds(self.check_bounds)
+    }
+}
