@@ -15,6 +15,8 @@ mod target;
 
 mod plan;
 
+mod emit;
+
 #[cfg(feature = "mlx")]
 mod run;
 

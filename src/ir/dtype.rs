@@ -78,6 +78,10 @@ impl DType {
         matches!(self, Float16 | Bfloat16 | Float32 | Float64)
     }
 
+    pub(crate) fn is_half(self) -> bool {
+        matches!(self, Float16 | Bfloat16)
+    }
+
     /// Real or complex floating point.
     pub(crate) fn is_inexact(self) -> bool {
         self.is_float() || self == Complex64

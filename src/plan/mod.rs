@@ -1,10 +1,17 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 
+mod constants;
+mod edit;
+mod fusion;
+mod kernel_names;
+mod layout;
+mod lower;
 mod step;
 
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
 
-use crate::ir::{Input, Requirement, Value};
+use crate::error::Result;
+use crate::ir::{Input, Program, Requirement, Value};
 use crate::target::{Hazard, Target};
 
 /// What a back end has to do: check the arguments, then make these calls under `mx.compile`.
@@ -36,4 +43,17 @@ pub(crate) struct Workaround {
     pub step: StepId,
     /// The program's value that would have met it.
     pub value: Value,
+}
+
+/// The calls that give the program's results on every release and device of the target.
+///
+/// Fails on an op that the target cannot run; see [`Target::can_run`].
+pub(crate) fn lower(program: &Program, target: &Target) -> Result<Plan> {
+    let mut plan = lower::calls(program, target)?;
+    plan.tidy();
+    plan.move_float64_to_cpu();
+    layout::make_forward(&mut plan);
+    kernel_names::name_dtypes(&mut plan);
+    constants::protect(&mut plan);
+    Ok(plan)
 }

@@ -63,6 +63,8 @@ pub(crate) enum Call {
     },
 
     Unary(Unary),
+    /// `mx.tan`, which is no op of a program.
+    Tan,
     /// The operands broadcast.
     Binary(Binary),
     /// `(condition, yes, no)`, which broadcast.

@@ -60,6 +60,7 @@ impl Tracer<'_> {
             Call::Unary(op) => unary(*op, x(0)),
             Call::Binary(op) => binary(*op, x(0), x(1)),
             Call::Where => ops::select(x(0), x(1), x(2)),
+            Call::Tan => ops::tan(x(0)),
             Call::AsType => x(0).as_dtype(dtype(step.ty.dtype)),
 
             Call::Broadcast => ops::broadcast_to(x(0), &self.shape(step)?),

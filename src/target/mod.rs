@@ -11,7 +11,7 @@ pub(crate) use hazard::Hazard;
 pub use version::{Device, Version};
 
 use crate::error::{Error, Result};
-use crate::ir::{Op, Unary};
+use crate::ir::{DType, Op, Unary};
 
 /// The first release with `mx.flip`.
 const FLIP_SINCE: Version = Version::new(0, 32, 0);
@@ -78,6 +78,12 @@ impl Target {
 
     pub(crate) fn includes_gpu(&self) -> bool {
         self.device != Some(Device::Cpu)
+    }
+
+    /// The target on which ops of this dtype run: a GPU leaves float64 to the CPU.
+    pub(crate) fn running(&self, dtype: DType) -> Target {
+        let target = self.clone();
+        if dtype == DType::Float64 { target.device(Device::Cpu) } else { target }
     }
 
     /// Whether some release and device of the target has the hazard.

@@ -1,0 +1,138 @@
+//! Keeps scalar constants from being garbled by a fused kernel.
+//!
+//! `mx.compile` prints them into the kernel's source, and names the kernel by their texts run
+//! together. Each constant gets the cheapest of three forms that is sound:
+//!
+//! - As it is, if it prints exactly and is either short or the only one in its kernel.
+//! - Marked, if it prints exactly: the kernel computes it from its negative. The minus sign then
+//!   shows where it starts, and the extra op, which the kernel's compiler folds away, sets the
+//!   kernel apart from those of other programs. A call pays nothing.
+//! - Hidden behind `mx.contiguous`, so that the kernel reads it from memory. A call pays for one op.
+
+use rustc_hash::FxHashMap;
+
+use super::fusion::Fusion;
+use super::{Call, Plan, Step, StepId};
+use crate::ir::{Binary, DType, Mode, Scalar, Unary};
+use crate::target::{Hazard, Target};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Form {
+    Marked,
+    Hidden(&'static str),
+}
+
+const RUN_TOGETHER: &str = "const_digits_run_together";
+
+/// Whether no part of the text is a constant's text, as with `-7` and `0.5`, and unlike `34`.
+fn is_short(value: Scalar) -> bool {
+    !value.is_finite() || (value.real().abs() < 10.0 && (2.0 * value.real()).fract() == 0.0)
+}
+
+/// The hazard by which a kernel would get another value than this step's.
+fn garbled_by(step: &Step, target: &Target) -> Option<&'static str> {
+    let (value, dtype) = match step.call {
+        Call::Scalar(Scalar::Float(value)) => (value, step.ty.dtype),
+        Call::Scalar(Scalar::Complex(..)) | Call::Size(_) => return Some(RUN_TOGETHER),
+        _ => return None,
+    };
+    let digits = if dtype == DType::Float64 { 16 } else { 7 };
+    let printed = format!("{value:.*e}", digits - 1).parse().map(Scalar::Float);
+    let hazard = match printed {
+        _ if value == 0.0 && value.is_sign_negative() => "const_negative_zero",
+        _ if !value.is_finite() => "const_nan",
+        Ok(printed) if printed.cast(dtype) == Scalar::Float(value) => return None,
+        _ => "const_digits",
+    };
+    target.has(hazard).then_some(hazard)
+}
+
+/// Whether the negative of the constant is a plain literal of the same dtype.
+fn can_mark(value: Scalar, dtype: DType) -> bool {
+    dtype.is_float() || (dtype.is_signed() && value.real().abs() < f64::from(i32::MAX))
+}
+
+pub(super) fn protect(plan: &mut Plan) {
+    let changes = choose_forms(plan);
+    let mut made: FxHashMap<(StepId, Form), StepId> = FxHashMap::default();
+    for &(user, position, form) in &changes {
+        let constant = plan.steps[user].operands[position];
+        let protected = *made.entry((constant, form)).or_insert_with(|| match form {
+            Form::Marked => mark(plan, constant, user),
+            Form::Hidden(hazard) => plan.wrap(
+                constant,
+                Call::Contiguous { allow_col_major: false },
+                Hazard::named(hazard),
+            ),
+        });
+        plan.steps[user].operands[position] = protected;
+    }
+    if !changes.is_empty() {
+        plan.tidy();
+    }
+}
+
+/// The operands that cannot stay as they are, as `(user, position, form)`.
+fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
+    let (steps, fusion) = (&plan.steps, Fusion::of(plan));
+    let mut uses = Vec::new();
+    for (id, step) in steps.iter().enumerate() {
+        for (position, &operand) in step.operands.iter().enumerate() {
+            let reaches_kernel = || match step.call {
+                Call::Broadcast => fusion.feeds_kernel(id),
+                Call::Opaque { .. } => true,
+                _ if step.is_elementwise() => fusion.may_fuse(id),
+                Call::SliceUpdate { mode: Mode::Inc, .. } => step.may_return(steps).is_some(),
+                _ => fusion.feeds_kernel(id) && step.may_return(steps) == Some(operand),
+            };
+            if matches!(steps[operand].call, Call::Scalar(_) | Call::Size(_)) && reaches_kernel() {
+                uses.push((id, position, operand, garbled_by(&steps[operand], &plan.target)));
+            }
+        }
+    }
+
+    // `None` stands for "several".
+    let mut only_constant: FxHashMap<StepId, Option<StepId>> = FxHashMap::default();
+    let mut only_group: FxHashMap<StepId, Option<StepId>> = FxHashMap::default();
+    let note = |map: &mut FxHashMap<StepId, Option<StepId>>, key, value| {
+        map.entry(key).or_insert(Some(value)).take_if(|only| *only != value);
+    };
+    for &(user, _, constant, _) in uses.iter().filter(|(.., garbled)| garbled.is_none()) {
+        note(&mut only_constant, fusion.group(user), constant);
+        note(&mut only_group, constant, fusion.group(user));
+    }
+    let form = |user: StepId, constant: StepId| {
+        let Call::Scalar(value) = steps[constant].call else { return None };
+        if is_short(value)
+            || (only_constant[&fusion.group(user)].is_some() && !fusion.is_open(user))
+        {
+            return None;
+        }
+        // A marker with users in two kernels would be a kernel of its own.
+        let fuses = steps[user].is_elementwise() && only_group[&constant].is_some();
+        let markable = fuses && can_mark(value, steps[constant].ty.dtype);
+        Some(if markable { Form::Marked } else { Form::Hidden(RUN_TOGETHER) })
+    };
+    let change = |&(user, position, constant, garbled): &(_, _, _, Option<_>)| {
+        Some((user, position, garbled.map(Form::Hidden).or_else(|| form(user, constant))?))
+    };
+    uses.iter().filter_map(change).collect()
+}
+
+fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
+    let negative = match plan.steps[constant].call {
+        Call::Scalar(Scalar::Int(value)) if value > 0 => Some(Scalar::Int(-value)),
+        Call::Scalar(Scalar::Float(value)) if value > 0.0 => Some(Scalar::Float(-value)),
+        _ => None,
+    };
+    let hazard = Hazard::named(RUN_TOGETHER);
+    let marker = match negative {
+        Some(negative) => {
+            plan.steps.push(Step { call: Call::Scalar(negative), ..plan.steps[constant].clone() });
+            plan.wrap(plan.steps.len() - 1, Call::Unary(Unary::Negative), hazard)
+        }
+        None => plan.wrap(constant, Call::Binary(Binary::Minimum), hazard),
+    };
+    plan.steps[marker].on_cpu = plan.steps[user].on_cpu;
+    marker
+}
