@@ -1,9 +1,11 @@
 """Runs random programs, or the cases, through restride and real MLX, and compares with NumPy."""
 
 import argparse
+import math
 import multiprocessing
 import sys
 import tempfile
+import time
 from collections import Counter
 
 from harness.cases import CASES
@@ -29,6 +31,7 @@ def parse_arguments():
     add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
     add("--flips", action="store_true", help="put arithmetic on a flip in every program")
     add("--cases", action="store_true", help="run tests/cases too")
+    add("--seconds", type=float, default=math.inf, help="start no program after this long")
     add("--no-shrink", action="store_true", help="report failing programs whole")
     return parser.parse_args()
 
@@ -66,13 +69,14 @@ def check(item, processes, options):
                 return
 
 
-def work(options, scratch, items, taken):
+def work(options, scratch, items):
+    deadline = time.monotonic() + options.seconds
     processes = [
         MlxProcess(python, scratch, device=options.device, compiled=options.compiled)
         for python in options.python
     ]
     tally = Counter()
-    while True:
+    while time.monotonic() < deadline:
         with taken.get_lock():
             position = taken.value
             taken.value += 1
@@ -88,27 +92,26 @@ def work(options, scratch, items, taken):
 
 
 def share_counter(counter):
+    """The jobs take items in turn, and `taken` counts those that are gone."""
     global taken
     taken = counter
 
 
-def work_on_shared_items(*arguments):
-    return work(*arguments, taken)
-
-
 def main():
     options = parse_arguments()
-    items = [*range(options.seed, options.seed + options.count), *list(CASES) * options.cases]
+    items = [*list(CASES) * options.cases, *range(options.seed, options.seed + options.count)]
     counter = multiprocessing.Value("q", 0)
     with (
         tempfile.TemporaryDirectory() as scratch,
         multiprocessing.Pool(options.jobs, share_counter, [counter]) as pool,
     ):
         jobs = [(options, scratch, items)] * options.jobs
-        tally = sum(pool.starmap(work_on_shared_items, jobs, chunksize=1), Counter())
+        tally = sum(pool.starmap(work, jobs, chunksize=1), Counter())
     for release in sorted({release for release, _ in tally}):
         right, wrong = tally[release, "right"], tally[release, "wrong"]
         print(f"MLX {release} on the {options.device}: {right} runs right, {wrong} wrong")
+    if counter.value < len(items):
+        print(f"Time ran out after {counter.value} of {len(items)} programs")
     return any(verdict == "wrong" for _, verdict in tally)
 
 
