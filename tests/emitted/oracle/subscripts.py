@@ -6,7 +6,7 @@ from . import dtypes
 from .program import Unfit
 
 INDEX_DTYPES = [dtypes.INT32] * 8 + dtypes.INTEGERS
-WILD = [-(2**63), -(2**31) - 1, -100, 100, 2**31 - 1, 2**31, 2**63 - 1]
+WILD = [1 - 2**63, -(2**31) - 1, -100, 100, 2**31 - 1, 2**31, 2**63 - 1]
 
 
 def subscript(d, x, *, update=False, basic=False):
