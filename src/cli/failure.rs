@@ -50,8 +50,13 @@ impl Failure {
         let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let in_color = io::stderr().is_terminal() && !is_plain;
         let renderer = if in_color { Renderer::styled() } else { Renderer::plain() };
+        // The position is given apart from the excerpt, which may not start in column 1. The
+        // renderer takes that for two files, and draws a divider between them.
+        let rendered = renderer.render(&[self.group()]);
+        let is_divider = |line: &&str| line.trim_end_matches("\u{1b}[0m").ends_with("::: ");
+        let lines: Vec<&str> = rendered.lines().filter(|line| !is_divider(line)).collect();
         // With standard error closed there is nobody left to tell.
-        let _ = writeln!(io::stderr(), "{}", renderer.render(&[self.group()]));
+        let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
     }
 
     fn group(&self) -> Group<'_> {

@@ -56,14 +56,12 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
 }
 
 fn start_logging(verbose: u8) {
-    let mut logger = env_logger::Builder::new();
-    logger.filter_module("restride", LevelFilter::Warn).parse_default_env();
-    match verbose {
-        0 => &mut logger,
-        1 => logger.filter_module("restride", LevelFilter::Info),
-        2 => logger.filter_module("restride", LevelFilter::Debug),
-        _ => logger.filter_module("restride", LevelFilter::Trace),
-    };
+    let settings = env_logger::Env::default().default_filter_or("restride=warn");
+    let mut logger = env_logger::Builder::from_env(settings);
+    if verbose > 0 {
+        let levels = [LevelFilter::Info, LevelFilter::Debug, LevelFilter::Trace];
+        logger.filter_module("restride", levels[usize::from(verbose).min(levels.len()) - 1]);
+    }
     // A host that calls `main` twice already has its logger.
     let _ = logger.try_init();
 }

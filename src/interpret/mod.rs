@@ -5,6 +5,9 @@
 //! - An integer to a negative power is 0.
 //! - Of two equal operands, such as `0.0` and `-0.0`, `maximum` and `minimum` give the second.
 //! - A sum or a matrix product is accumulated in double precision, and rounded once.
+//!
+//! Complex powers, roots and trigonometry follow the textbook formulas. On an infinite or NaN part
+//! they may give NaN where C's special cases, and so NumPy, keep a zero or an infinity.
 
 mod apply;
 mod arithmetic;

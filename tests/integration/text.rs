@@ -275,3 +275,44 @@ fn damaged_programs_never_panic() {
     }
     assert!(read > 100 && refused > 100);
 }
+
+/// One op on vectors, whose lengths soon become formulas that agree only in some calls.
+fn random_step(random: &mut fastrand::Rng, a: &str, b: &str) -> String {
+    let bounds = ["", "", "1", "-1", "2", "k", "-k", "n//2", "n-1"];
+    let [start, stop] = [(); 2].map(|()| bounds[random.usize(..bounds.len())]);
+    let slice = format!("\"{start}:{stop}:{}\"", ["", "", "2", "-1", "-2"][random.usize(..5)]);
+    match random.usize(..10) {
+        0..3 => format!("(get {a} {slice})"),
+        3 => format!("(* {a} {b})"),
+        4 => format!("(set {a} {slice} (get {b} {slice}))"),
+        5 => format!("(inc {a} \"i\" (get {b} \"k\"))"),
+        6 => format!("(concatenate {a} (pad {b} :width (1 k)))"),
+        7 => format!("(where (> {a} 1) {b} n)"),
+        8 => format!("(* {a} (matmul {a} (roll {b} :shift k)))"),
+        _ => format!("(grad (sum (* {b} (get {a} {slice}))) {a})"),
+    }
+}
+
+#[test]
+fn random_symbolic_programs_mean_the_same_after_printing() {
+    let mut agreed = 0;
+    for seed in 0..80 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut text = format!("{INPUTS}(let v0 x)\n");
+        for step in 0..3 {
+            let (a, b) = (format!("v{step}"), format!("v{}", random.usize(..=step)));
+            text += &format!("(let v{} {})\n", step + 1, random_step(&mut random, &a, &b));
+        }
+        let Ok(program) = Program::parse(&(text + "(output v3)")) else { continue };
+        let again = reread(&program);
+        for (n, k) in [(0, 0), (1, 0), (2, 1), (5, 2), (6, -2)] {
+            let mut arguments = arguments();
+            arguments[0] = Tensor::new(DType::Float32, &[n as usize], 0..n).unwrap();
+            arguments[3] = Tensor::new(DType::Int32, &[], [k]).unwrap();
+            let expected = program.interpret(&arguments).ok();
+            assert_eq!(again.interpret(&arguments).ok(), expected, "{n} {k}\n{program}");
+            agreed += usize::from(expected.is_some());
+        }
+    }
+    assert!(agreed > 80);
+}

@@ -30,7 +30,8 @@ impl Dim {
 
     /// Recovers the `min` or `max` that the normal form spells with a positive part.
     fn as_min_or_max(&self) -> Option<Expr> {
-        let last = self.terms().last()?;
+        // With another factor, the `min` or `max` would not give this normal form back.
+        let last = self.terms().last().filter(|last| matches!(last.factor, 1 | -1))?;
         let [atom @ Atom::PositivePart(inner)] = &last.product[..] else { return None };
         let rest = self - atom.clone().into_dim() * last.factor;
         let other = &rest + inner * last.factor;

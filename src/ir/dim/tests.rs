@@ -66,5 +66,6 @@ fn usual_spellings_of_a_length_agree() {
     assert_eq!(((&n - 1).positive_part() - 1).positive_part(), (&n - 2).positive_part());
     assert_eq!(n.floor_div(2).minimum(&n), n.floor_div(2));
     assert_eq!(n.minimum(1).to_string(), "min(1, n)");
+    assert_eq!((&n - (&n - 1).positive_part() * 2).to_string(), "n - 2 * max(n - 1, 0)");
     assert_eq!((&n * Dim::named("m") * 6).exact_div(&(&n * 2)), Some(Dim::named("m") * 3));
 }

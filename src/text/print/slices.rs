@@ -81,7 +81,9 @@ fn guesses(range: &Range, length: &Dim) -> Option<Vec<Slice>> {
         numbers.into_iter().flatten().map(Dim::from).chain([bound, from_end]).map(Some)
     };
     let slack = 0..step.known().map_or(1, |step| step.saturating_abs().min(4));
-    let stops: Vec<_> = slack.flat_map(|extra| spellings(&past_last + extra * direction)).collect();
+    let mut stops: Vec<_> =
+        slack.flat_map(|extra| spellings(&past_last + extra * direction)).collect();
+    stops.sort_by_key(|stop| stop.as_ref().map(Dim::weight));
     let mut slices = Vec::new();
     for start in [None].into_iter().chain(spellings(start)) {
         let stops = [None].into_iter().chain(stops.iter().cloned());
