@@ -57,3 +57,40 @@ fn show(element: Scalar, dtype: DType) -> String {
         Scalar::Complex(re, im) => format!("{re:?}{im:+?}j"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(dtype: DType, elements: &[f64]) -> Tensor {
+        Tensor::new(dtype, &[1, elements.len()], elements.iter().copied()).unwrap()
+    }
+
+    /// Whether two numbers agree: exactly, and tolerantly.
+    fn agree(dtype: DType, a: f64, b: f64) -> [bool; 2] {
+        [Closeness::Exact, Closeness::Tolerant]
+            .map(|closeness| compare(&row(dtype, &[a]), &row(dtype, &[b]), closeness).is_ok())
+    }
+
+    #[test]
+    fn only_rounding_and_the_sign_of_zero_are_forgiven() {
+        assert_eq!(agree(DType::Float32, f64::NAN, -f64::NAN), [true, true]);
+        assert_eq!(agree(DType::Float32, 0.0, -0.0), [false, true]);
+        assert_eq!(agree(DType::Float16, 1.0, 1.002), [false, true]);
+        assert_eq!(agree(DType::Float32, 1.0, 1.002), [false, false]);
+        assert_eq!(agree(DType::Float32, f64::NAN, 0.0), [false, false]);
+        assert_eq!(agree(DType::Float32, f64::INFINITY, 3e38), [false, false]);
+        assert_eq!(agree(DType::Float32, f64::INFINITY, f64::NEG_INFINITY), [false, false]);
+        assert_eq!(agree(DType::Int32, 1e9, 1e9 + 1.0), [false, false]);
+    }
+
+    #[test]
+    fn the_first_difference_is_named() {
+        let expected = row(DType::Float32, &[1.0, 0.1, 3.0]);
+        let report = |found| compare(&expected, &found, Closeness::Tolerant).unwrap_err();
+        let wrong_value = report(row(DType::Float32, &[1.0, 2.0, 4.0]));
+        assert_eq!(wrong_value.message(), "at [0, 1]: expected 0.1, found 2.0");
+        let wrong_type = report(row(DType::Float16, &[1.0]));
+        assert_eq!(wrong_type.message(), "expected float32 (1, 3), found float16 (1, 1)");
+    }
+}

@@ -87,7 +87,7 @@ fn readable_programs_print_as_they_were_written() {
 (let my-rows (inc mx "fn" 0.1))
 (output (% (* main 2.0) main) (sum my-rows :axis 1) (get lambda "at:at+4") (get lambda ":batch//2") (get lambda "1:-1:2, ::-1"))
 "#;
-    assert_eq!(parse(&text).to_string(), text);
+    assert_eq!(parse(text).to_string(), text);
 }
 
 #[test]
