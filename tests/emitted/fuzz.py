@@ -9,7 +9,7 @@ import time
 from collections import Counter
 
 from harness.cases import CASES
-from harness.check import Trial, fault, target_flags
+from harness.check import Trial, fault, host, target_flags
 from harness.mlx_process import RELEASES, MlxProcess, interpreter
 from oracle.dtypes import FLOAT64
 from oracle.generate import generate
@@ -36,11 +36,10 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def check_program(program, mlx, target, *, minimal=True):
+def check_program(program, mlx, flags, *, minimal=True):
     """A report on what is wrong, or None."""
-    # No GPU has float64.
-    target = "cpu" if target == "gpu" and program.uses(FLOAT64) else target
-    flags = target_flags(target, mlx.release)
+    if "gpu" in flags and program.uses(FLOAT64):
+        flags = []  # No GPU has float64.
     problem = fault(Trial.of(program), mlx, flags)
     if problem and minimal:
         small = shrink(program, lambda smaller: fault(Trial.of(smaller), mlx, flags))
@@ -55,26 +54,30 @@ def check(item, processes, options):
     program = None if item in CASES else generate(item, flips=options.flips)
     if program and options.device == "gpu" and program.uses(FLOAT64):
         return
-    for turn, mlx in enumerate(processes):
+    for turn, release in enumerate(processes):
         targets = options.targets
         if options.rotate and program:
             targets = [targets[(item + turn) % len(targets)]]
         for target in targets:
+            flags, mlx = target_flags(target, release), processes[release]
+            if options.device == "cpu":
+                mlx = processes.get(host(target, release), mlx)
             if program:
-                report = check_program(program, mlx, target, minimal=not options.no_shrink)
+                report = check_program(program, mlx, flags, minimal=not options.no_shrink)
             else:
-                report = fault(CASES[item], mlx, target_flags(target, mlx.release))
-            yield mlx.release, report and f"== {item}, MLX {mlx.release}, {target}: {report}"
+                report = fault(CASES[item], mlx, flags)
+            yield release, report and f"== {item}, MLX {release}, {target}: {report}"
             if report:
                 return
 
 
 def work(options, scratch, items):
     deadline = time.monotonic() + options.seconds
-    processes = [
+    started = [
         MlxProcess(python, scratch, device=options.device, compiled=options.compiled)
         for python in options.python
     ]
+    processes = {mlx.release: mlx for mlx in started}
     tally = Counter()
     while time.monotonic() < deadline:
         with taken.get_lock():
@@ -86,7 +89,7 @@ def work(options, scratch, items):
             tally[release, "wrong" if report else "right"] += 1
             if report:
                 print(report, end="\n\n", flush=True)
-    for mlx in processes:
+    for mlx in started:
         mlx.close()
     return tally
 

@@ -2,11 +2,14 @@
 
 import pytest
 from harness.cases import CASES
-from harness.check import fault, target_flags
+from harness.check import fault, host, target_flags
+from harness.mlx_process import RELEASES
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(name, mlx):
+@pytest.mark.parametrize("release", RELEASES)
+def test_case(name, release, start_mlx):
     for target in ("default", "cpu", "gpu"):
-        problem = fault(CASES[name], mlx, target_flags(target, mlx.release))
+        mlx = start_mlx(host(target, release))
+        problem = fault(CASES[name], mlx, target_flags(target, release))
         assert problem is None, f"for the {target} target:\n{CASES[name].text}\n{problem}"

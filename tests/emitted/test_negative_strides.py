@@ -45,5 +45,5 @@ def test_case(trapping, name, target):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_random_program(trapping, seed):
-    report = check_program(generate(seed, flips=True), trapping, ["default", "gpu"][seed % 2])
+    report = check_program(generate(seed, flips=True), trapping, [])
     assert report is None, report

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from oracle import dtypes
 
-from .mlx_process import ROOT
+from .mlx_process import RELEASES, ROOT
 
 RESTRIDE = os.environ.get("RESTRIDE", ROOT / "target" / "debug" / "restride")
 # The bounds hold for the order written; a reordered sum may be a few times further off.
@@ -53,6 +53,14 @@ def emit(text, *flags):
 def target_flags(target, release):
     """`target` is "default", or a device to name together with the release."""
     return [] if target == "default" else ["--mlx", release, "--device", target]
+
+
+def host(target, release):
+    """The release whose CPU runs code for this target.
+
+    Code for a GPU does not work around the faults of old CPU back ends, so it gets the newest.
+    """
+    return RELEASES[-1] if target == "gpu" else release
 
 
 def fault(trial, mlx, flags):

@@ -170,6 +170,7 @@ class Gradient:
 
     def __init__(self, nodes, scope):
         self.nodes, self.scope = nodes, scope
+        self.seeds = {}  # for each open level, its variable and that variable's directions
         self.scale, self.unit, self.inherited = 1.0, 0.0, 0.0
 
     def of(self, y, x, outer, at):
@@ -179,6 +180,7 @@ class Gradient:
             raise Unfit("too many directions")
         directions = np.eye(start.size).reshape(start.size, *[1] * (at - 1), start.size)
         duals = outer | {x: Dual(at, outer.get(x, start.astype(float).ravel()), directions)}
+        self.seeds[at] = x, Dual(at, np.zeros(start.size), directions)
         needed = ancestors(self.nodes, [y])
         for node in self.nodes:
             if node.name in needed and any(level(duals.get(n)) == at for n in node.reads()):
@@ -214,6 +216,12 @@ class Gradient:
             duals[node.name] = self.of(*node.operands, duals, at + 1)
         else:
             duals[node.name] = step(node, self.scope, duals)
+        for outer_level in range(1, at):
+            variable, seed = self.seeds[outer_level]
+            if variable == node.name:
+                if node.op in ("exp", "sqrt", "tanh", "/", "**", "grad"):
+                    raise Unfit("the slope can be written with this variable or without it")
+                duals[variable] = add(duals[variable], seed)
         sizes = (np.abs(leaf).max(initial=0) for leaf in leaves(duals[node.name]))
         self.scale = reduce(np.maximum, sizes, self.scale)
 

@@ -55,7 +55,7 @@ def prepare(node, scope):
     working = dtypes.common([given[k] for k in data_positions(node)])
     if op in ("/", "mean", *TRANSCENDENTAL):
         working = dtypes.floating(working)
-    elif op in ("sum", "cumsum"):
+    elif op == "sum" or (op == "cumsum" and working == dtypes.BOOL):
         working = dtypes.summed(working)
     elif op == "set":
         working = given[0].dtype
