@@ -86,6 +86,11 @@ impl Optimized {
         &self.program
     }
 
+    #[cfg(feature = "mlx")]
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     /// A Python module that imports only `mlx.core`.
     pub fn python(&self) -> Result<String> {
         Ok(emit::python(&self.plan))
@@ -93,6 +98,6 @@ impl Optimized {
 
     /// Rust source for mlx-rs.
     pub fn rust(&self) -> Result<String> {
-        bail!("the Rust emitter is not connected yet")
+        emit::rust(&self.plan)
     }
 }

@@ -1,5 +1,8 @@
 //! Source code for a plan.
 
+mod names;
 mod python;
+mod rust;
 
 pub(crate) use python::{python, python_with_lines};
+pub(crate) use rust::rust;

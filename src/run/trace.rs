@@ -21,8 +21,8 @@ pub(super) fn trace(plan: &Plan, arguments: &[Array], sizes: &Sizes) -> Result<V
         let value = if step.on_cpu { with_stream(&Stream::cpu(), run) } else { run() }?;
         values.push(value);
     }
-    let roots = plan.outputs.iter().chain(plan.assertions.iter().map(|check| &check.holds));
-    Ok(roots.map(|&id| values[id].clone()).collect())
+    let roots = plan.roots();
+    Ok(roots.map(|id| values[id].clone()).collect())
 }
 
 struct Tracer<'a> {

@@ -24,11 +24,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
+use super::names::Names;
 use crate::ir::Dim;
 use crate::plan::{Call, Plan, Step, StepId};
 use code::{Binding, Code};
 use helpers::Helper;
-use names::Names;
 
 struct Writer<'a> {
     plan: &'a Plan,
@@ -88,7 +88,7 @@ pub(crate) fn python_with_lines(plan: &Plan) -> (String, Vec<usize>) {
 
 impl<'a> Writer<'a> {
     fn new(plan: &'a Plan) -> Writer<'a> {
-        let mut names = Names::default();
+        let mut names = names::unused();
         let parameters: Vec<String> =
             plan.inputs.iter().map(|input| names.fresh(&input.name)).collect();
         let integers = plan.inputs.iter().zip(&parameters).filter(|(input, _)| input.ty.is_none());

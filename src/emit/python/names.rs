@@ -1,6 +1,6 @@
 //! Python identifiers for names that may be any text.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::emit::names::Names;
 
 const KEYWORDS: &[&str] = &[
     "False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue",
@@ -24,8 +24,6 @@ const IN_USE: &[&str] = &[
     "traced",
 ];
 
-const MAX_CHARACTERS: usize = 64;
-
 pub(super) fn is_keyword(word: &str) -> bool {
     KEYWORDS.contains(&word)
 }
@@ -36,36 +34,6 @@ fn is_letter(c: char) -> bool {
     latin || matches!(c, 'Α'..='Ρ' | 'Σ'..='Ω' | 'α'..='ω' | 'А'..='я' | '\u{4e00}'..='\u{9fa5}')
 }
 
-#[derive(Default)]
-pub(super) struct Names {
-    taken: FxHashSet<String>,
-    /// The last number that was put after each stem.
-    numbers: FxHashMap<String, usize>,
-}
-
-impl Names {
-    /// An unused identifier, as near to `name` as Python allows.
-    pub fn fresh(&mut self, name: &str) -> String {
-        let plain = |c: char| if is_letter(c) || c.is_ascii_digit() { c } else { '_' };
-        let mut stem: String = name.chars().take(MAX_CHARACTERS).map(plain).collect();
-        if !stem.starts_with(is_letter) {
-            stem.insert(0, 'v');
-        }
-        if is_keyword(&stem) || IN_USE.contains(&stem.as_str()) {
-            stem.push('_');
-        }
-        if self.taken.insert(stem.clone()) { stem } else { self.numbered(&format!("{stem}_")) }
-    }
-
-    /// An unused identifier that is `stem` and a number.
-    pub fn numbered(&mut self, stem: &str) -> String {
-        let number = self.numbers.entry(stem.into()).or_default();
-        loop {
-            *number += 1;
-            let name = format!("{stem}{number}");
-            if self.taken.insert(name.clone()) {
-                return name;
-            }
-        }
-    }
+pub(super) fn unused() -> Names {
+    Names::new(is_letter, |word| is_keyword(word) || IN_USE.contains(&word))
 }

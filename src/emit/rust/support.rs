@@ -1,0 +1,183 @@
+//! The imports and helper functions of an emitted module. It gets only those that it uses.
+
+use std::collections::BTreeSet;
+
+/// Something that emitted code may refer to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Item {
+    Max,
+    Min,
+    HashMap,
+    Array,
+    Dtype,
+    Stream,
+    Complex,
+    Exception,
+    Result,
+    Ops,
+    ArrayIndex,
+    IntoStrideBy,
+    TryIndexOp,
+    TryIndexUpdateOp,
+    UpdateMode,
+    Compile,
+    WithStream,
+
+    Length,
+    Check,
+    Require,
+    Holds,
+    Narrow,
+    FloorDiv,
+    Half,
+    ToException,
+}
+
+/// The functions that these items name, which no variable may hide.
+pub(super) const FUNCTIONS: &[&str] = &[
+    "max",
+    "min",
+    "compile",
+    "with_stream",
+    "length",
+    "check",
+    "require",
+    "holds",
+    "narrow",
+    "floor_div",
+    "half",
+    "to_exception",
+];
+
+enum Source {
+    Import(&'static str),
+    Helper(&'static str),
+}
+
+impl Item {
+    fn source(self) -> Source {
+        use Source::{Helper, Import};
+        match self {
+            Item::Max => Import("std::cmp::max"),
+            Item::Min => Import("std::cmp::min"),
+            Item::HashMap => Import("std::collections::HashMap"),
+            Item::Array => Import("mlx_rs::Array"),
+            Item::Dtype => Import("mlx_rs::Dtype"),
+            Item::Stream => Import("mlx_rs::Stream"),
+            Item::Complex => Import("mlx_rs::complex64"),
+            Item::Exception => Import("mlx_rs::error::Exception"),
+            Item::Result => Import("mlx_rs::error::Result"),
+            Item::Ops => Import("mlx_rs::ops"),
+            Item::ArrayIndex => Import("mlx_rs::ops::indexing::ArrayIndex"),
+            Item::IntoStrideBy => Import("mlx_rs::ops::indexing::IntoStrideBy"),
+            Item::TryIndexOp => Import("mlx_rs::ops::indexing::TryIndexOp"),
+            Item::TryIndexUpdateOp => Import("mlx_rs::ops::indexing::TryIndexUpdateOp"),
+            Item::UpdateMode => Import("mlx_rs::ops::indexing::UpdateMode"),
+            Item::Compile => Import("mlx_rs::transforms::compile::compile"),
+            Item::WithStream => Import("mlx_rs::with_stream"),
+            Item::Length => Helper(LENGTH),
+            Item::Check => Helper(CHECK),
+            Item::Require => Helper(REQUIRE),
+            Item::Holds => Helper(HOLDS),
+            Item::Narrow => Helper(NARROW),
+            Item::FloorDiv => Helper(FLOOR_DIV),
+            Item::Half => Helper(HALF),
+            Item::ToException => Helper(TO_EXCEPTION),
+        }
+    }
+}
+
+/// The `use` lines, in rustfmt's order.
+pub(super) fn imports(items: &BTreeSet<Item>) -> String {
+    let mut items = items.clone();
+    if items
+        .iter()
+        .any(|item| matches!(item.source(), Source::Helper(text) if text.contains("Exception")))
+    {
+        items.insert(Item::Exception);
+    }
+    let group = |root: &str| -> String {
+        let line = |item: &Item| match item.source() {
+            Source::Import(path) if path.starts_with(root) => Some(format!("use {path};\n")),
+            _ => None,
+        };
+        items.iter().filter_map(line).collect()
+    };
+    format!("{}\n{}", group("std"), group("mlx_rs"))
+}
+
+pub(super) fn helpers(items: &BTreeSet<Item>) -> String {
+    let text = |item: &Item| match item.source() {
+        Source::Helper(text) => text,
+        Source::Import(_) => "",
+    };
+    items.iter().map(text).collect()
+}
+
+const LENGTH: &str = r#"
+/// The length of an axis. Sizes are `i128`, so that arithmetic on them has room.
+fn length(name: &str, array: &Array, axis: usize) -> Result<i128> {
+    let shape = array.shape();
+    let missing = || Exception::custom(format!("input `{name}` has too few axes: {shape:?}"));
+    Ok((*shape.get(axis).ok_or_else(missing)?).into())
+}
+"#;
+
+const CHECK: &str = r#"
+fn check(name: &str, array: &Array, dtype: Dtype, shape: &[i128]) -> Result<()> {
+    let lengths = array.shape().iter().map(|&length| i128::from(length));
+    if array.dtype() == dtype && lengths.eq(shape.iter().copied()) {
+        return Ok(());
+    }
+    let found = format!("{:?} {:?}", array.dtype(), array.shape());
+    let message = format!("input `{name}` must be {dtype:?} {shape:?}, but is {found}");
+    Err(Exception::custom(message))
+}
+"#;
+
+const REQUIRE: &str = r#"
+fn require(condition: bool, message: &str) -> Result<()> {
+    match condition {
+        true => Ok(()),
+        false => Err(Exception::custom(message)),
+    }
+}
+"#;
+
+const HOLDS: &str = r#"
+/// Evaluates a truth value.
+fn holds(condition: &Array) -> Result<bool> {
+    condition.try_item_exact().map_err(to_exception)
+}
+"#;
+
+const NARROW: &str = r#"
+/// A size as MLX takes it.
+fn narrow(size: i128) -> Result<i32> {
+    let message = || format!("the size {size} does not fit in 32 bits");
+    i32::try_from(size).map_err(|_| Exception::custom(message()))
+}
+"#;
+
+const FLOOR_DIV: &str = r#"
+/// Rounds down. Division by zero gives zero.
+fn floor_div(top: i128, bottom: i128) -> i128 {
+    let top = top * bottom.signum();
+    top.checked_div_euclid(bottom.abs()).unwrap_or(0)
+}
+"#;
+
+const HALF: &str = r#"
+/// A 16-bit constant. It is evaluated here, so that `compile` sees data and not a cast.
+fn half(values: &[f32], shape: &[i32], dtype: Dtype) -> Result<Array> {
+    let array = Array::from_slice(values, shape).as_dtype(dtype)?;
+    array.eval()?;
+    Ok(array)
+}
+"#;
+
+const TO_EXCEPTION: &str = r#"
+fn to_exception(error: impl ToString) -> Exception {
+    Exception::custom(error.to_string())
+}
+"#;
