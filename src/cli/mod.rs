@@ -3,6 +3,7 @@
 mod failure;
 mod opt;
 mod output;
+mod run;
 mod source;
 mod target;
 
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Optimize a program, and write it as Python, Rust or .sexp
     Opt(opt::Args),
+    /// Optimize a program and run it on MLX, with inputs from .npy files
+    Run(run::Args),
 }
 
 /// Runs the command on `args`, of which the first is the program's name.
@@ -45,6 +48,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     start_logging(cli.verbose);
     let outcome = match cli.command {
         Command::Opt(args) => opt::run(&args),
+        Command::Run(args) => run::run(&args),
     };
     match outcome {
         Ok(()) => 0,
