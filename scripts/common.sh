@@ -37,3 +37,6 @@ wait_for() {
     for pid in "$@"; do wait "$pid" || status=1; done
     return $status
 }
+
+# Builds for the stable ABI need no interpreter. Without one, PyO3 is not rebuilt when PATH changes.
+prepare_pyo3() { export PYO3_NO_PYTHON=1 PYO3_BUILD_EXTENSION_MODULE=1; }

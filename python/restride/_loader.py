@@ -1,0 +1,66 @@
+"""From an optimized program to functions that run on the installed MLX."""
+
+from __future__ import annotations
+
+import itertools
+import linecache
+import weakref
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+from ._native import Optimized
+
+if TYPE_CHECKING:
+    import mlx.core as mx
+
+_numbers = itertools.count(1)
+
+
+class Target(TypedDict):
+    """An MLX release and a device, as keyword arguments of `optimize`."""
+
+    mlx: str
+    device: str
+
+
+def current_target() -> Target:
+    """The installed MLX and its default device: `optimize(program, **current_target())`."""
+    import mlx.core as mx
+
+    if mx.default_device().type == mx.cpu:
+        device = "cpu"
+    else:
+        device = "metal" if mx.metal.is_available() else "cuda"
+    return {"mlx": mx.__version__, "device": device}
+
+
+class Module(NamedTuple):
+    """The functions of an emitted module. Each takes the program's inputs in order."""
+
+    main: Callable[..., tuple[mx.array, ...]]
+    """Runs under `mx.compile`, and returns the outputs."""
+    traced: Callable[..., tuple[mx.array, ...]]
+    """The plain function, for a host that compiles it itself. It returns the outputs, then one
+    `bool` for each of `assertions`. An `int` input must be a Python int."""
+    assertions: tuple[str, ...]
+    """The message of the `IndexError` to raise where that `bool` is false."""
+    source: str
+    """The module's source. Tracebacks show its lines."""
+
+
+def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = None) -> Module:
+    """Runs the emitted Python, and returns its functions.
+
+    `host` has the function for each name given to `Builder.call_host`. It gets MLX arrays, and
+    returns one, or a sequence if the call has several results.
+    """
+    source = optimized.python()
+    filename = f"<restride-{next(_numbers)}>"
+    names: dict[str, Any] = {"__name__": filename}
+    exec(compile(source, filename, "exec"), names)
+    names.get("HOST", {}).update(host or {})
+
+    # With no modification time, `linecache.checkcache` leaves the entry alone.
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    weakref.finalize(names["traced"], linecache.cache.pop, filename, None)
+    return Module(names["main"], names["traced"], names.get("ASSERTIONS", ()), source)

@@ -1,0 +1,300 @@
+from collections.abc import Mapping, Sequence
+from types import EllipsisType
+from typing import Any, Literal, SupportsIndex, TypeAlias, final
+
+_Number: TypeAlias = bool | int | float | complex
+_Integer: TypeAlias = SupportsIndex | Dim
+_Operand: TypeAlias = Value | Dim | _Number
+# NumPy's name for a dtype, or a dtype of MLX, NumPy or PyTorch.
+_DType: TypeAlias = object
+# A string is short for `Dim(name)`.
+_Shape: TypeAlias = Sequence[_Integer | str]
+_Axes: TypeAlias = int | Sequence[int]
+_Item: TypeAlias = _Integer | slice | EllipsisType | None | Value | list[Any]
+_Subscript: TypeAlias = _Item | tuple[_Item, ...]
+_Repeats: TypeAlias = Literal["in_order", "any_order", "never"]
+
+__all__ = [
+    "Builder",
+    "Dim",
+    "Error",
+    "Optimized",
+    "Program",
+    "Value",
+    "__version__",
+    "main",
+    "optimize",
+]
+__version__: str
+
+class Error(ValueError):
+    """What is wrong with a program, a rule or a request."""
+
+    line: int | None
+    """The line of the cause, from 1, if it lies in text."""
+    column: int | None
+    """The column of the cause, from 1, in characters."""
+
+@final
+class Dim:
+    """An integer that is known only at call time. Arithmetic with a fixed result gives an int.
+
+    `==` tells whether two are the same formula.
+    """
+
+    def __new__(cls, name: str) -> Dim:
+        """A named dimension. It must be the length of some input's axis."""
+
+    def __add__(self, other: _Integer, /) -> int | Dim: ...
+    def __radd__(self, other: _Integer, /) -> int | Dim: ...
+    def __sub__(self, other: _Integer, /) -> int | Dim: ...
+    def __rsub__(self, other: _Integer, /) -> int | Dim: ...
+    def __mul__(self, other: _Integer, /) -> int | Dim: ...
+    def __rmul__(self, other: _Integer, /) -> int | Dim: ...
+    def __floordiv__(self, other: _Integer, /) -> int | Dim: ...
+    def __rfloordiv__(self, other: _Integer, /) -> int | Dim: ...
+    def __mod__(self, other: _Integer, /) -> int | Dim: ...
+    def __rmod__(self, other: _Integer, /) -> int | Dim: ...
+    def __neg__(self) -> int | Dim: ...
+    @staticmethod
+    def maximum(a: _Integer, b: _Integer) -> int | Dim:
+        """The greater of two integers."""
+
+    @staticmethod
+    def minimum(a: _Integer, b: _Integer) -> int | Dim:
+        """The lesser of two integers."""
+
+@final
+class Value:
+    """An array in the program that a `Builder` is making.
+
+    `x[...]` is `Builder.get`, and the operators are `Builder.binary`, except for `==` and `!=`,
+    which tell whether two are the same value.
+    """
+
+    @property
+    def dtype(self) -> str:
+        """NumPy's name for the type of the elements."""
+
+    @property
+    def shape(self) -> tuple[int | Dim, ...]:
+        """The length of each axis."""
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+
+    def __getitem__(self, subscript: _Subscript, /) -> Value: ...
+    def __neg__(self) -> Value: ...
+    def __abs__(self) -> Value: ...
+    def __add__(self, other: _Operand, /) -> Value: ...
+    def __radd__(self, other: _Operand, /) -> Value: ...
+    def __sub__(self, other: _Operand, /) -> Value: ...
+    def __rsub__(self, other: _Operand, /) -> Value: ...
+    def __mul__(self, other: _Operand, /) -> Value: ...
+    def __rmul__(self, other: _Operand, /) -> Value: ...
+    def __truediv__(self, other: _Operand, /) -> Value: ...
+    def __rtruediv__(self, other: _Operand, /) -> Value: ...
+    def __floordiv__(self, other: _Operand, /) -> Value: ...
+    def __rfloordiv__(self, other: _Operand, /) -> Value: ...
+    def __mod__(self, other: _Operand, /) -> Value: ...
+    def __rmod__(self, other: _Operand, /) -> Value: ...
+    def __pow__(self, other: _Operand, modulus: None = None, /) -> Value: ...
+    def __rpow__(self, other: _Operand, modulus: None = None, /) -> Value: ...
+    def __matmul__(self, other: Value, /) -> Value: ...
+    def __lt__(self, other: _Operand, /) -> Value: ...
+    def __le__(self, other: _Operand, /) -> Value: ...
+    def __gt__(self, other: _Operand, /) -> Value: ...
+    def __ge__(self, other: _Operand, /) -> Value: ...
+
+@final
+class Program:
+    """A typed graph with NumPy's meaning. `str` gives it in the program format."""
+
+    @staticmethod
+    def parse(source: str) -> Program:
+        """Reads a program in the `.sexp` format."""
+
+@final
+class Builder:
+    """Builds a `Program`, one op at a time.
+
+    Each op means what NumPy's function of that name means, with MLX's promotion of dtypes. A Python
+    number or a `Dim` is a weak operand. The builder does not optimize.
+    """
+
+    def __new__(cls) -> Builder: ...
+    def input(self, name: str, dtype: _DType, shape: _Shape) -> Value:
+        """The next input: an array. A name in its shape is known only at call time."""
+
+    def int_input(self, name: str) -> Dim:
+        """The next input: an integer, which may stand wherever a `Dim` does."""
+
+    def name(self, x: Value, name: str) -> None:
+        """Suggests a name, which may be any text, for the value in emitted code."""
+
+    def finish(self, outputs: Sequence[Value]) -> Program:
+        """The program with these outputs, less the values that they do not need."""
+
+    def array(self, values: object, dtype: _DType | None = None) -> Value:
+        """A constant, copied from a number, nested lists, a buffer, or an array with `tolist`."""
+
+    def asarray(self, x: _Operand) -> Value:
+        """The operand as an array; a weak number gets MLX's default dtype and rank 0."""
+
+    def full(self, shape: _Shape, value: _Operand, dtype: _DType) -> Value:
+        """An array filled with a number, or with an array that broadcasts to the shape."""
+
+    def arange(
+        self, start: _Operand, stop: _Operand, step: _Operand = ..., dtype: _DType | None = None
+    ) -> Value:
+        """The numbers from `start` up to `stop`. Each bound is a number or a `Dim`."""
+
+    def unary(self, op: str, x: _Operand) -> Value:
+        """The elementwise op of this name in the program format, such as `exp`."""
+
+    def binary(self, op: str, a: _Operand, b: _Operand) -> Value:
+        """The elementwise op of this name in the program format, such as `==` or `maximum`."""
+
+    def where(self, condition: _Operand, yes: _Operand, no: _Operand) -> Value:
+        """`yes` where the condition is not zero, and `no` elsewhere."""
+
+    def astype(self, x: _Operand, dtype: _DType) -> Value:
+        """Converts each element. A weak number must fit the dtype."""
+
+    def get(self, x: Value, subscript: _Subscript) -> Value:
+        """`x[subscript]`. A mask in the subscript must be a constant."""
+
+    def set(
+        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
+    ) -> Value:
+        """A copy of `x` after `x[subscript] = v`.
+
+        Where an element is named twice, the last value wins. `repeats="any_order"` lets any of
+        them win, as MLX does, and `repeats="never"` promises that none is named twice.
+        """
+
+    def inc(
+        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
+    ) -> Value:
+        """A copy of `x` after `np.add.at(x, subscript, v)`."""
+
+    def inc_once(
+        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
+    ) -> Value:
+        """A copy of `x` after `x[subscript] += v`."""
+
+    def take_along_axis(self, x: Value, indices: Value, axis: int) -> Value:
+        """Picks from `x` along one axis, by an array of integers of the same rank."""
+
+    def reshape(self, x: Value, shape: _Shape) -> Value:
+        """The same elements in another shape. One length may be -1."""
+
+    def broadcast_to(self, x: Value, shape: _Shape) -> Value:
+        """Repeats `x` along new leading axes and along its axes of length 1."""
+
+    def transpose(self, x: Value, axes: _Axes | None = None) -> Value:
+        """Axis `k` of the result is axis `axes[k]` of `x`. With no axes, reverses their order."""
+
+    def expand_dims(self, x: Value, axis: _Axes) -> Value:
+        """Adds axes of length 1, at these positions of the result."""
+
+    def squeeze(self, x: Value, axis: _Axes | None = None) -> Value:
+        """Drops these axes of length 1, or all that have that length in every call."""
+
+    def flip(self, x: Value, axis: _Axes | None = None) -> Value:
+        """Reverses these axes, or all."""
+
+    def roll(
+        self, x: Value, shift: _Integer | Sequence[_Integer], axis: _Axes | None = None
+    ) -> Value:
+        """Rotates each axis by its shift. With no axes, rotates the flattened array."""
+
+    def pad(self, x: Value, widths: Sequence[Sequence[_Integer]], value: _Number = ...) -> Value:
+        """Surrounds `x` with a number. The widths are `(before, after)` for each axis."""
+
+    def concatenate(self, parts: Sequence[Value], axis: int = 0) -> Value:
+        """Joins arrays along one of their axes."""
+
+    def stack(self, parts: Sequence[Value], axis: int = 0) -> Value:
+        """Joins arrays of one shape along a new axis."""
+
+    def sum(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+        """The sum over these axes, or all. `bool` and narrow integers widen to 32 bits."""
+
+    def mean(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+        """The mean over these axes, or all."""
+
+    def max(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+        """The greatest element along these axes, or all."""
+
+    def min(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+        """The least element along these axes, or all."""
+
+    def cumsum(self, x: Value, axis: int | None = None, reverse: bool = False) -> Value:
+        """Running sums along an axis, or along the flattened array."""
+
+    def matmul(self, a: Value, b: Value) -> Value:
+        """The matrix product, with NumPy's rules for vectors and for batch axes."""
+
+    def grad(self, y: Value, x: Value) -> Value:
+        """The gradient of the scalar `y` with respect to any value `x`."""
+
+    def grads(self, y: Value, xs: Sequence[Value]) -> list[Value]:
+        """The gradients of `y` with respect to each of `xs`, from one backward pass."""
+
+    def call_mlx(
+        self,
+        path: str,
+        operands: Sequence[Value],
+        results: Sequence[tuple[_DType, _Shape]],
+        args: Sequence[object] = ...,
+        kwargs: Mapping[str, object] | None = None,
+    ) -> list[Value]:
+        """An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
+
+        `results` has the dtype and the shape of each result. `args` and `kwargs` hold None,
+        numbers, `Dim`s, strings, MLX dtypes, and lists or tuples of those.
+        """
+
+    def call_host(
+        self, name: str, operands: Sequence[Value], results: Sequence[tuple[_DType, _Shape]]
+    ) -> list[Value]:
+        """An opaque call of the function that `restride.load` is given under `name`.
+
+        Equal calls on equal operands may be merged, and a call that no output needs is dropped.
+        """
+
+@final
+class Optimized:
+    """A program that is ready to be written out, or to be run through `restride.load`."""
+
+    @property
+    def program(self) -> Program:
+        """The extracted program."""
+
+    def python(self) -> str:
+        """The source of a Python module that imports only `mlx.core`."""
+
+    def rust(self) -> str:
+        """Rust source for mlx-rs."""
+
+def optimize(
+    program: Program,
+    *,
+    mlx: str | None = None,
+    device: str | None = None,
+    exact: bool = False,
+    check_bounds: bool = False,
+) -> Optimized:
+    """Finds the cheapest program that gives the same answers on the target.
+
+    Args:
+        mlx: the one MLX release on which it must be right; by default, all supported ones.
+        device: `cpu`, `gpu`, `metal` or `cuda`; by default, all. See `current_target`.
+        exact: use only rewrites that keep every bit.
+        check_bounds: raise `IndexError` in a call where an index array is out of range.
+    """
+
+def main(args: Sequence[str]) -> int:
+    """Runs the `restride` command, and returns its exit status. `args[0]` is its name."""

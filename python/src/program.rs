@@ -1,0 +1,73 @@
+//! Programs, and the optimizer.
+
+use pyo3::prelude::*;
+use restride::{Options, Target};
+
+use crate::error::OrRaise;
+
+/// A typed graph with NumPy's meaning. `str` gives it in the program format.
+#[pyclass(module = "restride", frozen)]
+pub struct Program(pub restride::Program);
+
+#[pymethods]
+impl Program {
+    /// Reads a program in the `.sexp` format.
+    #[staticmethod]
+    fn parse(py: Python<'_>, source: &str) -> PyResult<Program> {
+        py.detach(|| restride::Program::parse(source)).or_raise().map(Program)
+    }
+
+    fn __str__(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.to_string())
+    }
+}
+
+/// A program that is ready to be written out, or to be run through `restride.load`.
+#[pyclass(module = "restride", frozen)]
+pub struct Optimized(restride::Optimized);
+
+#[pymethods]
+impl Optimized {
+    /// The extracted program.
+    #[getter]
+    fn program(&self) -> Program {
+        Program(self.0.program().clone())
+    }
+
+    /// The source of a Python module that imports only `mlx.core`.
+    fn python(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| self.0.python()).or_raise()
+    }
+
+    /// Rust source for mlx-rs.
+    fn rust(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| self.0.rust()).or_raise()
+    }
+}
+
+/// Finds the cheapest program that gives the same answers on the target.
+///
+/// By default the target is every supported MLX release and device.
+#[pyfunction]
+#[pyo3(signature = (program, *, mlx=None, device=None, exact=false, check_bounds=false))]
+pub fn optimize(
+    program: &Bound<'_, Program>,
+    mlx: Option<&str>,
+    device: Option<&str>,
+    exact: bool,
+    check_bounds: bool,
+) -> PyResult<Optimized> {
+    let (py, program) = (program.py(), &program.get().0);
+    let work = || {
+        let mut target = Target::default();
+        if let Some(version) = mlx {
+            target = target.mlx(version.parse()?);
+        }
+        if let Some(device) = device {
+            target = target.device(device.parse()?);
+        }
+        let options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
+        restride::optimize(program, &options)
+    };
+    py.detach(work).or_raise().map(Optimized)
+}
