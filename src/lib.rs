@@ -13,6 +13,12 @@ mod text;
 
 mod target;
 
+mod egraph;
+mod rules;
+mod saturate;
+
+mod extract;
+
 mod plan;
 
 mod emit;
@@ -33,5 +39,7 @@ pub use build::{Builder, Index, Operand, Update};
 pub use ir::{Literal, Opaque, Repeats};
 
 pub use target::{Device, Target, Version};
+
+pub use rules::Rules;
 
 pub use pipeline::{Optimized, Options, optimize};

@@ -268,6 +268,26 @@ impl Op {
         matches!(self, Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_))
     }
 
+    /// Whether every device gives the same bits for a first operand of this dtype, so that the op
+    /// can be worked out ahead of time.
+    pub fn is_reproducible(&self, dtype: DType) -> bool {
+        use Unary::*;
+        match self {
+            Op::Opaque { .. } => false,
+            _ if !dtype.is_inexact() => true,
+            Op::Unary(op) => {
+                dtype.is_float()
+                    && matches!(op, Negative | Abs | Sign | Square | Floor | Ceil | Trunc)
+            }
+            Op::Binary(op) => {
+                dtype.is_float()
+                    && !matches!(op, Binary::Power | Binary::FloorDivide | Binary::Remainder)
+            }
+            Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul | Op::Scatter { .. } => false,
+            _ => true,
+        }
+    }
+
     /// What to call the op in a message or a dump.
     pub fn name(&self) -> &'static str {
         match self {

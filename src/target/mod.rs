@@ -1,5 +1,6 @@
 //! What is true of MLX: its releases and devices, and what each of them gets wrong.
 
+pub(crate) mod cost;
 mod hazard;
 #[cfg(test)]
 mod tests;

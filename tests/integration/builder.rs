@@ -66,7 +66,7 @@ fn slices_agree_with_python_whatever_is_symbolic() {
         let outputs = reads.map(|(x, subscript)| b.get(x, subscript).unwrap());
         let program = b.finish(&outputs).unwrap();
         for n in [0, 1, 2, 6] {
-            let [a, b, c] = parts.map(|part| int(part.unwrap_or(1).clamp(-1 << 62, 1 << 62)));
+            let [a, b, c] = parts.map(|part| int(part.unwrap_or(1)));
             let found = program.interpret(&[iota(&[n as usize]), a, b, c]).unwrap();
             for (found, n) in found.iter().zip([n, n, 5, 5]) {
                 let expected = python_slice(n, parts);

@@ -307,7 +307,42 @@ impl Dim {
 
     /// The value in one call; `None` if `sizes` lacks a name that it needs.
     pub(crate) fn eval(&self, sizes: &Sizes) -> Option<i64> {
-        self.substitute(&|name| sizes.get(name).map(|&size| size.into())).known()
+        Some(self.eval_wide(sizes)?.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    }
+
+    /// In 128 bits, since `min(k, n - 1)` passes through `k - n + 1`, and `k` may be `i64::MAX`.
+    fn eval_wide(&self, sizes: &Sizes) -> Option<i128> {
+        let atom = |atom: &Atom| match atom {
+            Atom::Length(name) | Atom::Integer(name) => sizes.get(name).map(|&size| size.into()),
+            Atom::Quotient(top, by) => {
+                let (top, by) = (top.eval_wide(sizes)?, by.eval_wide(sizes)?);
+                Some(top.saturating_mul(by.signum()).div_euclid(by.saturating_abs().max(1)))
+            }
+            Atom::PositivePart(inner) => Some(inner.eval_wide(sizes)?.max(0)),
+            Atom::Choice(test, yes, no) => {
+                if test.eval_wide(sizes)? >= 0 { yes } else { no }.eval_wide(sizes)
+            }
+        };
+        self.terms().iter().try_fold(i128::from(self.constant()), |sum, term| {
+            let times = |product: i128, next| Some(product.saturating_mul(atom(next)?));
+            Some(sum.saturating_add(term.product.iter().try_fold(term.factor.into(), times)?))
+        })
+    }
+
+    /// The value in a typical call, for estimates: axes are long, and `int` inputs small.
+    pub(crate) fn typical(&self) -> i64 {
+        const LENGTH: i64 = 192;
+        const INTEGER: i64 = 8;
+        let atom = |atom: &Atom| match atom {
+            Atom::Length(_) => LENGTH,
+            Atom::Integer(_) => INTEGER,
+            Atom::Quotient(top, by) => Dim::from(top.typical()).floor_div(by.typical()).constant(),
+            Atom::PositivePart(inner) => inner.typical().max(0),
+            Atom::Choice(test, yes, no) => if test.typical() >= 0 { yes } else { no }.typical(),
+        };
+        let term =
+            |term: &Term| term.product.iter().map(atom).fold(term.factor, i64::saturating_mul);
+        self.terms().iter().map(term).fold(self.constant(), i64::saturating_add)
     }
 
     pub(crate) fn equals(&self, other: impl Into<Dim>) -> Cond {

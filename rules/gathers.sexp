@@ -1,0 +1,144 @@
+; Gathers and scatters. An index may repeat, and -1 and n - 1 name one element.
+
+; A sequence, shifted or scaled, is a sequence.
+(rule arange-plus
+  (+ (arange :start ?a :step ?b :count ?n :dtype ?d) (full :value ?k :shape ?s :dtype ?d))
+  => (arange :start (+ ?a (as-integer ?k)) :step ?b :count ?n :dtype ?d)
+  :if (and (equal-shapes ?s (vector ?n)) (small (+ ?a (as-integer ?k)) ?b ?n)) :exact true)
+(rule arange-times
+  (* (arange :start ?a :step ?b :count ?n :dtype ?d) (full :value ?k :shape ?s :dtype ?d))
+  => (arange :start (* ?a (as-integer ?k)) :step (* ?b (as-integer ?k)) :count ?n :dtype ?d)
+  :if (and (equal-shapes ?s (vector ?n)) (not (zero ?k))
+           (small (* ?a (as-integer ?k)) (* ?b (as-integer ?k)) ?n))
+  :exact true)
+
+; x[arange(a, b, s)] = x[a:b:s], if no index is negative. The same for an update.
+(rule gather-by-arange
+  (gather ?x (arange :start ?a :step ?b :count ?n) :axis ?k) => (get ?x (along ?x ?k ?a ?b ?n))
+  :if (never-negative ?a ?b ?n) :exact true :stage simplify)
+(rule scatter-by-arange
+  (scatter ?x ?v (arange :start ?a :step ?b :count ?n) :axis ?k :mode ?m)
+  => (update ?x (along ?x ?k ?a ?b ?n) ?v :mode ?m)
+  :if (never-negative ?a ?b ?n) :exact true :stage simplify)
+
+(rust-rule gather-as-slices "x[constant index] => concatenate(x[run], ...), if the index is a few even runs"
+  (gather ?x (full :value ?v :dtype int32) :axis ?k)
+  (gather ?x (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k)
+  (gather ?x (abs (arange :start ?a :step ?b :count ?n)) :axis ?k)
+  :exact true)
+
+(rust-rule scatter-as-update "scatter(x, v, constant index) => update(x, run, v), if the index is one even run"
+  (scatter ?x ?v (full :value ?c :dtype int32) :axis ?k :mode ?m)
+  (scatter ?x ?v (negative (arange :start ?a :step ?b :count ?n)) :axis ?k :mode ?m)
+  :exact true)
+
+(rust-rule scatter-without-repeats "scatter(x, v, constant indices) => the same, known to repeat no element"
+  (scatter ?x ?v (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode set :repeats in-order)
+  :exact true :stage simplify)
+
+; One index cannot repeat.
+(rule scatter-one-index
+  (scatter ?x ?v ?i :axis ?k :mode set :repeats in-order)
+  => (scatter ?x ?v ?i :axis ?k :mode set :repeats never)
+  :if (single ?i) :exact true :stage simplify)
+
+; k[i] = k
+(rule gather-of-full
+  (gather (full :value ?v :shape ?s :dtype ?d) ?i :axis ?k)
+  => (full :value ?v :shape (gathered-shape ?s ?i ?k) :dtype ?d)
+  :exact true :stage simplify)
+
+; f(x, y)[i] = f(x[i], y[i])
+(rule gather-of-elementwise
+  (gather (?f ?x ?y ...) ?i :axis ?k) => (?f (gather ?x ?i :axis ?k) (gather ?y ?i :axis ?k) ...)
+  :if (and (same-shape ?x ?y) ...) :exact true :only partly-used)
+
+; broadcast(x)[i] = broadcast(x[i]), or just broadcast(x) along a repeated axis.
+(rule gather-of-broadcast
+  (gather (broadcast_to ?x :shape ?s) ?i :axis ?k)
+  => (broadcast_to (gather ?x ?i :axis ?k) :shape (gathered-shape ?s ?i ?k))
+  :if (equal (length ?x ?k) (length-in ?s ?k)) :exact true)
+(rule gather-along-broadcast
+  (gather (broadcast_to ?x :shape ?s) ?i :axis ?k)
+  => (broadcast_to (reshape ?x :shape (ungathered-shape ?x ?i ?k)) :shape (gathered-shape ?s ?i ?k))
+  :if (unit-axes ?x (only ?k)) :exact true :stage simplify)
+
+; transpose(x)[i] = transpose(x[i]), for a vector i.
+(rule gather-of-transpose
+  (gather (transpose ?x :axes ?p) ?i :axis ?k) => (transpose (gather ?x ?i :axis (source-axis ?p ?k)) :axes ?p)
+  :if (equal (rank ?i) 1) :exact true :only partly-used)
+
+; reshape(x)[i] = reshape(x[i]), if the reshape keeps the indexed axis.
+(rule gather-of-reshape
+  (gather (reshape ?x :shape ?s) ?i :axis ?k)
+  => (reshape (gather ?x ?i :axis (kept-axis ?k ?s (shape ?x))) :shape (gathered-shape ?s ?i ?k))
+  :exact true :only partly-used)
+
+; sum(x, a)[i] = sum(x[i], a), for a vector i on another axis.
+(rule gather-of-reduce
+  (gather (reduce ?x :kind ?r :axis ?a :keepdims true) ?i :axis ?k)
+  => (reduce (gather ?x ?i :axis ?k) :kind ?r :axis ?a :keepdims true)
+  :if (and (equal (rank ?i) 1) (not (among ?k ?a))) :only partly-used)
+
+; (a @ m)[rows] = a[rows] @ m, and (a @ m)[:, columns] = a @ m[:, columns], for a matrix m.
+(rule gather-rows-of-matmul
+  (gather (matmul ?a ?m) ?i :axis ?k) => (matmul (gather ?a ?i :axis ?k) ?m)
+  :if (and (equal (rank ?m) 2) (not (last-axis ?k ?a)) (at-least (+ (rank ?a) (rank ?i)) 3))
+  :only partly-used)
+(rule gather-columns-of-matmul
+  (gather (matmul ?a ?m) ?i :axis ?k) => (matmul ?a (gather ?m ?i :axis 1))
+  :if (and (equal (rank ?m) 2) (equal (rank ?i) 1) (last-axis ?k ?a)) :only partly-used)
+
+; x[i][j] = x[i[j]], for a vector i.
+(rule gather-of-gather
+  (gather (gather ?x ?i :axis ?k) ?j :axis ?k) => (gather ?x (gather ?i ?j :axis 0) :axis ?k)
+  :if (equal (rank ?i) 1) :exact true :only unshared)
+
+; Read after write, and x[i] = x[i] + v as an inc. Both are false if an index repeats.
+(rule gather-of-scatter
+  (gather (scatter ?x ?v ?i :axis ?k :mode set :repeats never) ?i :axis ?k) => ?v
+  :exact true :stage simplify)
+(rule scatter-of-sum
+  (scatter ?x (+ (gather ?x ?i :axis ?k) ?v) ?i :axis ?k :mode set :repeats never)
+  => (scatter ?x ?v ?i :axis ?k :mode inc :repeats never)
+  :if (and (has-shape ?v (gathered-shape (shape ?x) ?i ?k)) (has-dtype ?v (dtype ?x))) :exact true)
+
+; Write after write, through one index.
+(rule scatter-over-scatter
+  (scatter (scatter ?x ?v ?i :axis ?k :mode ?m) ?y ?i :axis ?k :mode set :repeats ?r)
+  => (scatter ?x ?y ?i :axis ?k :mode set :repeats ?r)
+  :exact true)
+
+; y + inc(x, i, v) = inc(y + x, i, v). Where x is zeros, a whole array disappears.
+(rule plus-scatter
+  (+ ?y (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
+  => (scatter (+ ?y ?x) ?v ?i :axis ?k :mode inc :repeats ?r)
+  :if (same-type ?x ?y) :only unshared)
+(rule scatter-plus
+  (+ (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) ?y)
+  => (scatter (+ ?x ?y) ?v ?i :axis ?k :mode inc :repeats ?r)
+  :if (same-type ?x ?y) :only unshared)
+(rule minus-scatter
+  (- ?y (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
+  => (scatter (- ?y ?x) (negative ?v) ?i :axis ?k :mode inc :repeats ?r)
+  :if (same-type ?x ?y) :only unshared)
+(rule scatter-minus
+  (- (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) ?y)
+  => (scatter (- ?x ?y) ?v ?i :axis ?k :mode inc :repeats ?r)
+  :if (same-type ?x ?y) :only unshared)
+
+; inc(x, i, v) * c = inc(x * c, i, v * c), for a finite c; the same for / and for -.
+(rule scatter-times
+  (* (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
+  => (scatter (* ?x ?c) (* ?v ?c) ?i :axis ?k :mode inc :repeats ?r)
+  :if (and (finite ?c) (has-shape ?x ?s) (has-dtype ?x ?d) (or (integer ?x) (float ?x)))
+  :only unshared)
+(rule scatter-over
+  (/ (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
+  => (scatter (/ ?x ?c) (/ ?v ?c) ?i :axis ?k :mode inc :repeats ?r)
+  :if (and (finite ?c) (not (zero ?c)) (has-shape ?x ?s) (has-dtype ?x ?d) (float ?x))
+  :only unshared)
+(rule negative-of-scatter
+  (negative (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
+  => (scatter (negative ?x) (negative ?v) ?i :axis ?k :mode inc :repeats ?r)
+  :only unshared)

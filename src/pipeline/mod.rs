@@ -1,0 +1,127 @@
+//! The way through: a program in, code for a target out.
+
+mod segments;
+
+use crate::build::with_bounds_checks;
+use crate::egraph::Terms;
+use crate::emit;
+use crate::error::Result;
+use crate::extract::extract;
+use crate::ir::Program;
+use crate::plan::{self, Plan};
+use crate::rules::Rules;
+use crate::saturate::{Report, Stop, saturate};
+use crate::target::Target;
+
+/// The terms that rules may add for each op of the program, unless the caller says otherwise.
+const DEFAULT_BUDGET: usize = 10;
+
+/// A program smaller than this gets the budget of one this large.
+const SMALLEST_BUDGETED: usize = 150;
+
+/// What to optimize for. The default suits every supported MLX release and device.
+#[derive(Clone, Debug)]
+pub struct Options {
+    target: Target,
+    exact: bool,
+    check_bounds: bool,
+    rules: Rules,
+    budget: usize,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        let (target, rules) = Default::default();
+        Options { target, exact: false, check_bounds: false, rules, budget: DEFAULT_BUDGET }
+    }
+}
+
+impl Options {
+    /// The MLX releases and devices on which the result must be right.
+    pub fn target(self, target: Target) -> Options {
+        Options { target, ..self }
+    }
+
+    /// Whether to use only rewrites that keep every bit.
+    pub fn exact(self, exact: bool) -> Options {
+        Options { exact, ..self }
+    }
+
+    /// Whether an index that is out of range at run time is an error.
+    pub fn check_bounds(self, check_bounds: bool) -> Options {
+        Options { check_bounds, ..self }
+    }
+
+    /// The rewrite rules, in place of the shipped ones alone.
+    pub fn rules(self, rules: Rules) -> Options {
+        Options { rules, ..self }
+    }
+
+    /// How many terms the rules may add to the e-graph for each op of the program.
+    /// With 0 the program is only lowered.
+    pub fn budget(self, terms_per_op: usize) -> Options {
+        Options { budget: terms_per_op, ..self }
+    }
+}
+
+/// A program in its cheapest form for a target, ready to be written out.
+#[derive(Clone, Debug)]
+pub struct Optimized {
+    program: Program,
+    plan: Plan,
+    report: Report,
+}
+
+/// Finds the cheapest form of a program that the target runs correctly.
+///
+/// The same program and options always give the same result.
+///
+/// ```
+/// use restride::{Options, Program, optimize};
+///
+/// let program = Program::parse(r#"(input x float32 (n)) (output (flip (exp (get x "::-1"))))"#)?;
+/// let optimized = optimize(&program, &Options::default())?;
+/// assert!(optimized.program().to_string().contains("(output (exp x))"));
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub fn optimize(program: &Program, options: &Options) -> Result<Optimized> {
+    let checked = options.check_bounds.then(|| with_bounds_checks(program)).transpose()?;
+    let mut report = Report::default();
+    let program = segments::rewrite(checked.as_ref().unwrap_or(program), |graph, roots| {
+        let mut egraph = Terms::of(graph, roots);
+        let budget = options.budget.saturating_mul(graph.len().max(SMALLEST_BUDGETED));
+        report.absorb(saturate(&mut egraph, &options.rules, options.exact, budget));
+        extract(&egraph, &options.target)
+    })?;
+    log::info!("{} terms in {} passes: {:?}", report.terms, report.passes, report.stop);
+    let plan = plan::lower(&program, &options.target)?;
+    Ok(Optimized { program, plan, report })
+}
+
+impl Optimized {
+    /// The extracted program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Whether the search stopped at its budget. The result is right all the same, but a larger
+    /// [`Options::budget`] might find a faster one.
+    pub fn budget_spent(&self) -> bool {
+        self.report.stop == Stop::Terms
+    }
+
+    #[cfg(feature = "mlx")]
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// A Python module that imports only `mlx.core`.
+    pub fn python(&self) -> Result<String> {
+        Ok(emit::python(&self.plan))
+    }
+
+    /// Rust source for mlx-rs.
+    pub fn rust(&self) -> Result<String> {
+        emit::rust(&self.plan)
+    }
+}

@@ -1,0 +1,141 @@
+//! The work of one op.
+
+use super::layout::Layout;
+use super::work::{Kind, Work};
+use crate::ir::{Binary, Mode, Op, Repeats, Type, Unary};
+
+/// What an op does with one of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// Reads it elementwise. `mx.compile` can compute it in the same kernel, with no array between.
+    Fused,
+    /// Reads all of it from memory.
+    Streamed,
+    /// Needs it in memory. What it reads is part of its own price.
+    Held,
+    /// Writes into it: in place if nothing else needs its buffer, else into a copy.
+    Overwritten,
+}
+
+impl Use {
+    pub fn of(op: &Op, operand: usize) -> Use {
+        match (op, operand) {
+            _ if op.is_elementwise() => Use::Fused,
+            _ if op.is_view() => Use::Held,
+            (Op::Update { .. } | Op::Scatter { .. }, 0) => Use::Overwritten,
+            (Op::Gather { .. } | Op::TakeAlong { .. }, 0) | (Op::Matmul, _) => Use::Held,
+            _ => Use::Streamed,
+        }
+    }
+}
+
+/// The work of an op, less the reads that [`Use`] puts on its operands.
+#[derive(Clone, Debug)]
+pub(crate) struct Price {
+    pub layout: Layout,
+    pub work: Work,
+    /// Whether it is elementwise, and so writes its result only if some user needs it in memory.
+    pub fusable: bool,
+    /// Whether the result has a buffer of its own, which its last user may overwrite.
+    pub owned: bool,
+}
+
+impl Price {
+    pub fn of(op: &Op, ty: &Type, operands: &[&Layout]) -> Price {
+        let call = Work::of(Kind::Calls, 1.0);
+        let view = |layout, work| Price { layout, work, fusable: false, owned: false };
+        if let Some(layout) = operands.first().and_then(|operand| operand.view(op, ty)) {
+            return view(layout, call);
+        }
+        let result = Layout::dense(ty);
+        let elements = result.elements();
+        let work = match op {
+            Op::Input { .. } => return view(result, Work::default()),
+            Op::Full { .. } | Op::Size { .. } => {
+                return view(Layout::repeated(ty), Work::default());
+            }
+            Op::Constant(_) => return view(result, call),
+            Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {
+                let (kind, weight) = effort(op);
+                Work::of(kind, weight * elements)
+            }
+            Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {
+                operands[0].copy()
+            }
+            Op::Arange { .. } | Op::Opaque { .. } => result.write(),
+            Op::SliceGrad { window, .. } => result.write() + result.window(window).write(),
+            Op::Update { window, mode: Mode::Set } => result.window(window).write(),
+            Op::Update { window, mode: Mode::Inc } => {
+                result.window(window).read() + result.window(window).write()
+            }
+            Op::Gather { .. } | Op::TakeAlong { .. } => {
+                let indices = operands[1].elements() * (operands.len() - 1) as f64;
+                let scattered = if operands[1].elements() * result.last_length() > elements {
+                    elements
+                } else {
+                    0.0
+                };
+                (result.read() + result.write())
+                    .and(Kind::Indices, indices)
+                    .and(Kind::Strided, scattered)
+            }
+            Op::Scatter { mode, repeats, .. } => {
+                // To let the last write win on a GPU, the positions are scattered and gathered first.
+                let passes =
+                    if (*mode, *repeats) == (Mode::Set, Repeats::InOrder) { 3.0 } else { 1.0 };
+                let indices = operands[2].elements() * (operands.len() - 2) as f64;
+                Work::of(Kind::Kernels, passes)
+                    .and(Kind::Indices, passes * indices)
+                    .and(Kind::Scattered, operands[1].elements())
+            }
+            Op::Pad { .. } => result.write() + result.block(operands[0]).write(),
+            Op::Concatenate { .. } => operands
+                .iter()
+                .fold(Work::default(), |work, piece| work + result.block(piece).write()),
+            Op::Roll { axis, .. } => {
+                let rows: f64 = (0..*axis).map(|outer| result.length(outer)).product();
+                result
+                    .write()
+                    .and(Kind::Kernels, 1.0)
+                    .and(Kind::Calls, 2.0)
+                    .and(Kind::Rows, 4.0 * rows)
+            }
+            Op::Reduce { .. } => result.write().and(Kind::Reduced, operands[0].elements()),
+            Op::Cumsum { .. } => {
+                // MLX scans only dense arrays.
+                let dense = operands[0].read() == result.read();
+                let copy = if dense { Work::default() } else { result.write() + result.read() };
+                (result.write() + copy).and(Kind::Scanned, elements)
+            }
+            Op::Matmul => {
+                let prepare = |x: &Layout| if x.is_matrix() { Work::default() } else { x.copy() };
+                (result.write() + prepare(operands[0]) + prepare(operands[1]))
+                    .and(Kind::BytesRead, operands[0].stored_bytes() + operands[1].stored_bytes())
+                    .and(Kind::Flops, 2.0 * elements * operands[0].last_length())
+            }
+        };
+        Price { layout: result, work: work + call, fusable: op.is_elementwise(), owned: true }
+    }
+
+    /// The further work of an elementwise op whose result some user needs in memory.
+    pub fn store(&self) -> Work {
+        if self.fusable { self.layout.write() } else { Work::default() }
+    }
+}
+
+fn effort(op: &Op) -> (Kind, f64) {
+    use Unary::*;
+    match op {
+        // The same calls as its lowering.
+        Op::Unary(Trunc) => (Kind::Arithmetic, 4.0),
+        Op::Unary(Negative | Abs | Sign | Square | Floor | Ceil | LogicalNot) => {
+            (Kind::Arithmetic, 1.0)
+        }
+        Op::Unary(Sqrt | Rsqrt) | Op::Binary(Binary::Divide) => (Kind::Arithmetic, 4.0),
+        Op::Unary(_) => (Kind::Functions, 1.0),
+        Op::Binary(Binary::Power | Binary::Remainder | Binary::FloorDivide) => {
+            (Kind::Functions, 2.0)
+        }
+        _ => (Kind::Arithmetic, 1.0),
+    }
+}
