@@ -29,7 +29,8 @@ pub(super) fn name_dtypes(plan: &mut Plan) {
             Call::Binary(op) => op.is_comparison(),
             _ => false,
         };
-        if !hides_dtype || !fusion.may_fuse(id) {
+        // A kernel's root is either alone or fused with an op that makes its operand.
+        if !hides_dtype || fusion.group(id) == id {
             continue;
         }
         let room = fusion.has_room_below(id);
@@ -51,7 +52,6 @@ pub(super) fn name_dtypes(plan: &mut Plan) {
         plan.steps[tag].origin.name = None;
         plan.steps[id].operands[0] = tag;
     }
-    // As a kernel's root, the op is either alone or fused with one that makes its operand.
     let count = plan.steps.len();
     let mut walls = vec![None; count];
     for id in ends {

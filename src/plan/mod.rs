@@ -1,5 +1,6 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 
+mod audit;
 mod constants;
 mod edit;
 mod fusion;
@@ -8,6 +9,7 @@ mod layout;
 mod lower;
 mod step;
 
+pub(crate) use audit::audit;
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
 
 use crate::error::Result;

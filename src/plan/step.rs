@@ -21,6 +21,9 @@ pub(crate) struct Step {
     pub bypass: Option<Bypass>,
     /// Whether the call must be made on the CPU stream, and not on the default one.
     pub on_cpu: bool,
+    /// Whether this is a scatter that owes NumPy's choice among writes to one element. Only the
+    /// audit reads it: the operands already see to that.
+    pub last_must_win: bool,
     /// The program's value that the step computes, or helps to.
     pub value: Value,
     pub origin: Origin,

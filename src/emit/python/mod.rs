@@ -38,6 +38,8 @@ struct Writer<'a> {
     sizes: FxHashMap<Arc<str>, String>,
     /// The text of each symbolic integer that has been written.
     formulas: FxHashMap<Dim, String>,
+    /// The variable that holds each long formula.
+    long_formulas: FxHashMap<String, String>,
     /// How to refer to each step that has been written, and whether that is a variable.
     codes: Vec<Code>,
     is_variable: Vec<bool>,
@@ -100,6 +102,7 @@ impl<'a> Writer<'a> {
             formulas: sizes.iter().map(|(name, text)| (Dim::integer(name), text.clone())).collect(),
             parameters,
             sizes,
+            long_formulas: FxHashMap::default(),
             codes: Vec::new(),
             is_variable: Vec::new(),
             absorbed: vec![false; plan.steps.len()],

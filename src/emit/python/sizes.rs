@@ -16,12 +16,7 @@ impl Writer<'_> {
         if let Some(text) = self.formulas.get(dim) {
             return text.clone();
         }
-        let mut text = self.formula(&dim.expr()).text;
-        if text.len() > MAX_INLINE_FORMULA && dim.name().is_none() {
-            let name = self.names.numbered("size");
-            self.line(format!("{name} = {text}"));
-            text = name;
-        }
+        let text = self.formula(&dim.expr()).text;
         self.formulas.insert(dim.clone(), text.clone());
         text
     }
@@ -31,6 +26,22 @@ impl Writer<'_> {
     }
 
     fn formula(&mut self, expr: &Expr) -> Code {
+        let code = self.spell(expr);
+        if code.text.len() <= MAX_INLINE_FORMULA
+            || matches!(expr, Expr::Length(_) | Expr::Integer(_))
+        {
+            return code;
+        }
+        if let Some(name) = self.long_formulas.get(&code.text) {
+            return Code::atom(name.clone());
+        }
+        let name = self.names.numbered("size");
+        self.line(format!("{name} = {code}"));
+        self.long_formulas.insert(code.text, name.clone());
+        Code::atom(name)
+    }
+
+    fn spell(&mut self, expr: &Expr) -> Code {
         let mut both = |pair: &[Expr; 2]| pair.each_ref().map(|part| self.formula(part));
         let call = |function: &str, [a, b]: [Code; 2]| Code::atom(format!("{function}({a}, {b})"));
         match expr {

@@ -22,8 +22,12 @@ fn bounds(range: &Range, length: &Dim) -> Bounds {
         Some(known) if known.unsigned_abs() < LARGE_STEP => step.clone(),
         _ => (count - 2).choose(step, 1),
     };
-    let inside = (start.at_least(0) & start.at_most(length)).proved();
-    let start = if inside { start.clone() } else { (count - 1).choose(start, 0) };
+    let start = match (start.at_least(0).proved(), start.at_most(length).proved()) {
+        (true, true) => start.clone(),
+        (true, false) if start.known().is_some_and(|start| start < 1 << 30) => start.clone(),
+        (true, false) => start.minimum(length),
+        (false, _) => start.maximum(0).minimum(length),
+    };
     let past = &step * count + &start;
     // A negative stop would count from the end.
     let stop = past.choose(&past, -length - 1);

@@ -185,6 +185,7 @@ impl Lowering<'_> {
                 operands,
                 ty,
                 bypass: None,
+                last_must_win: false,
                 on_cpu: false,
                 value,
                 origin,

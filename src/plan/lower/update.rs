@@ -39,7 +39,8 @@ impl Lowering<'_> {
         }
         let base = self.whole(base);
         let hazard = self.hazard_of_inc(&window);
-        let is_native = hazard.is_none() && ty.dtype != DType::Bool && ty.dtype.bytes() < 8;
+        let is_refused = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
+        let is_native = hazard.is_none() && !is_refused && ty.dtype != DType::Bool;
         if mode == Mode::Set || is_native {
             return self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
         }
@@ -108,6 +109,7 @@ impl Lowering<'_> {
         };
         let all = [&[base, value], &leading[..], &indices[..]].concat();
         let scatter = self.push(Call::Scatter(combine), &all, ty.clone());
+        self.steps[scatter].last_must_win |= in_order;
         if on_cpu {
             self.steps[scatter].on_cpu = true;
             self.avoids("inc_int64", scatter);
