@@ -1,6 +1,7 @@
 //! What `mx.compile` may fuse, for any sizes. The answers err toward "may".
 
-use smallvec::{SmallVec, smallvec};
+use petgraph::unionfind::UnionFind;
+use smallvec::SmallVec;
 
 use super::{Call, Instead, Plan, Step, StepId};
 use crate::ir::{DType, Dim, Mode, Unary, same_shape};
@@ -14,14 +15,12 @@ const MAX_INPUTS: usize = 24;
 /// The steps in groups, such that no kernel reaches beyond one group.
 pub(super) struct Fusion<'a> {
     steps: &'a [Step],
-    /// The last step of each step's group.
-    root: Vec<StepId>,
+    /// The group of each step.
+    set: Vec<usize>,
     /// At least as much as a step's distance from the root of its kernel.
     depth: Vec<usize>,
-    /// How many steps use each step. Being an output counts as two more.
-    users: Vec<usize>,
-    reached: Vec<bool>,
-    /// For each root.
+    uses: Vec<SmallVec<[Use; 2]>>,
+    is_output: Vec<bool>,
     groups: Vec<Group>,
 }
 
@@ -40,6 +39,11 @@ impl Step {
             self.call,
             Call::Unary(_) | Call::Tan | Call::Binary(_) | Call::Where | Call::AsType
         )
+    }
+
+    /// Whether the dtype of the result does not tell that of the operands.
+    pub(super) fn converts(&self) -> bool {
+        matches!(self.call, Call::Binary(op) if op.is_comparison()) || self.call == Call::AsType
     }
 
     /// The operand that MLX returns, without adding an op, for some sizes.
@@ -74,85 +78,110 @@ impl Step {
     }
 }
 
+/// One step's use of another.
+#[derive(Clone, Copy)]
+struct Use {
+    by: StepId,
+    /// Whether the two may share a kernel.
+    may_join: bool,
+    /// Whether MLX's graph has this use at all sizes.
+    is_certain: bool,
+}
+
 impl<'a> Fusion<'a> {
     pub fn of(plan: &'a Plan) -> Fusion<'a> {
         let steps = &plan.steps[..];
-        // The operands that a step may share a kernel with, and whether it may be a broadcast.
-        let mut reaches: Vec<SmallVec<[StepId; 4]>> = Vec::with_capacity(steps.len());
+        let returned: Vec<Option<StepId>> = steps.iter().map(|s| s.may_return(steps)).collect();
+        // Whether a step may be a broadcast, which MLX copies into every kernel that reads it.
         let mut spreads: Vec<bool> = Vec::with_capacity(steps.len());
-        for step in steps {
-            let returned = step.may_return(steps);
-            let (all, spread) = match (&step.call, returned) {
-                (Call::Broadcast | Call::Opaque { .. }, _) => (true, true),
-                (Call::SliceUpdate { mode, .. }, Some(_)) => (*mode == Mode::Inc, true),
-                (_, Some(operand)) => (false, spreads[operand]),
-                _ => (step.is_elementwise(), false),
-            };
-            reaches.push(if all { step.operands.clone() } else { returned.into_iter().collect() });
-            spreads.push(spread);
+        for (step, returned) in steps.iter().zip(&returned) {
+            spreads.push(match step.call {
+                Call::Broadcast | Call::Opaque { .. } => true,
+                Call::SliceUpdate { .. } => returned.is_some(),
+                _ => returned.is_some_and(|operand| spreads[operand]),
+            });
         }
 
-        let mut users = vec![0; steps.len()];
-        plan.roots().for_each(|output| users[output] += 2);
-        let mut reached = vec![false; steps.len()];
+        let mut is_output = vec![false; steps.len()];
+        plan.roots().for_each(|output| is_output[output] = true);
+        let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); steps.len()];
+        let mut is_live = is_output.clone();
+        let mut sets = UnionFind::<usize>::new(steps.len());
         let mut depth = vec![0; steps.len()];
-        let mut root: Vec<StepId> = (0..steps.len()).collect();
-        // An op joins a kernel only if all its users are in it. `Some(None)` says that they are not.
-        let mut users_group: Vec<Option<Option<StepId>>> = vec![None; steps.len()];
         for (id, step) in steps.iter().enumerate().rev() {
-            match users_group[id].flatten().filter(|_| !reaches[id].is_empty()) {
-                Some(group) => root[id] = group,
-                None if spreads[id] => {}
-                None => depth[id] = 0,
+            // An op joins a kernel only if all its users are in it.
+            let mut certain = uses[id].iter().filter(|user| user.is_certain).peekable();
+            let first = certain.peek().map(|user| user.by);
+            let joins = (step.is_elementwise() || spreads[id] || returned[id].is_some())
+                && certain
+                    .all(|user| user.may_join && first.is_some_and(|x| sets.equiv(x, user.by)));
+            for user in uses[id].iter().filter(|user| user.may_join && (joins || spreads[id])) {
+                // `kernel_names` may yet put an op below one that converts.
+                let by = &steps[user.by];
+                let between = usize::from(by.may_broadcast(step)) + usize::from(by.converts());
+                depth[id] = depth[id].max(depth[user.by] + 1 + between);
+                if joins {
+                    sets.union(id, user.by);
+                }
             }
-            let mut seen: SmallVec<[StepId; 4]> = smallvec![];
-            for &operand in &step.operands {
-                let group = reaches[id].contains(&operand).then_some(root[id]);
-                if group.is_some() {
-                    reached[operand] = true;
-                    let between = usize::from(step.may_broadcast(&steps[operand]));
-                    depth[operand] = depth[operand].max(depth[id] + 1 + between);
+
+            let is_opaque = matches!(step.call, Call::Opaque { .. });
+            let joins_all = match step.call {
+                Call::SliceUpdate { mode, .. } => mode == Mode::Inc && spreads[id],
+                _ => step.is_elementwise() || is_opaque || step.call == Call::Broadcast,
+            };
+            let may_drop = step.bypass.is_some() || (returned[id].is_some() && !joins_all);
+            for (position, &operand) in step.operands.iter().enumerate() {
+                if step.is_elementwise() && step.operands[..position].contains(&operand) {
+                    continue;
                 }
-                let agreed = users_group[operand].is_none_or(|earlier| earlier == group);
-                users_group[operand] = Some(group.filter(|_| agreed));
-                users[operand] += usize::from(!seen.contains(&operand));
-                if step.is_elementwise() {
-                    seen.push(operand);
-                }
+                let is_returned = returned[id] == Some(operand);
+                let is_needed =
+                    is_live[id] && (!may_drop || (is_returned && step.bypass.is_none()));
+                is_live[operand] |= is_needed;
+                let (may_join, is_certain) = (joins_all || is_returned, is_needed && !is_opaque);
+                uses[operand].push(Use { by: id, may_join, is_certain });
             }
         }
 
+        let set = sets.into_labeling();
         let mut groups = vec![Group::default(); steps.len()];
         for (id, step) in steps.iter().enumerate() {
-            let group = &mut groups[root[id]];
+            // `mx.trunc` is several ops and a constant.
             let is_trunc = step.call == Call::Unary(Unary::Trunc);
-            group.ops += usize::from(step.is_elementwise());
-            group.is_open |= spreads[id] || is_trunc;
-            group.inputs += 2 * usize::from(is_trunc);
-            for &operand in &reaches[id] {
-                group.is_open |= spreads[operand];
-                group.inputs += usize::from(root[operand] != root[id] || users[operand] > 1);
+            groups[set[id]].ops += usize::from(step.is_elementwise());
+            groups[set[id]].is_open |= spreads[id] || is_trunc;
+            groups[set[id]].inputs += 2 * usize::from(is_trunc);
+            for user in uses[id].iter().filter(|user| user.may_join) {
+                let may_be_input = set[user.by] != set[id] || uses[id].len() > 1 || is_output[id];
+                groups[set[user.by]].is_open |= spreads[id];
+                groups[set[user.by]].inputs += usize::from(may_be_input);
             }
         }
-        Fusion { steps, root, depth, users, reached, groups }
+        Fusion { steps, set, depth, uses, is_output, groups }
     }
 
-    pub fn group(&self, id: StepId) -> StepId {
-        self.root[id]
+    /// Whether no user of the step is in its group, so that it is the root of any kernel it is in.
+    pub fn is_root(&self, id: StepId) -> bool {
+        self.depth[id] == 0
+    }
+
+    pub fn group(&self, id: StepId) -> usize {
+        self.set[id]
     }
 
     /// Whether a user of the step may take it into a kernel.
     pub fn feeds_kernel(&self, id: StepId) -> bool {
-        self.reached[id]
+        self.uses[id].iter().any(|user| user.may_join)
     }
 
     pub fn is_open(&self, id: StepId) -> bool {
-        self.groups[self.root[id]].is_open
+        self.groups[self.set[id]].is_open
     }
 
     /// Whether an elementwise step may run in a fused kernel, and not in one of MLX's own.
     pub fn may_fuse(&self, id: StepId) -> bool {
-        let (step, group) = (&self.steps[id], &self.groups[self.root[id]]);
+        let (step, group) = (&self.steps[id], &self.groups[self.set[id]]);
         let mut operands = step.operands.iter().map(|&operand| &self.steps[operand]);
         let is_two_ops = |operand: &Step| {
             step.call == Call::Unary(Unary::Abs) && operand.ty.dtype == DType::Complex64
@@ -162,13 +191,14 @@ impl<'a> Fusion<'a> {
 
     /// Whether no limit of `mx.compile` keeps an operand's op out of the step's kernel.
     pub fn has_room_below(&self, id: StepId) -> bool {
-        self.depth[id] + 1 < MAX_DEPTH && self.groups[self.root[id]].inputs < MAX_INPUTS
+        self.depth[id] + 1 < MAX_DEPTH && self.groups[self.set[id]].inputs < MAX_INPUTS
     }
 
     /// Whether, given room, an op that makes this operand is always in the step's kernel.
     pub fn takes_in(&self, id: StepId, operand: StepId) -> bool {
         let (step, source) = (&self.steps[id], &self.steps[operand]);
-        let is_own = source.is_elementwise() && self.users[operand] == 1;
+        let is_own =
+            source.is_elementwise() && self.uses[operand].len() == 1 && !self.is_output[operand];
         step.must_broadcast(source) || (is_own && source.on_cpu == step.on_cpu)
     }
 }

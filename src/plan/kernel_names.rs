@@ -24,17 +24,15 @@ pub(super) fn name_dtypes(plan: &mut Plan) {
     let (mut tags, mut ends) = (Vec::new(), Vec::new());
     let fusion = Fusion::of(plan);
     for (id, step) in plan.steps.iter().enumerate() {
-        let hides_dtype = match step.call {
-            Call::AsType => true,
-            Call::Binary(op) => op.is_comparison(),
-            _ => false,
-        };
         // A kernel's root is either alone or fused with an op that makes its operand.
-        if !hides_dtype || fusion.group(id) == id {
+        if !step.converts() || fusion.is_root(id) || !fusion.may_fuse(id) {
             continue;
         }
         let room = fusion.has_room_below(id);
-        if room && step.operands.iter().any(|&operand| fusion.takes_in(id, operand)) {
+        let is_named = |operand: &StepId| {
+            fusion.takes_in(id, *operand) && ends.binary_search(operand).is_err()
+        };
+        if room && step.operands.iter().any(is_named) {
             continue;
         }
         let (source, mut identities) =

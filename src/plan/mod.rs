@@ -8,6 +8,8 @@ mod kernel_names;
 mod layout;
 mod lower;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use audit::audit;
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};

@@ -72,3 +72,30 @@ fn every_hazard_is_described_and_named_once() {
         }
     }
 }
+
+/// `UPDATE_DOCS=1 cargo test --lib the_manual` writes the table.
+#[test]
+fn the_manual_lists_the_catalogue() {
+    const HEAD: &str = "| name | what goes wrong | where | safe form | what restride does |\n|---|---|---|---|---|\n";
+    let row = |hazard: &Hazard| {
+        let Hazard { name, summary, safe_form, avoided, references, .. } = hazard;
+        let (releases, devices) = (hazard.show_releases(), hazard.show_devices());
+        let reports = if references.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", references.join(", "))
+        };
+        format!(
+            "| `{name}` | {summary}{reports} | {releases}; {devices} | {safe_form} | {avoided} |\n"
+        )
+    };
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/hazards.md");
+    let manual = std::fs::read_to_string(path).unwrap();
+    let prose = manual.split(HEAD).next().unwrap();
+    let wanted = format!("{prose}{HEAD}{}", Hazard::all().iter().map(row).collect::<String>());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &wanted).unwrap();
+    } else {
+        assert_eq!(manual, wanted);
+    }
+}

@@ -19,6 +19,8 @@ mod literals;
 mod names;
 mod opaque;
 mod sizes;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, sync::Arc};
 

@@ -62,7 +62,7 @@ pub(crate) fn audit(plan: &Plan, target: &Target) -> Vec<Finding> {
     auditor.findings.into_iter().map(|((step, _), hazard)| Finding { hazard, step }).collect()
 }
 
-/// Sizes that the plan accepts: the edge cases, and one ordinary set with `int` inputs of each sign.
+/// Sizes that the plan accepts: the edge cases, and ordinary ones with `int` inputs of each kind.
 fn samples(plan: &Plan) -> Vec<Sizes> {
     let lengths = plan.inputs.iter().flat_map(|input| &input.ty).flat_map(|ty| ty.shape.iter());
     let sample = |length: &dyn Fn(i64) -> i64, integer: i64| {
@@ -73,7 +73,7 @@ fn samples(plan: &Plan) -> Vec<Sizes> {
         plan.requirements.iter().all(|r| r.cond.holds_for(&sizes)).then_some(sizes)
     };
     let mut samples: Vec<Sizes> = [0, 1, 2].into_iter().filter_map(|n| sample(&|_| n, n)).collect();
-    for integer in [1, -1] {
+    for integer in [1, -1, 1 << 20] {
         let equal = || [3, 4, 12, 64, 840].into_iter().find_map(|n| sample(&|_| n, integer));
         samples.extend(sample(&|k| 5 + k, integer).or_else(equal));
     }
