@@ -95,6 +95,9 @@ pub fn optimize(program: &Program, options: &Options) -> Result<Optimized> {
     })?;
     log::info!("{} terms in {} passes: {:?}", report.terms, report.passes, report.stop);
     let plan = plan::lower(&program, &options.target)?;
+    if let Some(finding) = plan::audit(&plan, &options.target).first() {
+        crate::error::bail!("this is a bug in restride: {finding}");
+    }
     Ok(Optimized { program, plan, report })
 }
 
