@@ -1,11 +1,11 @@
 """`restride run` reads the files that NumPy writes, and NumPy reads the files that it writes."""
 
-import os
 import subprocess
 
 import ml_dtypes
 import numpy as np
 import pytest
+from harness.check import RESTRIDE
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
@@ -40,9 +40,9 @@ def pass_through(folder, arrays, flags):
     lines.append(f"(output {' '.join(names)})")
     (folder / "same.sexp").write_text("\n".join(lines))
     arguments = [f"{name}={name}.npy" for name in names]
-    command = [os.environ["RESTRIDE"], "run", "same.sexp", *arguments, "-o", "out", *flags]
+    command = [RESTRIDE, "run", "same.sexp", *arguments, "-o", "out", *flags]
     subprocess.run(command, cwd=folder, check=True)
-    return [np.load(folder / "out" / f"{name}.npy") for name in names]
+    return [np.load(folder / "out" / f"output{k}.npy") for k in range(len(names))]
 
 
 @pytest.mark.parametrize("flags", [[], ["--reference"]], ids=["mlx", "reference"])
@@ -73,6 +73,6 @@ def test_mlx_stores_bfloat16_the_same_way(tmp_path):
     saved = mx.array(values, mx.bfloat16)
     mx.save(str(tmp_path / "x0.npy"), saved)
     pass_through(tmp_path, [np.array(values, ml_dtypes.bfloat16)], ["--reference"])
-    loaded = mx.load(str(tmp_path / "out" / "x0.npy"))
+    loaded = mx.load(str(tmp_path / "out" / "output0.npy"))
     assert loaded.dtype == mx.bfloat16
     assert loaded.tolist() == saved.tolist()

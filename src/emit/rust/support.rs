@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-/// Something that emitted code may refer to.
+use super::list;
+
+/// Something that emitted code may refer to. Imports are in rustfmt's order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Item {
     Max,
@@ -87,23 +89,32 @@ impl Item {
     }
 }
 
-/// The `use` lines, in rustfmt's order.
+/// The `use` lines. The types of mlx-rs's root stand apart, since editions sort them differently.
 pub(super) fn imports(items: &BTreeSet<Item>) -> String {
     let mut items = items.clone();
-    if items
-        .iter()
-        .any(|item| matches!(item.source(), Source::Helper(text) if text.contains("Exception")))
-    {
+    if helpers(&items).contains("Exception") {
         items.insert(Item::Exception);
     }
-    let group = |root: &str| -> String {
-        let line = |item: &Item| match item.source() {
-            Source::Import(path) if path.starts_with(root) => Some(format!("use {path};\n")),
-            _ => None,
-        };
-        items.iter().filter_map(line).collect()
+    let path = |item: &Item| match item.source() {
+        Source::Import(path) => path.rsplit_once("::"),
+        Source::Helper(_) => None,
     };
-    format!("{}\n{}", group("std"), group("mlx_rs"))
+    let paths: Vec<(&str, &str)> = items.iter().filter_map(path).collect();
+    let is_type = |name: &str| name.starts_with(char::is_uppercase);
+    let mut groups: [String; 3] = Default::default();
+    for run in paths.chunk_by(|a, b| a.0 == b.0 && is_type(a.1) && is_type(b.1)) {
+        let (parent, first) = run[0];
+        let group = match parent {
+            "mlx_rs" if is_type(first) => 2,
+            _ => usize::from(parent.starts_with("mlx_rs")),
+        };
+        let names = list(run.iter().map(|(_, name)| name));
+        groups[group] += &match run.len() {
+            1 => format!("use {parent}::{names};\n"),
+            _ => format!("use {parent}::{{{names}}};\n"),
+        };
+    }
+    groups.join("\n")
 }
 
 pub(super) fn helpers(items: &BTreeSet<Item>) -> String {
