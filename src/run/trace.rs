@@ -113,7 +113,7 @@ impl Tracer<'_> {
             Call::Matmul => x(0).matmul(x(1)),
 
             Call::Opaque { call, .. } => {
-                Err(Exception::custom(format!("mlx-rs cannot run the opaque op {}", call.name())))
+                Err(Exception::custom(format!("mlx-rs cannot run the opaque op `{}`", call.name())))
             }
         }
     }

@@ -4,5 +4,6 @@ mod builder;
 mod gradients;
 
 mod cli;
+mod mlx_rs;
 
 mod text;

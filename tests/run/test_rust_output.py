@@ -24,10 +24,10 @@ TRIALS["guarded"] = known(GUARDED, lambda x, y, i, k: (x[k], y[i]), [GOOD_CALL])
 
 
 def module(name, trial):
-    """Every other random program is for the MLX that it runs on, and the rest for any."""
+    """Every other one is for the MLX that it runs on, and the rest for any."""
     flags = ["--exact"] * trial.exact + ["--check-bounds"] * (name == "guarded")
-    if name in RANDOM and int(name[-1]) % 2:
-        flags += ["--mlx", "0.32.2"]
+    if list(TRIALS).index(name) % 2:
+        flags += ["--mlx", "0.32.2", "--device", "cpu"]
     return emit(trial.text, "--emit", "rust", *flags)
 
 

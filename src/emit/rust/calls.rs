@@ -115,7 +115,8 @@ impl Writer<'_> {
 
             Call::Opaque { call, .. } => {
                 let name = call.name();
-                let message = format!("Rust output cannot call the opaque op {name}; emit Python");
+                let message =
+                    format!("Rust output cannot call the opaque op `{name}`; emit Python");
                 return Err(Error::new(message).at(step.origin.span));
             }
         })

@@ -40,7 +40,7 @@ pub(crate) fn rust(plan: &Plan) -> Result<String> {
     let (call_body, body) = (indent(&call_body, 2), indent(&body, 1));
     Ok(format!(
         "\
-// Written by restride for mlx-rs 0.33 and {target}.
+// Written by restride, for mlx-rs 0.33. Target: {target}.
 
 {imports}
 type Compiled = Box<dyn FnMut(&[Array]) -> Result<Vec<Array>>>;
@@ -79,6 +79,10 @@ struct Writer<'a> {
     /// For each step so far, its variable, or its expression if that is written in place.
     values: Vec<String>,
     items: BTreeSet<Item>,
+    /// The statements so far of the function that is being written.
+    lines: Vec<String>,
+    /// The variable that holds each part of a formula in that function.
+    formulas: BTreeMap<String, String>,
 }
 
 impl<'a> Writer<'a> {
@@ -93,8 +97,9 @@ impl<'a> Writer<'a> {
         let integers = plan.inputs.iter().zip(&inputs).filter(|(input, _)| input.ty.is_none());
         let sizes = integers.map(|(input, own)| (input.name.clone(), own.clone())).collect();
         let items = [Item::HashMap, Item::Array, Item::Result, Item::Compile].into();
-        let (mentioned, values) = Default::default();
-        let mut writer = Writer { plan, names, inputs, sizes, mentioned, values, items };
+        let (mentioned, values, lines, formulas) = Default::default();
+        let mut writer =
+            Writer { plan, names, inputs, sizes, mentioned, values, items, lines, formulas };
         for (name, _, _) in writer.dimensions() {
             writer.size_name(&name);
         }
@@ -142,7 +147,6 @@ impl<'a> Writer<'a> {
         for workaround in &plan.workarounds {
             hazards[workaround.step].insert(workaround.hazard.name);
         }
-        let mut lines = Vec::new();
         for (step, hazards) in plan.steps.iter().zip(hazards) {
             let value = match step.call {
                 Call::Input(position) => self.inputs[position].clone(),
@@ -157,15 +161,20 @@ impl<'a> Writer<'a> {
                     if !hazards.is_empty() {
                         line += &format!(" // avoids {}", list(hazards));
                     }
-                    lines.push(line);
+                    self.lines.push(line);
                     name
                 }
             };
             self.values.push(value);
         }
         let roots = plan.roots();
-        lines.push(format!("Ok(vec![{}])", list(roots.map(|id| self.owned(id)))));
-        Ok(lines)
+        self.lines.push(format!("Ok(vec![{}])", list(roots.map(|id| self.owned(id)))));
+        Ok(self.take_lines())
+    }
+
+    fn take_lines(&mut self) -> Vec<String> {
+        self.formulas.clear();
+        std::mem::take(&mut self.lines)
     }
 
     fn arrays_in_use(&self) -> Vec<String> {
@@ -209,20 +218,19 @@ impl<'a> Writer<'a> {
 
     fn checks(&mut self) -> Vec<String> {
         let plan = self.plan;
-        let mut lines = Vec::new();
         for (position, input) in plan.inputs.iter().enumerate() {
             let Some(ty) = &input.ty else { continue };
             self.items.insert(Item::Check);
             let shape = list(ty.shape.iter().map(|length| self.size(length)));
             let (dtype, array) = (self.dtype(ty.dtype), &self.inputs[position]);
-            lines.push(format!("check({:?}, {array}, {dtype}, &[{shape}])?;", input.name));
+            self.lines.push(format!("check({:?}, {array}, {dtype}, &[{shape}])?;", input.name));
         }
         for requirement in &plan.requirements {
             self.items.insert(Item::Require);
             let condition = self.condition(&requirement.cond);
-            lines.push(format!("require({condition}, {:?})?;", requirement.message));
+            self.lines.push(format!("require({condition}, {:?})?;", requirement.message));
         }
-        lines
+        self.take_lines()
     }
 
     /// Gives a value to each size. It must come last, when all that are mentioned are known.

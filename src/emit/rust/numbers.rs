@@ -6,7 +6,6 @@ use crate::ir::{Cond, DType, Dim, Expr, Scalar};
 /// How tightly an expression binds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
-    Choice,
     Sum,
     Product,
     Atom,
@@ -15,7 +14,7 @@ enum Level {
 impl Writer<'_> {
     /// An `i128`.
     pub(super) fn size(&mut self, size: &Dim) -> String {
-        self.formula(&size.expr(), Level::Choice)
+        self.formula(&size.expr(), Level::Sum)
     }
 
     /// An `i32`, which is how MLX takes lengths and positions.
@@ -39,15 +38,18 @@ impl Writer<'_> {
             Expr::Number(value) => (value.to_string(), Level::Atom),
             Expr::Length(name) | Expr::Integer(name) => (self.size_name(name), Level::Atom),
             Expr::Add(pair) => self.infix(pair, "+", Level::Sum, Level::Product),
+            Expr::Subtract(pair) if pair[0] == Expr::Number(0) => {
+                (format!("-{}", self.formula(&pair[1], Level::Atom)), Level::Sum)
+            }
             Expr::Subtract(pair) => self.infix(pair, "-", Level::Sum, Level::Product),
             Expr::Multiply(pair) => self.infix(pair, "*", Level::Product, Level::Atom),
             Expr::FloorDivide(pair) => self.function(pair, "floor_div", Item::FloorDiv),
             Expr::Min(pair) => self.function(pair, "min", Item::Min),
             Expr::Max(pair) => self.function(pair, "max", Item::Max),
             Expr::Choose(parts) => {
-                let test = self.formula(&parts[0], Level::Sum);
-                let [yes, no] = [1, 2].map(|at| self.formula(&parts[at], Level::Choice));
-                (format!("if {test} >= 0 {{ {yes} }} else {{ {no} }}"), Level::Choice)
+                let test = self.compare_to_zero(&parts[0], ">=");
+                let [yes, no] = [1, 2].map(|at| self.formula(&parts[at], Level::Sum));
+                self.variable(format!("if {test} {{ {yes} }} else {{ {no} }}"))
             }
         };
         if level >= at_least { text } else { format!("({text})") }
@@ -59,25 +61,35 @@ impl Writer<'_> {
 
     fn function(&mut self, pair: &[Expr; 2], name: &str, item: Item) -> (String, Level) {
         self.items.insert(item);
-        let arguments = list(pair.iter().map(|part| self.formula(part, Level::Choice)));
-        (format!("{name}({arguments})"), Level::Atom)
+        let arguments = list(pair.iter().map(|part| self.formula(part, Level::Sum)));
+        self.variable(format!("{name}({arguments})"))
+    }
+
+    /// Puts a part of a formula on a line of its own, once: the same parts come up many times.
+    fn variable(&mut self, value: String) -> (String, Level) {
+        let name = self.formulas.entry(value).or_insert_with_key(|value| {
+            let name = self.names.numbered("size");
+            self.lines.push(format!("let {name}: i128 = {value};"));
+            name
+        });
+        (name.clone(), Level::Atom)
     }
 
     /// A `bool`.
     pub(super) fn condition(&mut self, cond: &Cond) -> String {
         match cond {
             Cond::Known(value) => value.to_string(),
-            Cond::Zero(size) => self.compare_to_zero(size, "=="),
-            Cond::NotNegative(size) => self.compare_to_zero(size, ">="),
+            Cond::Zero(size) => self.compare_to_zero(&size.expr(), "=="),
+            Cond::NotNegative(size) => self.compare_to_zero(&size.expr(), ">="),
             Cond::All(parts) => self.join(parts, " && "),
             Cond::Any(parts) => self.join(parts, " || "),
         }
     }
 
-    fn compare_to_zero(&mut self, size: &Dim, op: &str) -> String {
-        match size.expr() {
-            Expr::Subtract(pair) => self.infix(&pair, op, Level::Sum, Level::Sum).0,
-            whole => format!("{} {op} 0", self.formula(&whole, Level::Sum)),
+    fn compare_to_zero(&mut self, size: &Expr, op: &str) -> String {
+        match size {
+            Expr::Subtract(pair) => self.infix(pair, op, Level::Sum, Level::Sum).0,
+            whole => format!("{} {op} 0", self.formula(whole, Level::Sum)),
         }
     }
 
@@ -100,13 +112,7 @@ impl Writer<'_> {
         if let Some(value) = size.known() {
             return element(Scalar::from(value).cast(dtype), dtype);
         }
-        // The suffix is for a choice between two numbers, which would have no type of its own.
-        let size = match size.expr() {
-            choice @ Expr::Choose(_) => {
-                format!("({} + 0_i128)", self.formula(&choice, Level::Atom))
-            }
-            other => self.formula(&other, Level::Atom),
-        };
+        let size = self.formula(&size.expr(), Level::Atom);
         match dtype {
             DType::Bool => format!("{size} != 0"),
             DType::Complex64 => format!("complex64::new({size} as f32, 0.0)"),
