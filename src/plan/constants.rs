@@ -6,7 +6,8 @@
 //! - As it is, if it prints exactly and is either short or the only one in its kernel.
 //! - Marked, if it prints exactly: the kernel computes it from its negative. The minus sign then
 //!   shows where it starts, and the extra op, which the kernel's compiler folds away, sets the
-//!   kernel apart from those of other programs. A call pays nothing.
+//!   kernel apart from those of other programs. A call pays only where `mx.compile`'s limit on
+//!   depth leaves that op outside the kernel.
 //! - Hidden behind `mx.contiguous`, so that the kernel reads it from memory. A call pays for one op.
 
 use rustc_hash::FxHashMap;
