@@ -1,6 +1,6 @@
 //! The flags that say what to optimize for. Subcommands share them.
 
-use crate::pipeline::Options;
+use crate::pipeline::{DEFAULT_BUDGET, Options};
 use crate::target::{Device, Target, Version};
 
 #[derive(clap::Args)]
@@ -20,6 +20,10 @@ pub(super) struct TargetArgs {
     /// Make an index that is out of range at run time an error
     #[arg(long)]
     pub check_bounds: bool,
+
+    /// How many terms the search may add for each op; 0 only lowers the program
+    #[arg(long, value_name = "TERMS", default_value_t = DEFAULT_BUDGET)]
+    pub budget: usize,
 }
 
 impl TargetArgs {
@@ -29,6 +33,10 @@ impl TargetArgs {
     }
 
     pub fn options(&self) -> Options {
-        Options::default().target(self.target()).exact(self.exact).check_bounds(self.check_bounds)
+        Options::default()
+            .target(self.target())
+            .exact(self.exact)
+            .check_bounds(self.check_bounds)
+            .budget(self.budget)
     }
 }

@@ -39,6 +39,11 @@ pub(crate) struct Assertion {
 }
 
 impl Program {
+    /// The name and the type of each input, in order. An `int` input has no type.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, Option<&Type>)> {
+        self.inputs.iter().map(|input| (&*input.name, input.ty.as_ref()))
+    }
+
     /// The values that a call must compute: the outputs, then the assertions.
     pub(crate) fn roots(&self) -> Vec<Value> {
         self.outputs.iter().copied().chain(self.assertions.iter().map(|a| a.holds)).collect()

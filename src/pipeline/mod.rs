@@ -14,7 +14,7 @@ use crate::saturate::{Report, Stop, saturate};
 use crate::target::Target;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
-const DEFAULT_BUDGET: usize = 10;
+pub(crate) const DEFAULT_BUDGET: usize = 10;
 
 /// A program smaller than this gets the budget of one this large.
 const SMALLEST_BUDGETED: usize = 150;
@@ -94,6 +94,11 @@ pub fn optimize(program: &Program, options: &Options) -> Result<Optimized> {
         extract(&egraph, &options.target)
     })?;
     log::info!("{} terms in {} passes: {:?}", report.terms, report.passes, report.stop);
+    if report.stop == Stop::Terms && options.budget > 0 {
+        log::warn!(
+            "the search spent its budget; the result is right, but a larger budget may find a faster one"
+        );
+    }
     let plan = plan::lower(&program, &options.target)?;
     if let Some(finding) = plan::audit(&plan, &options.target).first() {
         crate::error::bail!("this is a bug in restride: {finding}");

@@ -6,4 +6,7 @@ mod gradients;
 mod cli;
 mod mlx_rs;
 
+mod forms;
+mod scale;
+
 mod text;

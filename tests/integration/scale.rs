@@ -1,0 +1,56 @@
+//! Large programs and small budgets.
+
+#[path = "../../benches/optimizer/programs.rs"]
+mod programs;
+
+use restride::{Options, Program, optimize};
+
+use crate::cli::{restride, run};
+use crate::forms::assert_same_results;
+
+#[test]
+fn no_stage_recurses_on_the_depth_of_a_program() {
+    let optimize_all = || {
+        for (family, build) in programs::FAMILIES {
+            let optimized =
+                optimize(&build(4_400).unwrap(), &Options::default().budget(2)).unwrap();
+            assert!(optimized.python().unwrap().contains("def main"), "{family}");
+        }
+    };
+    let small_stack = std::thread::Builder::new().stack_size(256 << 10);
+    small_stack.spawn(optimize_all).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_program_that_is_cut_into_segments_keeps_its_meaning() {
+    let mut source = String::from("(input x int32 (6)) (let v0 x)\n");
+    for step in 1..=1_500 {
+        let (last, far) = (step - 1, step / 2);
+        source +=
+            &format!("(let v{step} (inc (flip v{last}) \"{}::2\" (get v{far} \"1\")))\n", step % 3);
+    }
+    source += "(output v1500 v7 x)";
+    let program = Program::parse(&source).unwrap();
+    assert_same_results(&program, optimize(&program, &Options::default()).unwrap().program());
+}
+
+#[test]
+fn any_budget_gives_a_right_program() {
+    for (family, build) in programs::FAMILIES {
+        let program = build(160).unwrap();
+        for budget in [0, 1, 10] {
+            let optimized = optimize(&program, &Options::default().budget(budget)).unwrap();
+            assert!(budget > 0 || optimized.budget_spent(), "{family}");
+            assert_same_results(&program, optimized.program());
+        }
+    }
+}
+
+#[test]
+fn the_command_says_when_the_budget_is_spent() {
+    let source = programs::FAMILIES[1].1(400).unwrap().to_string();
+    let spent = run(restride().args(["opt", "-", "--budget", "1"]), &source);
+    assert_eq!(spent.status, 0);
+    assert!(spent.stderr.contains("budget"), "{}", spent.stderr);
+    assert_eq!(run(restride().args(["opt", "-"]), &source).stderr, "");
+}
