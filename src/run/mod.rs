@@ -5,7 +5,8 @@ mod trace;
 
 use std::ffi::CStr;
 
-use mlx_rs::{Array, DeviceType, error::Exception, transforms};
+use mlx_rs::transforms::{compile::compile, eval};
+use mlx_rs::{Array, DeviceType, error::Exception};
 
 use crate::error::{Error, Result, ensure};
 use crate::interpret::bind;
@@ -53,12 +54,14 @@ pub(crate) fn execute(plan: &Plan, arguments: &[Tensor], compiled: bool) -> Resu
     mlx_rs::Device::try_default().map_err(failure)?;
     let arrays = arguments.iter().map(to_array).collect::<Result<Vec<_>, _>>().map_err(failure)?;
 
+    let eagerly = || trace(plan, &arrays, &sizes);
     let results = if compiled {
-        let plan = plan.clone();
+        let (plan, sizes) = (plan.clone(), sizes.clone());
         let body = move |arrays: &[Array]| trace(&plan, arrays, &sizes);
-        transforms::compile::compile(body, false)(&arrays)
+        // `compile` hides why a trace failed.
+        compile(body, false)(&arrays).map_err(|error| eagerly().err().unwrap_or(error))
     } else {
-        trace(plan, &arrays, &sizes)
+        eagerly()
     };
     let mut outputs = results.map_err(failure)?;
 
@@ -67,10 +70,13 @@ pub(crate) fn execute(plan: &Plan, arguments: &[Tensor], compiled: bool) -> Resu
         let holds = to_tensor(&holds).map_err(failure)?;
         ensure!(!holds.element(0).is_zero(), "{}", check.message);
     }
-    transforms::eval(&outputs).map_err(failure)?;
+    eval(&outputs).map_err(failure)?;
     outputs.iter().map(|output| to_tensor(output).map_err(failure)).collect()
 }
 
 fn failure(exception: Exception) -> Error {
     Error::new(format!("MLX failed: {}", exception.what()))
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,6 @@
 """What both `restride run` and the emitted Rust must get right, beside tests/cases."""
 
+import math
 import os
 import re
 from dataclasses import replace
@@ -9,7 +10,7 @@ from harness.cases import CASES
 from harness.check import Trial
 from oracle import dtypes
 from oracle.generate import generate
-from oracle.program import atom, exactly
+from oracle.program import Value, atom, exactly
 
 
 def known(text, meaning, calls):
@@ -84,6 +85,21 @@ def more_axes_than_a_tuple_has():
     return known(text, meaning, [[iota(*shape, dtype="int32")]])
 
 
+def rarer_functions():
+    """Those that the random programs lack."""
+    meanings = {
+        **{name: getattr(np, name) for name in ("expm1", "log1p", "sinh", "cosh")},
+        "rsqrt": lambda x: x**-0.5,
+        "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+        "erf": np.vectorize(math.erf),
+    }
+    outputs = " ".join(f"({name} x)" for name in meanings)
+    text = f"(input x float32 (2)) (input m bool (2)) (output {outputs} (logical_not m))"
+    x, mask = np.array([0.25, 1.5], "float32"), np.array([True, False])
+    answers = [Value(f(x).astype("float32"), np.full(2, 1e-5)) for f in meanings.values()]
+    return Trial(text, False, [[(x, "plain"), (mask, "plain")]], [[*answers, exactly(~mask)]])
+
+
 def distinct_calls(trial):
     """tests/cases repeats each call in another layout, which only Python can pass."""
     return replace(trial, arguments=trial.arguments[::2], answers=trial.answers[::2])
@@ -92,6 +108,7 @@ def distinct_calls(trial):
 COMPILED = {
     **{name: distinct_calls(trial) for name, trial in CASES.items()},
     **{f"constants_{dtype.name}": constants(dtype) for dtype in dtypes.ALL},
+    "rarer_functions": rarer_functions(),
     "hostile_names": hostile_names(),
     "more_axes_than_a_tuple_has": more_axes_than_a_tuple_has(),
 }

@@ -21,6 +21,11 @@ GUARDED = """
 GOOD_CALL = [iota(3, 2), iota(3), np.array([2, -3], "int32"), -1]
 TRIALS = COMPILED | RANDOM
 TRIALS["guarded"] = known(GUARDED, lambda x, y, i, k: (x[k], y[i]), [GOOD_CALL])
+TRIALS["squared_length"] = known(
+    "(input x int8 (n)) (output (reshape (broadcast_to x :shape (n n)) :shape (-1)))",
+    lambda x: [np.tile(x, len(x))],
+    [[iota(2, dtype="int8")]],
+)
 
 
 def module(name, trial):
@@ -112,6 +117,12 @@ def test_a_bad_argument_is_an_error_and_spoils_nothing(position, value, message,
     refusal, outputs = call("guarded", [bad_call, GOOD_CALL])
     assert message in refusal
     assert compare(TRIALS["guarded"], [outputs]) is None
+
+
+def test_a_trace_that_fails_says_why_each_time(call):
+    too_long = [np.zeros(2**16, "int8")]
+    first, second = call("squared_length", [too_long, too_long])
+    assert first == second == f"error: the size {2**32} does not fit in 32 bits"
 
 
 @pytest.mark.skipif(not shutil.which("rustfmt"), reason="needs rustfmt")

@@ -205,7 +205,12 @@ impl<'a> Writer<'a> {
             String::new(),
             format!("let body = move |{parameter}: &[Array]| trace({traced});"),
             format!("let compiled = self.compiled.entry([{key}]).or_insert_with(|| Box::new(compile(body, false)));"),
-            format!("let results = compiled(&[{clones}])?;"),
+            format!("let arrays: &[Array] = &[{clones}];"),
+            "let results = compiled(arrays).map_err(|error| {".into(),
+            "    // `compile` keeps a trace that failed, and hides the cause.".into(),
+            format!("    self.compiled.remove(&[{key}]);"),
+            "    body(arrays).err().unwrap_or(error)".into(),
+            "})?;".into(),
         ]);
         let outputs = self.plan.outputs.len();
         for (at, check) in (outputs..).zip(&self.plan.assertions) {
