@@ -28,6 +28,8 @@ mod run;
 
 mod pipeline;
 
+mod check;
+
 #[doc(hidden)]
 pub mod cli;
 

@@ -3,6 +3,7 @@
 mod failure;
 mod opt;
 mod output;
+mod rules;
 mod run;
 mod source;
 mod target;
@@ -30,6 +31,8 @@ enum Command {
     Opt(opt::Args),
     /// Optimize a program and run it on MLX, with inputs from .npy files
     Run(run::Args),
+    /// List, test or prove rewrite rules
+    Rules(rules::Args),
 }
 
 /// Runs the command on `args`, of which the first is the program's name.
@@ -49,6 +52,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let outcome = match cli.command {
         Command::Opt(args) => opt::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Rules(args) => rules::run(&args),
     };
     match outcome {
         Ok(()) => 0,

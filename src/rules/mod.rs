@@ -18,17 +18,18 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 
 use crate::egraph::{Term, Terms, Usage};
 use crate::error::{Error, Result};
 use crate::ir::Op;
 use crate::text::reader::Syntax;
-pub(crate) use attr::Judge;
+pub(crate) use attr::{Attr, Judge, Sort};
 use coded::Coded;
 use draft::Draft;
 pub(crate) use draft::Rewrite;
-pub(crate) use form::{Case, Form};
+pub(crate) use form::{Bindings, Case, Expr, Form, Unbuilt, Written};
+pub(crate) use functions::Function;
 pub(crate) use head::Head;
 
 macro_rules! rule_files {
@@ -76,16 +77,22 @@ impl Rules {
         Rules { rules: Vec::new(), shipped: 0 }
     }
 
-    /// Adds the rules of a rule file. On an error none is added.
+    /// Adds the rules of a rule file. One that has the name of a shipped rule replaces it.
+    /// On an error none is added.
     ///
     /// The optimizer trusts them: check them with `restride rules test` first.
     pub fn load(&mut self, source: &str) -> Result<()> {
         let new = parse::rules(source)?;
-        let mut names: rustc_hash::FxHashSet<&str> = self.iter().map(|rule| &*rule.name).collect();
+        let loaded = self.iter().skip(self.shipped);
+        let mut names: FxHashSet<&str> = loaded.map(|rule| &*rule.name).collect();
         if let Some(twice) = new.iter().find(|rule| !names.insert(&rule.name)) {
             let cause = format!("there is already a rule named `{}`", twice.name);
             return Err(Error::new(cause).at(twice.syntax.span));
         }
+        let shipped = self.rules[..self.shipped].iter();
+        let kept: Vec<_> = shipped.filter(|rule| !names.contains(&*rule.name)).cloned().collect();
+        let before = std::mem::replace(&mut self.shipped, kept.len());
+        self.rules.splice(..before, kept);
         self.rules.extend(new.into_iter().map(Arc::new));
         Ok(())
     }
@@ -140,6 +147,10 @@ impl Stage {
         ("regroup", Stage::Regroup),
         ("lower", Stage::Lower),
     ];
+
+    pub fn name(self) -> &'static str {
+        Stage::NAMES.iter().find(|(_, stage)| *stage == self).map_or("", |(name, _)| name)
+    }
 }
 
 /// Where a rule is worth trying, by how the program uses the ops inside its left-hand side.

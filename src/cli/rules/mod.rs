@@ -1,0 +1,79 @@
+//! `restride rules`: listing and checking rewrite rules.
+
+mod list;
+
+use std::path::PathBuf;
+
+use super::failure::{Failure, Outcome};
+use super::source::Source;
+use crate::rules::{Rule, Rules};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show each rule with its equation
+    List(list::Args),
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    match &args.command {
+        Command::List(args) => list::run(args),
+    }
+}
+
+/// Adds the rules in these files.
+pub(super) fn load(mut rules: Rules, files: &[PathBuf]) -> Outcome<Rules> {
+    for file in files {
+        let source = Source::read(file)?;
+        rules.load(&source.text).map_err(|error| source.blame(error))?;
+    }
+    Ok(rules)
+}
+
+/// Which rules a subcommand works on, and how it reports.
+#[derive(clap::Args)]
+struct Selection {
+    /// Rule files; `-` reads standard input [default: the shipped rules]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Only the rule with this name; may be repeated
+    #[arg(long = "rule", value_name = "NAME")]
+    names: Vec<String>,
+
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Selection {
+    /// The rules of the files alone, or the shipped ones if there is no file.
+    fn load(&self) -> Outcome<Rules> {
+        if self.files.is_empty() { Ok(Rules::default()) } else { load(Rules::none(), &self.files) }
+    }
+
+    /// Those of the loaded rules that were asked for. There is at least one.
+    fn among<'a>(&self, rules: &'a Rules) -> Outcome<Vec<&'a Rule>> {
+        let is_unknown = |name: &&String| rules.iter().all(|rule| rule.name != **name);
+        if let Some(name) = self.names.iter().find(is_unknown) {
+            return Err(Failure::new(format!("there is no rule named `{name}`")));
+        }
+        let is_wanted = |rule: &&Rule| self.names.is_empty() || self.names.contains(&rule.name);
+        let wanted: Vec<&Rule> = rules.iter().filter(is_wanted).collect();
+        if wanted.is_empty() {
+            return Err(Failure::new("found no rule; one is written `(rule NAME LEFT => RIGHT)`"));
+        }
+        Ok(wanted)
+    }
+}
