@@ -57,6 +57,8 @@ pub struct Builder {
     shares: bool,
     /// The casts to the same dtype that stand for ops that did nothing. `finish` drops them.
     aliases: FxHashSet<Value>,
+    /// The aliases through which no gradient flows.
+    stopped: FxHashSet<Value>,
     /// Pairs of lengths of which the first is required to be 1 or the second.
     stretches: FxHashSet<(Dim, Dim)>,
 }

@@ -148,3 +148,18 @@ fn one_pass_serves_many_values_of_a_deep_graph() {
     let found = b.finish(&gradients).unwrap().interpret(&[doubles(&[1.0])]).unwrap();
     assert_eq!(found, [20_001.0, 1.0, 0.0].map(|slope| doubles(&[slope])));
 }
+
+#[test]
+fn a_stopped_value_counts_as_a_constant() {
+    let mut b = Builder::new();
+    let x = b.input("x", Type::new(DType::Float64, [1])).unwrap();
+    let stopped = b.stop_gradient(x).unwrap();
+    let square = b.binary(Binary::Multiply, x, x).unwrap();
+    let cube = b.binary(Binary::Multiply, square, stopped).unwrap();
+    let y = b.sum(cube, None, false).unwrap();
+    let first = b.grads(y, &[x, stopped]).unwrap();
+    let slope = b.sum(first[0], None, false).unwrap();
+    let second = b.grad(slope, x).unwrap();
+    let found = b.finish(&[first[0], first[1], second]).unwrap().interpret(&[doubles(&[3.0])]);
+    assert_eq!(found.unwrap(), [18.0, 9.0, 6.0].map(|slope| doubles(&[slope])));
+}

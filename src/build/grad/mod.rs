@@ -58,6 +58,16 @@ impl Builder {
         })
     }
 
+    /// The same elements as `x`. Gradients taken in this builder count them as constants.
+    pub fn stop_gradient(&mut self, x: Value) -> Result<Value> {
+        self.located(|b| {
+            b.type_of(x)?;
+            let alias = b.alias(x)?;
+            b.stopped.insert(alias);
+            Ok(alias)
+        })
+    }
+
     fn backward(&mut self, y: Value, xs: &[Value]) -> Result<Pass> {
         let mut pass = self.find_active(y, xs);
         if pass.is_active(y) {
@@ -69,6 +79,9 @@ impl Builder {
             end -= 1;
             let value = self.graph.value(end);
             let Some(cotangent) = pass.cotangent(value) else { continue };
+            if self.stopped.contains(&value) {
+                continue;
+            }
             let node = self.graph[value].clone();
             if let Op::Opaque { call, .. } = &node.op {
                 end = self.pull_back_call(&mut pass, value, call, &node.operands)?;
@@ -89,8 +102,8 @@ impl Builder {
         xs.iter().filter(|&&x| x <= y).for_each(|x| pass.is_active[x.index() - first] = true);
         for at in 0..count {
             let value = self.graph.value(first + at);
-            let is_reached = pass.is_active[at]
-                || self.graph[value].operands.iter().any(|&operand| pass.is_active(operand));
+            let is_fed = self.graph[value].operands.iter().any(|&operand| pass.is_active(operand));
+            let is_reached = pass.is_active[at] || (is_fed && !self.stopped.contains(&value));
             pass.is_active[at] = is_reached && self.ty(value).dtype.is_inexact();
         }
         pass
