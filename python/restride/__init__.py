@@ -3,20 +3,45 @@
 Importing the package does not import MLX, PyTensor or PyTorch.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ._loader import Module, Target, current_target, load
 from ._native import Builder, Dim, Error, Optimized, Program, Value, __version__, optimize
+from ._transforms.fallback import CaptureError, FallbackWarning
+
+if TYPE_CHECKING:
+    from . import nn as nn
+    from ._transforms.compile import compile
+    from ._transforms.grad import grad, value_and_grad
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports the parts that need MLX when they are first used."""
+        if name == "nn":
+            return import_module(".nn", __name__)
+        homes = {"compile": "compile", "grad": "grad", "value_and_grad": "grad"}
+        if name not in homes:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"._transforms.{homes[name]}", __name__), name)
+
 
 __all__ = [
     "Builder",
+    "CaptureError",
     "Dim",
     "Error",
+    "FallbackWarning",
     "Module",
     "Optimized",
     "Program",
     "Target",
     "Value",
     "__version__",
+    "compile",
     "current_target",
+    "grad",
     "load",
     "optimize",
+    "value_and_grad",
 ]

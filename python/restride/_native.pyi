@@ -243,6 +243,9 @@ class Builder:
     def grads(self, y: Value, xs: Sequence[Value]) -> list[Value]:
         """The gradients of `y` with respect to each of `xs`, from one backward pass."""
 
+    def stop_gradient(self, x: Value) -> Value:
+        """The same elements as `x`. Gradients taken in this builder count them as constants."""
+
     def call_mlx(
         self,
         path: str,

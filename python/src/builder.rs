@@ -327,6 +327,12 @@ impl Builder {
         Ok(wrap_all(slf, apply(slf, |b| b.grads(y, &xs))?))
     }
 
+    /// The same elements as `x`. Gradients taken in this builder count them as constants.
+    fn stop_gradient(slf: &This<'_>, x: &Value) -> PyResult<Value> {
+        let x = x.of(slf)?;
+        build(slf, |b| b.stop_gradient(x))
+    }
+
     /// An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
     ///
     /// `results` has the dtype and the shape of each result.

@@ -1,0 +1,1 @@
+"""From MLX's lazy arrays to a `Graph`."""

@@ -1,0 +1,85 @@
+"""A graph of MLX's primitives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import mlx.core as mx
+
+
+class Type(NamedTuple):
+    dtype: mx.Dtype
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(eq=False, repr=False)
+class Array:
+    """A result of a node, or a leaf of the graph."""
+
+    type: Type
+    source: Node | None = None
+    leaf: mx.array | None = None
+    elements: Any = None
+    """`leaf.tolist()`, if the leaf is a constant that the optimizer may look into."""
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    """One primitive, under the name and with the arguments that `mx.export_function` gives it."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    inputs: list[Array]
+    outputs: list[Array] = field(default_factory=list)
+    function: Callable[[mx.array], mx.array] | None = None
+    """The call that was intercepted, if the node is one."""
+
+    def result(self, type: Type) -> Array:
+        """Adds an output."""
+        self.outputs.append(Array(type, self))
+        return self.outputs[-1]
+
+
+class Graph:
+    """What the outputs need: the nodes, each after its inputs, and the leaves."""
+
+    def __init__(self, outputs: list[Array]) -> None:
+        self.outputs = outputs
+        self.nodes: list[Node] = []
+        self.leaves: list[Array] = []
+        seen: set[Node | Array] = set()
+        stack: list[Node | Array] = [*reversed(outputs)]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, Node):
+                self.nodes.append(item)
+            elif (item.source or item) not in seen:
+                seen.add(item.source or item)
+                if item.source:
+                    stack += [item.source, *reversed(item.source.inputs)]
+                else:
+                    self.leaves.append(item)
+
+    def operands(self) -> list[mx.array]:
+        """The leaves that become the program's inputs."""
+        return [x.leaf for x in self.leaves if x.leaf is not None and x.elements is None]
+
+    def fingerprint(self) -> Hashable:
+        """Equal for two graphs that compute the same function of their operands."""
+        arrays = [*self.leaves, *(y for node in self.nodes for y in node.outputs)]
+        number = {array: k for k, array in enumerate(arrays)}
+        # `repr` tells 0.0 from -0.0, and has NaN equal to itself.
+        return repr(
+            [
+                [(x.type, x.elements) for x in arrays],
+                [(n.name, n.arguments, [number[x] for x in n.inputs]) for n in self.nodes],
+                [number[y] for y in self.outputs],
+            ]
+        )

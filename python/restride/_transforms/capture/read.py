@@ -1,0 +1,143 @@
+"""Reads the graph behind lazy arrays, without running the function that made them again.
+
+`mx.export_function` gives types and arguments, but first drops `stop_gradient` and copies, and
+merges equal nodes. The outline has all of those. Walking the two side by side gives the whole.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+
+from ..fallback import Unsupported
+from .graph import Array, Graph, Node, Type
+from .outline import Box, outline
+from .recording import StandIn
+
+_DROPPED = ("Copy", "StopGradient")
+
+# The exporter refuses these, or worse: it reads a `Sum AllReduce` as if it were a `Reduce`.
+_OBSTACLES = {
+    r".* (AllReduce|ReduceScatter)|AllGather": (
+        "a collective that was not called as `mx.distributed.NAME` under restride.compile"
+    ),
+    r"Send|Recv": "`mx.distributed.send` or `recv`",
+    r"CustomTransforms": "`mx.custom_function` or `mx.checkpoint`",
+    r"ScaledDotProductAttentionVJP": (
+        "MLX's fused gradient of attention; restride.grad and restride.value_and_grad avoid it"
+    ),
+    r"Load|Compiled.*": "an array from outside that has not been evaluated; call `mx.eval` on it",
+}
+_OBSTACLE = re.compile("|".join(_OBSTACLES))
+
+_MAX_TABLE = 4096
+"""The most elements in a closed-over array of indices that the optimizer gets to see."""
+
+
+def read(
+    outputs: list[mx.array],
+    stand_ins: Sequence[StandIn] = (),
+    *,
+    inputs: Sequence[mx.array] = (),
+    tables: bool = True,
+) -> Graph:
+    """The graph of the outputs, back to `inputs` and to the arrays that no primitive makes.
+
+    Of the latter, single numbers become constants, and with `tables` short integer arrays too.
+    """
+    (root,) = mx.depends([mx.array(0.0)], outputs)
+    calls = {f"call{k}": each for k, each in enumerate(stand_ins)}
+    known = {f"input{k}": x for k, x in enumerate(inputs)}
+    boxes = outline({"root": root, **known, **{name: c.anchor for name, c in calls.items()}})
+    _refuse_obstacles(boxes)
+    records: list[Any] = []
+    mx.export_function(records.append, lambda: root)
+    reader = _Reader(boxes, records, calls, known, tables)
+    return Graph(reader.read("root"))
+
+
+def _refuse_obstacles(boxes: dict[str, Box]) -> None:
+    for label in sorted({box.label for box in boxes.values()}):
+        if _OBSTACLE.fullmatch(label):
+            what = next(text for names, text in _OBSTACLES.items() if re.fullmatch(names, label))
+            raise Unsupported(f"it uses {what}")
+
+
+class _Reader:
+    def __init__(
+        self,
+        boxes: dict[str, Box],
+        records: list[Any],
+        calls: dict[str, StandIn],
+        known: dict[str, mx.array],
+        tables: bool,
+    ) -> None:
+        self.boxes, self.calls, self.known, self.tables = boxes, calls, known, tables
+        headers = {record["type"]: record for record in records}
+        self.constants = dict(headers["constants"]["constants"])
+        self.primitives = {
+            name: record
+            for record in records
+            if record["type"] == "primitive"
+            for name, _, _ in record["outputs"]
+        }
+        self.root = headers["outputs"]["outputs"][0][0]
+        self.arrays: dict[str, Array] = {}
+        self.leaves: dict[str, Array] = {}
+        self.unlinked: list[tuple[list[Array], list[str], list[Any]]] = []
+
+    def read(self, root: str) -> list[Array]:
+        outputs: list[Array] = []
+        exported = self.primitives[self.root]["inputs"]
+        self.unlinked.append((outputs, self.boxes[root].inputs[1:], exported[1:]))
+        while self.unlinked:
+            operands, drawn, exported = self.unlinked.pop()
+            operands += [self.array(*pair) for pair in zip(drawn, exported, strict=True)]
+        return outputs
+
+    def array(self, drawn: str, exported: Any) -> Array:
+        """The array with this name in the outline. Its node gets its inputs later."""
+        if drawn in self.arrays:
+            return self.arrays[drawn]
+        name, shape, dtype = exported
+        type = Type(dtype, tuple(shape))
+        box = self.boxes.get(drawn)
+        if drawn in self.known:
+            self.arrays[drawn] = Array(type, leaf=self.known[drawn])
+        elif box is None:
+            self.arrays[drawn] = self.leaf(name, type)
+        elif box.label in _DROPPED:
+            node = Node(box.label, (), [])
+            self.arrays[drawn] = node.result(type)
+            self.unlinked.append((node.inputs, box.inputs, [exported]))
+        else:
+            self.primitive(box, self.primitives[name])
+        return self.arrays[drawn]
+
+    def primitive(self, box: Box, record: Any) -> None:
+        node = Node(record["name"], tuple(record["arguments"]), [])
+        first = 0
+        if call := self.calls.get(box.outputs[0]):
+            node = Node(call.name, call.arguments, [], function=call.function)
+            first = len(box.inputs) - call.operand_count
+        elif box.label == "Depends" and self.calls:
+            raise Unsupported("it mixes `mx.depends` with calls that MLX cannot export")
+        for drawn, (_, shape, dtype) in zip(box.outputs, record["outputs"], strict=True):
+            self.arrays[drawn] = node.result(Type(dtype, tuple(shape)))
+        self.unlinked.append((node.inputs, box.inputs[first:], record["inputs"][first:]))
+
+    def leaf(self, name: str, type: Type) -> Array:
+        if name not in self.leaves:
+            leaf = self.constants[name]
+            is_table = self.tables and mx.issubdtype(type.dtype, mx.integer)
+            is_small = 0 < type.size <= (_MAX_TABLE if is_table else 1)
+            self.leaves[name] = Array(type, None, leaf, _elements(leaf) if is_small else None)
+        return self.leaves[name]
+
+
+def _elements(leaf: mx.array) -> Any:
+    try:
+        return leaf.tolist()
+    except (ValueError, RuntimeError):  # It stands for an argument of the function being traced.
+        return None

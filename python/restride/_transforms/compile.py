@@ -1,0 +1,152 @@
+"""`restride.compile`."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, overload
+
+import mlx.core as mx
+
+from . import trees
+from .capture.graph import Graph
+from .capture.read import read
+from .capture.recording import Recording, record
+from .fallback import Fallback, Unsupported
+from .rewrite import rewrite
+from .tracing import inlining, would_compile
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@overload
+def compile(
+    fun: Callable[P, R],
+    inputs: object = None,
+    outputs: object = None,
+    shapeless: bool = False,
+    *,
+    strict: bool = False,
+    exact: bool = False,
+) -> Callable[P, R]: ...
+
+
+@overload
+def compile(
+    *,
+    inputs: object = None,
+    outputs: object = None,
+    shapeless: bool = False,
+    strict: bool = False,
+    exact: bool = False,
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+
+
+def compile(
+    fun: Callable[..., Any] | None = None,
+    inputs: object = None,
+    outputs: object = None,
+    shapeless: bool = False,
+    *,
+    strict: bool = False,
+    exact: bool = False,
+) -> Callable[..., Any]:
+    """`mx.compile`, with the function's graph optimized first.
+
+    The function is traced once for each set of shapes, dtypes and constant arguments. Inside
+    another transform, and while compilation is disabled, it does just what `mx.compile` does.
+
+    Args:
+        fun: a function of trees of arrays and constants. Without it, the result is a decorator.
+        inputs: lists and dicts of arrays that the function reads, besides its arguments.
+        outputs: lists and dicts of arrays that the function updates.
+        shapeless: accepted for `mx.compile`'s sake. Each new shape is still traced and optimized.
+        strict: raise `CaptureError` where the function cannot be optimized. By default it runs
+            under `mx.compile`, with one `FallbackWarning`.
+        exact: use only rewrites that keep every bit.
+    """
+    if fun is None:
+        return lambda fun: compile(fun, inputs, outputs, shapeless, strict=strict, exact=exact)
+    if not callable(fun):
+        raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
+    function = fun
+    tracer = _Tracer(function, inputs, outputs, strict=strict, exact=exact)
+    fallback = Fallback("compile", function, strict)
+
+    def fresh(traced: Callable[..., Any]) -> Callable[..., Any]:
+        # MLX keys its cache by the function object, and clears it with any one compiled function.
+        return mx.compile(lambda *args, **kwargs: traced(*args, **kwargs), inputs, outputs)
+
+    plain, optimized, failures = fresh(function), fresh(tracer), tracer.failures
+
+    @functools.wraps(function, updated=())
+    def compiled(*args: Any, **kwargs: Any) -> Any:
+        nonlocal optimized
+        if not would_compile():
+            return plain(*args, **kwargs)
+        result = optimized(*args, **kwargs)
+        if failures and (cause := failures.pop(threading.get_ident(), None)):
+            if strict:
+                optimized = fresh(tracer)
+            fallback.report(cause)
+        return result
+
+    return compiled
+
+
+class _Tracer:
+    """What `mx.compile` traces: the function, with optimized results in place of its own."""
+
+    def __init__(
+        self, fun: Callable[..., Any], inputs: object, outputs: object, *, strict: bool, exact: bool
+    ) -> None:
+        self.fun, self.inputs, self.outputs = fun, inputs, outputs
+        self.strict, self.exact = strict, exact
+        # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
+        self.failures: dict[int, Exception] = {}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        restore = trees.snapshot([self.inputs, self.outputs])
+        spare = trees.rebuilt((args, kwargs), iter(trees.arrays((args, kwargs))))
+        recording = Recording()
+        has_run = False
+        try:
+            with record(recording), inlining():
+                result = self.fun(*args, **kwargs)
+            has_run = True
+            return self.optimize(result, recording)
+        except Exception as cause:
+            if not has_run and not recording.stand_ins:
+                raise
+            if self.strict and has_run:
+                result = None
+                restore()
+            elif recording.stand_ins:
+                restore()
+                result = self.fun(*spare[0], **spare[1])
+                if self.strict:
+                    restore()
+            self.failures[threading.get_ident()] = cause
+            return result
+
+    def optimize(self, result: Any, recording: Recording) -> Any:
+        if recording.changes_stream:
+            raise Unsupported("it uses `mx.stream`, and MLX does not export streams")
+        arrays = trees.arrays([result, self.outputs])
+        if not arrays:
+            return result
+        graph = read(arrays, recording.stand_ins)
+        # State that did not change must stay the very array that `mx.compile` put there.
+        changed = [k for k, output in enumerate(graph.outputs) if output.source]
+        if not changed:
+            return result
+        graph = Graph([graph.outputs[k] for k in changed])
+        operands = graph.operands()
+        for k, array in zip(
+            changed, rewrite(graph, exact=self.exact).traced(*operands), strict=True
+        ):
+            arrays[k] = array
+        values = iter(arrays)
+        result = trees.rebuilt(result, values)
+        trees.fill(self.outputs, values)
+        return result

@@ -1,0 +1,38 @@
+"""What happens when a function cannot be optimized."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+
+class CaptureError(RuntimeError):
+    """A function cannot be optimized, and `strict=True` forbids leaving it to MLX."""
+
+
+class FallbackWarning(UserWarning):
+    """A function cannot be optimized, and runs under MLX's own transform."""
+
+
+class Unsupported(Exception):
+    """The graph holds something that would not survive the trip. The text says what."""
+
+
+class Fallback:
+    """Tells the caller of one transformed function that it was left to MLX."""
+
+    def __init__(self, transform: str, function: Callable[..., Any], strict: bool) -> None:
+        self._transform = transform
+        self._function = getattr(function, "__qualname__", type(function).__qualname__)
+        self._strict = strict
+        self._has_warned = False
+
+    def report(self, cause: Exception) -> None:
+        """Raises if strict, and otherwise warns, once. Call it from the transformed function."""
+        reason = cause if isinstance(cause, Unsupported) else f"{type(cause).__name__}: {cause}"
+        failure = f"restride.{self._transform} cannot optimize {self._function}"
+        if self._strict:
+            raise CaptureError(f"{failure}: {reason}") from cause
+        if not self._has_warned:
+            self._has_warned = True
+            message = f"{failure}, which runs under mx.{self._transform}: {reason}"
+            warnings.warn(message, FallbackWarning, stacklevel=3)

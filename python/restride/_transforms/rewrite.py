@@ -1,0 +1,21 @@
+"""From a captured graph to the optimized function of its operands."""
+
+import logging
+
+from .._loader import Module, current_target, load
+from .._native import optimize
+from .capture.graph import Graph
+from .translate.program import translate
+
+_log = logging.getLogger("restride")
+
+
+def rewrite(graph: Graph, *, exact: bool, differentiable: bool = False) -> Module:
+    """A module that takes `graph.operands()`, for the installed MLX and the current device.
+
+    With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
+    """
+    program, host = translate(graph, differentiable=differentiable)
+    module = load(optimize(program, exact=exact, **current_target()), host)
+    _log.debug("%s", module.source)
+    return module

@@ -1,0 +1,34 @@
+"""Looking through the nodes that only repeat or reshape."""
+
+from typing import Any
+
+import mlx.core as mx
+
+from ..capture.graph import Array
+
+RESHAPES = frozenset(["Reshape", "Squeeze", "ExpandDims", "Flatten", "Unflatten"])
+_REPEATS = RESHAPES | {"Broadcast", "Full", "Transpose", "StopGradient"}
+
+
+def uniform_value(x: Array) -> Any:
+    """The number that each element is known to be, or None."""
+    dtypes = []
+    while x.source and (x.source.name in _REPEATS or x.source.name == "AsType"):
+        dtypes.append(x.type.dtype)
+        x = x.source.inputs[0]
+    value = x.elements if x.type.size == 1 else None
+    while isinstance(value, list):
+        (value,) = value
+    if value is None or all(dtype == x.type.dtype for dtype in dtypes):
+        return value
+    number = mx.array(value, x.type.dtype)
+    for dtype in reversed(dtypes):
+        number = number.astype(dtype)
+    return number.item()
+
+
+def before_broadcast(x: Array) -> Array:
+    """The array that `x` repeats, for a call that broadcasts its operands by itself."""
+    while x.source and x.source.name == "Broadcast":
+        x = x.source.inputs[0]
+    return x

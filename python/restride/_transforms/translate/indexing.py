@@ -1,0 +1,74 @@
+"""MLX's slices, gathers and scatters as NumPy subscripts."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..capture.graph import Array
+from .constants import uniform_value
+
+COMBINE = ("maximum", "minimum", "add", "multiply", "set")
+"""How `Scatter` and `SliceUpdate` write, in the order of MLX's enum."""
+
+
+def window(bounds: Sequence[Sequence[int]], counts: Sequence[int]) -> tuple[slice, ...]:
+    """The slices of MLX's `(starts, stops, steps)`. It does not normalize the stops."""
+    starts, _, steps = bounds
+    return tuple(_range(*each) for each in zip(starts, steps, counts, strict=True))
+
+
+def _range(start: int, step: int, count: int) -> slice:
+    if count == 0:
+        return slice(0, 0)
+    stop = start + step * (count - 1) + (1 if step > 0 else -1)
+    return slice(start, stop if stop >= 0 else None, step)
+
+
+def updated_window(
+    arguments: Sequence[Any], counts: Sequence[int]
+) -> tuple[str, tuple[slice, ...]]:
+    """How and where a `SliceUpdate` writes. In MLX 0.31.1 it can only set."""
+    combine = COMBINE[arguments[0]] if len(arguments) == 4 else "set"
+    return combine, window(arguments[-3:], counts)
+
+
+class Access(NamedTuple):
+    """The elements that a gather reads or a scatter writes."""
+
+    subscript: tuple[Any, ...]
+    shape: tuple[int, ...]
+    """Their shape with the axes of the indices first, as MLX has it."""
+    to_mlx_order: list[int]
+    to_numpy_order: list[int]
+
+
+def access(
+    axes: Sequence[int], sizes: Sequence[int], arrays: Sequence[Array], indices: Sequence[Any]
+) -> Access | None:
+    """A block of these sizes at each place where the indices point, if NumPy can spell that."""
+    subscript: list[Any] = [slice(0, size) for size in sizes]
+    index_shape = arrays[0].type.shape if arrays else ()
+    starts = [uniform_value(x) for x in arrays] if math.prod(index_shape) == 1 else [None]
+    if None not in starts:
+        for axis, start in zip(axes, starts, strict=True):
+            subscript[axis] = slice(start, start + sizes[axis] or None)
+        same = list(range(len(sizes)))
+        return Access(tuple(subscript), tuple(sizes), same, same)
+    if any(sizes[axis] != 1 for axis in axes):
+        return None
+    for axis, index in zip(axes, indices, strict=True):
+        subscript[axis] = index
+    shape = (*index_shape, *(size for axis, size in enumerate(sizes) if axis not in axes))
+    # NumPy leaves the axes of adjacent indices where they are.
+    before = min(axes) if max(axes) - min(axes) == len(axes) - 1 else 0
+    return Access(
+        tuple(subscript),
+        shape,
+        _swapped(before, len(index_shape), len(shape)),
+        _swapped(len(index_shape), before, len(shape)),
+    )
+
+
+def _swapped(first: int, second: int, rank: int) -> list[int]:
+    """The order that swaps the first two groups of axes, which have these sizes."""
+    return [*range(first, first + second), *range(first), *range(first + second, rank)]

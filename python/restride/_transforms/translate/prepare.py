@@ -1,0 +1,78 @@
+"""Changes to a graph that need more than one node in view."""
+
+import itertools
+from collections import defaultdict
+
+import mlx.core as mx
+
+from ..capture.graph import Array, Graph, Node
+from .constants import RESHAPES
+
+
+def prepared(graph: Graph) -> Graph:
+    """The graph with the same leaves, made ready for translation node by node."""
+    readers = defaultdict(list)
+    for node in graph.nodes:
+        for x in node.inputs:
+            readers[x].append(node)
+    for y in graph.outputs:
+        readers[y].append(Node("Output", (), [y]))
+    for node in graph.nodes:
+        if node.name == "RandomBits" and node.outputs[0].type.size % 2:
+            _draw_in_readers(node, readers[node.outputs[0]])
+        elif node.name == "AddMM" and node.arguments == (1, 1) and _is_mostly_unread(node, readers):
+            _split_addmm(node)
+        elif node.name == "ScaledDotProductAttention" and len(node.outputs) == 2:
+            # The second result is for MLX's own vjp, which makes it again.
+            node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
+    return Graph(_with_collectives_in_order(graph))
+
+
+def _draw_in_readers(bits: Node, readers: list[Node]) -> None:
+    """No public call gives an odd number of random words, but some give what is made of them."""
+    for node in readers:
+        if node.name == "AsType" and node.arguments == (mx.float32,):
+            node.name, node.inputs = "RandomFloats", bits.inputs
+        elif node.name == "ArgSort" and len(node.outputs[0].type.shape) == 1:
+            node.name, node.inputs = "RandomPermutation", bits.inputs
+
+
+def _is_mostly_unread(node: Node, readers: dict[Array, list[Node]]) -> bool:
+    """Whether all that happens to the result is that at most half of it is picked out."""
+    y = node.outputs[0]
+    while len(readers[y]) == 1 and readers[y][0].name in RESHAPES:
+        y = readers[y][0].outputs[0]
+    if any(reader.name not in ("Slice", "Gather") for reader in readers[y]):
+        return False
+    return 2 * sum(reader.outputs[0].type.size for reader in readers[y]) <= y.type.size
+
+
+def _split_addmm(node: Node) -> None:
+    """Gives up the fused sum, so that a slice can move through the product."""
+    a, b, c = node.inputs
+    product = Node("Matmul", (), [a, b]).result(node.outputs[0].type)
+    node.name, node.arguments, node.inputs = "Add", (), [product, c]
+
+
+def _with_collectives_in_order(graph: Graph) -> list[Array]:
+    """Makes each collective wait for the one called before it, and each output for those that it
+    came from. Then no rewrite can drop one, or run them in another order on another rank."""
+    collectives = [node for node in graph.nodes if node.name == "Collective"]
+    if not collectives:
+        return graph.outputs
+    collectives.sort(key=lambda node: node.arguments)
+    positions = {node: k for k, node in enumerate(collectives)}
+    latest = dict.fromkeys(graph.leaves, -1)
+    for node in graph.nodes:
+        position = max([positions.get(node, -1), *(latest[x] for x in node.inputs)])
+        latest.update(dict.fromkeys(node.outputs, position))
+    for earlier, node in itertools.pairwise(collectives):
+        done = earlier.outputs[0]
+        node.inputs.append(Node("StopGradient", (), [done]).result(done.type))
+
+    def after_collectives(y: Array) -> Array:
+        if latest[y] < 0 or y.source in positions:
+            return y
+        return Node("Depends", (), [y, collectives[latest[y]].outputs[0]]).result(y.type)
+
+    return [after_collectives(y) for y in graph.outputs]

@@ -1,0 +1,84 @@
+"""Translates a graph, node by node."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from ..._native import Builder, Error, Program, Value
+from ..capture.graph import Array, Graph, Node, Type
+from ..fallback import Unsupported
+from . import replay
+from .prepare import prepared
+from .rules import Site, apply_rule
+
+
+def translate(
+    graph: Graph, *, differentiable: bool
+) -> tuple[Program, dict[str, Callable[..., Any]]]:
+    """A program whose inputs are `graph.operands()`, and its host functions. Uses up the graph."""
+    translation = _Translation()
+    for leaf in graph.leaves:
+        translation.add_leaf(leaf)
+    graph = prepared(graph)
+    on_cpu = mx.default_device().type == mx.cpu
+    differentiated = _upstream_of_gradients(graph)
+    for node in graph.nodes:
+        if not on_cpu and any(x.type.dtype == mx.float64 for x in (*node.inputs, *node.outputs)):
+            raise Unsupported("it uses float64, which needs a CPU stream")
+        if node.name == "StopGradient" and differentiable:
+            results = [translation.builder.stop_gradient(*translation.call(node))]
+        else:
+            results = translation.apply(node, node in differentiated) or translation.call(node)
+        translation.values.update(zip(node.outputs, results, strict=True))
+    outputs = [translation.values[y] for y in graph.outputs]
+    return translation.builder.finish(outputs), translation.host
+
+
+def _upstream_of_gradients(graph: Graph) -> set[Node]:
+    losses = [node.inputs[0] for node in graph.nodes if node.name == "Gradient"]
+    return set(Graph(losses).nodes)
+
+
+def _has_type(value: Value, type: Type) -> bool:
+    return value.shape == type.shape and value.dtype == str(type.dtype).rpartition(".")[2]
+
+
+class _Translation:
+    def __init__(self) -> None:
+        self.builder = Builder()
+        self.values: dict[Array, Value] = {}
+        self.host: dict[str, Callable[..., Any]] = {}
+        self.names: dict[str, str] = {}
+
+    def add_leaf(self, x: Array) -> None:
+        if x.elements is None:
+            self.values[x] = self.builder.input(f"x{len(self.values)}", *x.type)
+        else:
+            self.values[x] = self.builder.array(x.elements, x.type.dtype)
+
+    def apply(self, node: Node, is_differentiated: bool) -> list[Value] | None:
+        """The node's results as ops that the optimizer knows, if they can be."""
+        operands = [self.values[x] for x in node.inputs]
+        if node.name == "Gradient":
+            return self.builder.grads(operands[0], operands[1:])
+        try:
+            results = apply_rule(Site(self.builder, node, is_differentiated), operands)
+        except Error:  # NumPy refuses some of what MLX allows, such as `-` on truth values.
+            return None
+        types = (y.type for y in node.outputs)
+        return results if results and all(map(_has_type, results, types)) else None
+
+    def call(self, node: Node) -> list[Value]:
+        """The node's results from a host function. Equal calls share a name, and so can merge."""
+        call, operands = replay.call_for(node)
+        key = repr([call, [x.type for x in operands]])
+        if key not in self.names:
+            name = self.names[key] = f"{node.name} {len(self.names)}"
+            if node.function:
+                self.host[name] = functools.partial(replay.intercepted, node.function)
+            else:
+                self.host[name] = replay.function_for(call, [x.type for x in operands])
+        values = [self.values[x] for x in operands]
+        return self.builder.call_host(self.names[key], values, call.results)

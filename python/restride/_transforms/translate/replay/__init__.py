@@ -1,0 +1,57 @@
+"""Makes the primitives that the optimizer does not know again, through MLX's public API."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from ...capture.graph import Array, Node, Type
+from ...fallback import Unsupported
+from ..constants import before_broadcast, uniform_value
+from . import elementwise, fast, indexing, products, random, whole
+from .call import Call
+
+_FILES = (elementwise, fast, indexing, products, random, whole)
+_SAME = {name: replay for file in _FILES for name, replay in file.SAME.items()}
+"""Replays that must make the very same primitive. MLX is asked whether they do."""
+_EQUIVALENT = {name: replay for file in _FILES for name, replay in file.EQUIVALENT.items()}
+"""Replays that may give the same elements by other primitives."""
+
+_BROADCASTS_FROM = {"AddMM": 2, "ScaledDotProductAttention": 3, "AttentionForTraining": 3}
+"""The first operand that a call broadcasts by itself."""
+
+
+def call_for(node: Node) -> tuple[Call, list[Array]]:
+    """The call that replays the node, and its operands."""
+    name, operands = node.name, node.inputs
+    if name == "ScatterAxis" and node.arguments[0] == 0 and uniform_value(operands[0]) == 0:
+        name, operands = "ScatterAxisIntoZeros", operands[1:]
+    # A repeated number that is passed as a number can be fused, and is never laid out.
+    first = 0 if name in elementwise.NAMES else _BROADCASTS_FROM.get(name, len(operands))
+    compact = [*operands[:first], *map(before_broadcast, operands[first:])]
+    results = tuple(y.type for y in node.outputs)
+    if first > 0 or any(x.type.shape == results[0].shape for x in compact):
+        operands = compact
+    return Call(name, node.arguments, results), operands
+
+
+def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
+    """The host function for a call, once a trial has shown that it does what was captured."""
+    replay = _SAME.get(call.name) or _EQUIVALENT.get(call.name)
+    if replay is None:
+        raise Unsupported(f"it uses the primitive {call.name}, for which MLX has no public call")
+    function = functools.partial(replay, call)
+    records: list[Any] = []
+    mx.export_function(records.append, function, *(mx.zeros(x.shape, x.dtype) for x in operands))
+    (outputs,) = (record["outputs"] for record in records if record["type"] == "outputs")
+    made = [(each["name"], tuple(each["arguments"])) for each in records if "name" in each]
+    is_same = tuple(Type(dtype, tuple(shape)) for _, shape, dtype in outputs) == call.results
+    if not is_same or (call.name in _SAME and repr(call[:2]) not in map(repr, made)):
+        raise Unsupported(f"it uses {call.name}{call.arguments}, which no public call makes again")
+    return function
+
+
+def intercepted(function: Callable[[mx.array], mx.array], x: mx.array, *earlier: mx.array) -> Any:
+    """Makes a call that was recorded, once the earlier arrays are there."""
+    return function(mx.depends([x], list(earlier))[0] if earlier else x)

@@ -1,0 +1,70 @@
+"""Nests of lists, tuples and dicts with arrays in them, walked in the order that MLX walks them."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import mlx.core as mx
+
+
+def arrays(tree: Any) -> list[mx.array]:
+    """New handles on the tree's arrays, which `x[i] = v` on the old ones does not change."""
+    return [copy.copy(each) for each in _walk(tree) if isinstance(each, mx.array)]
+
+
+def _walk(tree: Any) -> Iterator[Any]:
+    yield tree
+    if isinstance(tree, dict | list | tuple):
+        for child in dict.values(tree) if isinstance(tree, dict) else tree:
+            yield from _walk(child)
+
+
+def _tuple_like(model: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:
+    return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
+
+
+def rebuilt(tree: Any, values: Iterator[mx.array]) -> Any:
+    """A copy of the tree, with the next values in place of its arrays."""
+    if isinstance(tree, dict):
+        return {key: rebuilt(child, values) for key, child in dict.items(tree)}
+    if isinstance(tree, list):
+        return [rebuilt(child, values) for child in tree]
+    if isinstance(tree, tuple):
+        return _tuple_like(tree, [rebuilt(child, values) for child in tree])
+    return next(values) if isinstance(tree, mx.array) else tree
+
+
+def fill(tree: Any, values: Iterator[mx.array]) -> Any:
+    """As `rebuilt`, but changes the lists and dicts in place."""
+    if isinstance(tree, dict):
+        dict.update(tree, {key: fill(child, values) for key, child in dict.items(tree)})
+    elif isinstance(tree, list):
+        tree[:] = [fill(child, values) for child in tree]
+    elif isinstance(tree, tuple):
+        return _tuple_like(tree, [fill(child, values) for child in tree])
+    return next(values) if isinstance(tree, mx.array) else tree
+
+
+def snapshot(tree: Any) -> Callable[[], None]:
+    """A function that puts the tree, and MLX's random key, back as they are now."""
+    contents = [
+        (each, dict(dict.items(each)) if isinstance(each, dict) else list(each))
+        for each in _walk(tree)
+        if isinstance(each, dict | list)
+    ]
+    values = arrays(tree)
+    key = mx.random.state[0]
+
+    def restore() -> None:
+        for container, items in contents:
+            if isinstance(container, dict):
+                dict.clear(container)
+                dict.update(container, items)
+            else:
+                container[:] = items
+        fill(tree, iter(values))
+        if mx.random.state[0] is not key:
+            # Newer releases have no way to assign the key.
+            mx.random.state[0][:] = key
+
+    return restore
