@@ -2,15 +2,17 @@
 
 mod segments;
 
+use std::borrow::Cow;
+
 use crate::build::with_bounds_checks;
 use crate::egraph::Terms;
 use crate::emit;
 use crate::error::Result;
-use crate::extract::extract;
-use crate::ir::Program;
+use crate::extract::{Extracted, extract};
+use crate::ir::{Graph, Program, Value};
 use crate::plan::{self, Plan};
 use crate::rules::Rules;
-use crate::saturate::{Report, Stop, saturate};
+use crate::saturate::{Firing, Report, Stop, saturate};
 use crate::target::Target;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
@@ -22,11 +24,11 @@ const SMALLEST_BUDGETED: usize = 150;
 /// What to optimize for. The default suits every supported MLX release and device.
 #[derive(Clone, Debug)]
 pub struct Options {
-    target: Target,
-    exact: bool,
+    pub(crate) target: Target,
+    pub(crate) exact: bool,
     check_bounds: bool,
-    rules: Rules,
-    budget: usize,
+    pub(crate) rules: Rules,
+    pub(crate) budget: usize,
 }
 
 impl Default for Options {
@@ -69,8 +71,20 @@ impl Options {
 pub struct Optimized {
     program: Program,
     plan: Plan,
-    report: Report,
+    pub(crate) report: Report,
 }
+
+/// Watches the optimizer at work on each segment of a program, and has no say in it.
+pub(crate) trait Observer {
+    fn rewriting(&mut self, _: &Terms, _: Firing) {}
+
+    fn saturated(&mut self, _: &Terms) {}
+
+    /// Gets the segment as it was written, and as it was extracted.
+    fn extracted(&mut self, _: (&Graph, &[Value]), _: &Extracted) {}
+}
+
+impl Observer for () {}
 
 /// Finds the cheapest form of a program that the target runs correctly.
 ///
@@ -85,13 +99,34 @@ pub struct Optimized {
 /// # Ok::<(), restride::Error>(())
 /// ```
 pub fn optimize(program: &Program, options: &Options) -> Result<Optimized> {
-    let checked = options.check_bounds.then(|| with_bounds_checks(program)).transpose()?;
+    observe(&*prepared(program, options)?, options, &mut ())
+}
+
+/// The program that the search starts from.
+pub(crate) fn prepared<'a>(program: &'a Program, options: &Options) -> Result<Cow<'a, Program>> {
+    if !options.check_bounds {
+        return Ok(Cow::Borrowed(program));
+    }
+    let checked = with_bounds_checks(program)?;
+    Ok(Cow::Owned(checked.with_graph(&checked.graph, &checked.roots())))
+}
+
+/// Optimizes a [`prepared`] program.
+pub(crate) fn observe(
+    program: &Program,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized> {
     let mut report = Report::default();
-    let program = segments::rewrite(checked.as_ref().unwrap_or(program), |graph, roots| {
+    let program = segments::rewrite(program, |graph, roots| {
         let mut egraph = Terms::of(graph, roots);
         let budget = options.budget.saturating_mul(graph.len().max(SMALLEST_BUDGETED));
-        report.absorb(saturate(&mut egraph, &options.rules, options.exact, budget));
-        extract(&egraph, &options.target)
+        let witness = &mut |egraph: &Terms, firing: Firing| observer.rewriting(egraph, firing);
+        report.absorb(saturate(&mut egraph, &options.rules, options.exact, budget, witness));
+        observer.saturated(&egraph);
+        let extracted = extract(&egraph, &options.target)?;
+        observer.extracted((graph, roots), &extracted);
+        Ok(extracted)
     })?;
     log::info!("{} terms in {} passes: {:?}", report.terms, report.passes, report.stop);
     if report.stop == Stop::Terms && options.budget > 0 {
@@ -118,7 +153,6 @@ impl Optimized {
         self.report.stop == Stop::Terms
     }
 
-    #[cfg(feature = "mlx")]
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }

@@ -1,6 +1,8 @@
 //! A right-hand side in the making. It is built beside the e-graph, so a rule that gives up
 //! half-way leaves nothing behind.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,6 +18,7 @@ pub(crate) struct Draft<'a> {
     /// The class that each input of the builder stands for.
     inputs: SmallVec<[Id; 4]>,
     values: FxHashMap<Id, Value>,
+    matched: RefCell<SmallVec<[Id; 4]>>,
 }
 
 /// Another way to compute a class: `value`, in a graph whose input `k` is the class `inputs[k]`.
@@ -23,6 +26,8 @@ pub(crate) struct Rewrite {
     builder: Builder,
     pub inputs: SmallVec<[Id; 4]>,
     pub value: Value,
+    /// The terms that the rule looked at, below the one that it rewrote. Explanations need them.
+    pub matched: SmallVec<[Id; 4]>,
     /// Whether the rule looked at a term newer than the one that it rewrote.
     pub by_newer_term: bool,
 }
@@ -35,8 +40,12 @@ impl Rewrite {
 
 impl<'a> Draft<'a> {
     pub fn new(egraph: &'a Terms, judge: Judge<'a>) -> Draft<'a> {
-        let (inputs, values) = Default::default();
-        Draft { egraph, judge, builder: Builder::new(), inputs, values }
+        let (inputs, values, matched) = Default::default();
+        Draft { egraph, judge, builder: Builder::new(), inputs, values, matched }
+    }
+
+    pub fn note_match(&self, term: Id) {
+        self.matched.borrow_mut().push(term);
     }
 
     pub fn builder(&mut self) -> &mut Builder {
@@ -98,7 +107,9 @@ impl<'a> Draft<'a> {
     pub fn find<T>(&self, class: Id, pick: impl Fn(&'a Term) -> Option<T>) -> Option<T> {
         let answers =
             self.egraph.terms(class).iter().filter_map(|term| Some((term.id(), pick(term)?)));
-        answers.min_by_key(|&(id, _)| id).map(|(_, answer)| answer)
+        let (term, answer) = answers.min_by_key(|&(id, _)| id)?;
+        self.note_match(term);
+        Some(answer)
     }
 
     /// The number that fills a class, if one does.
@@ -124,7 +135,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(self, value: Value, by_newer_term: bool) -> Rewrite {
-        Rewrite { builder: self.builder, inputs: self.inputs, value, by_newer_term }
+        let matched = self.matched.into_inner();
+        Rewrite { builder: self.builder, inputs: self.inputs, value, matched, by_newer_term }
     }
 }
 

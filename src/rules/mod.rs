@@ -220,6 +220,7 @@ impl Rule {
                 return;
             }
             let mut draft = Draft::new(egraph, judge);
+            inner.clone().for_each(|inner| draft.note_match(inner.id()));
             for &(variable, class) in &found.arrays {
                 bindings.values[variable] = Some(draft.value(class));
             }

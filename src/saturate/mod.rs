@@ -3,8 +3,8 @@
 
 mod rewriter;
 
-use crate::egraph::Terms;
-use crate::rules::{Rules, Stage};
+use crate::egraph::{Id, Terms};
+use crate::rules::{Rewrite, Rules, Stage};
 use rewriter::Rewriter;
 
 /// Rounds of regrouping, and passes of the other rules within each.
@@ -52,9 +52,27 @@ impl Report {
     }
 }
 
+/// A rewrite whose terms have been added, and whose union comes next.
+pub(crate) struct Firing<'a> {
+    /// The rule's position in the list of rules.
+    pub rule: usize,
+    /// The term that it rewrites.
+    pub term: Id,
+    pub rewrite: &'a Rewrite,
+}
+
+/// Is told of each rewrite that tells the e-graph something new.
+pub(crate) type Witness<'a> = &'a mut dyn FnMut(&Terms, Firing);
+
 /// The schedule. `budget` is how many terms the rules may add, lowering aside.
-pub(crate) fn saturate(egraph: &mut Terms, rules: &Rules, exact: bool, budget: usize) -> Report {
-    let mut rewriter = Rewriter::new(egraph, rules, exact);
+pub(crate) fn saturate<'a>(
+    egraph: &'a mut Terms,
+    rules: &'a Rules,
+    exact: bool,
+    budget: usize,
+    witness: Witness<'a>,
+) -> Report {
+    let mut rewriter = Rewriter::new(egraph, rules, exact, witness);
     // First, so that the oldest terms spell the program as written in ops that every target has.
     rewriter.lower();
     let start = rewriter.egraph.len();

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::RuleWork;
+use super::{Firing, RuleWork, Witness};
 use crate::egraph::{Id, Term, Terms};
 use crate::ir::Cond;
 use crate::rules::{Body, Case, Head, Rewrite, Rule, Rules, Stage};
@@ -37,6 +37,7 @@ pub(super) struct Rewriter<'a> {
     explore_limit: usize,
     rules: &'a Rules,
     exact: bool,
+    witness: Witness<'a>,
     dispatch: Dispatch<'a>,
     /// Fingerprints of the matches that have been applied.
     applied: FxHashSet<u64>,
@@ -49,7 +50,12 @@ pub(super) struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(egraph: &'a mut Terms, rules: &'a Rules, exact: bool) -> Rewriter<'a> {
+    pub fn new(
+        egraph: &'a mut Terms,
+        rules: &'a Rules,
+        exact: bool,
+        witness: Witness<'a>,
+    ) -> Rewriter<'a> {
         Rewriter {
             egraph,
             work: vec![RuleWork::default(); rules.iter().count()],
@@ -57,6 +63,7 @@ impl<'a> Rewriter<'a> {
             explore_limit: 0,
             rules,
             exact,
+            witness,
             dispatch: Dispatch::default(),
             applied: FxHashSet::default(),
             postponed: Vec::new(),
@@ -231,6 +238,10 @@ impl<'a> Rewriter<'a> {
                 &rewrite.inputs,
                 Some(term.id()),
             )[0];
+            if self.egraph.find(term.id()) != self.egraph.find(new) {
+                let firing = Firing { rule: position, term: term.id(), rewrite: &rewrite };
+                (self.witness)(self.egraph, firing);
+            }
             if self.egraph.union(term.id(), new) {
                 log::trace!("{}: {} is also {new}", rule.name, term.id());
                 self.work[position].fired += 1;

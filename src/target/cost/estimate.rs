@@ -10,8 +10,30 @@ use crate::target::Target;
 /// `mx.compile` ends a fused kernel this many ops below its result.
 const MAX_FUSED_DEPTH: u32 = 11;
 
+/// One value's part in an estimate.
+pub(crate) struct Item<'a> {
+    pub value: Value,
+    /// The result of the kernel that computes it.
+    pub kernel: Value,
+    pub price: &'a Price,
+    /// Its price, and what it takes to read or copy its operands.
+    pub work: Work,
+}
+
 /// The work of computing `roots`, with the copies that the target's hazards call for.
 pub(crate) fn estimate(graph: &Graph, roots: &[Value], target: &Target) -> Work {
+    let mut total = Work::default();
+    itemize(graph, roots, target, |item| total += item.work);
+    total
+}
+
+/// Reports each part of [`estimate`], operands first.
+pub(crate) fn itemize(
+    graph: &Graph,
+    roots: &[Value],
+    target: &Target,
+    mut report: impl FnMut(Item),
+) {
     let needed = graph.needed_by(roots.iter().copied());
     let kernels = kernels(graph, roots, &needed);
     let mut users = vec![0u32; graph.len()];
@@ -20,7 +42,6 @@ pub(crate) fn estimate(graph: &Graph, roots: &[Value], target: &Target) -> Work 
         users[used.index()] += 1;
     }
     let mut prices: Vec<Price> = Vec::with_capacity(graph.len());
-    let mut total = Work::default();
     let (mut read, mut copied) = (FxHashSet::default(), FxHashSet::default());
     for value in graph.values() {
         let node = &graph[value];
@@ -30,28 +51,28 @@ pub(crate) fn estimate(graph: &Graph, roots: &[Value], target: &Target) -> Work 
         drop(layouts);
         if needed[value.index()] {
             let kernel = kernels[value.index()];
-            total += if kernel == value { price.work + price.store() } else { price.work };
+            let mut work = if kernel == value { price.work + price.store() } else { price.work };
             for (position, &operand) in node.operands.iter().enumerate() {
                 let Price { layout, owned, .. } = &prices[operand.index()];
                 if layout.is_reversed() && target.needs_forward(&node.op) && copied.insert(operand)
                 {
-                    total += layout.copy();
+                    work += layout.copy();
                 }
                 match Use::of(&node.op, position) {
                     Use::Fused
                         if kernels[operand.index()] == kernel
                             || !read.insert((kernel, operand)) => {}
-                    Use::Fused | Use::Streamed => total += layout.read(),
+                    Use::Fused | Use::Streamed => work += layout.read(),
                     Use::Overwritten if !owned || users[operand.index()] > 1 => {
-                        total += layout.copy()
+                        work += layout.copy()
                     }
                     Use::Overwritten | Use::Held => {}
                 }
             }
+            report(Item { value, kernel, price: &price, work });
         }
         prices.push(price);
     }
-    total
 }
 
 /// For each value, the result of the kernel that computes it. An elementwise op joins its users'

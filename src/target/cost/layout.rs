@@ -129,6 +129,11 @@ impl Layout {
         self.axes.last().map_or(1.0, |axis| axis.length)
     }
 
+    /// The stride of each axis, in elements.
+    pub fn strides(&self) -> impl Iterator<Item = f64> {
+        self.axes.iter().map(|axis| axis.stride)
+    }
+
     pub fn is_reversed(&self) -> bool {
         self.axes.iter().any(|axis| axis.stride < 0.0 && axis.length > 1.0)
     }

@@ -8,7 +8,7 @@ mod layout;
 mod price;
 mod work;
 
-pub(crate) use estimate::estimate;
+pub(crate) use estimate::{estimate, itemize};
 pub(crate) use layout::Layout;
 pub(crate) use price::{Price, Use};
 pub(crate) use work::{Rates, Work};
