@@ -3,6 +3,7 @@
 mod audit;
 mod constants;
 mod edit;
+mod empty;
 mod fusion;
 mod kernel_names;
 mod layout;
@@ -55,6 +56,7 @@ pub(crate) struct Workaround {
 pub(crate) fn lower(program: &Program, target: &Target) -> Result<Plan> {
     let mut plan = lower::calls(program, target)?;
     plan.tidy();
+    empty::skip_kernels(&mut plan);
     plan.move_float64_to_cpu();
     layout::make_forward(&mut plan);
     kernel_names::name_dtypes(&mut plan);

@@ -29,6 +29,7 @@ def parse_arguments():
     add("--targets", nargs="+", choices=TARGETS, default=TARGETS, help="what it is emitted for")
     add("--rotate", action="store_true", help="one target for each program and release, in turn")
     add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
+    add("--trap", action="store_true", help="fused CPU kernels die where a GPU would go wrong")
     add("--flips", action="store_true", help="put arithmetic on a flip in every program")
     add("--cases", action="store_true", help="run tests/cases too")
     add("--seconds", type=float, default=math.inf, help="start no program after this long")
@@ -67,14 +68,14 @@ def check(item, processes, options):
             else:
                 report = fault(CASES[item], mlx, flags)
             yield release, report and f"== {item}, MLX {release}, {target}: {report}"
-            if report:
-                return
 
 
 def work(options, scratch, items):
     deadline = time.monotonic() + options.seconds
     started = [
-        MlxProcess(python, scratch, device=options.device, compiled=options.compiled)
+        MlxProcess(
+            python, scratch, device=options.device, compiled=options.compiled, trap=options.trap
+        )
         for python in options.python
     ]
     processes = {mlx.release: mlx for mlx in started}

@@ -79,7 +79,7 @@ pub(super) fn calls(program: &Program, target: &Target) -> Result<Plan> {
 }
 
 /// The condition that an array of this shape has no elements.
-fn is_empty(shape: &[Dim]) -> Cond {
+pub(super) fn is_empty(shape: &[Dim]) -> Cond {
     let open = shape.iter().filter(|length| !length.at_least(1).proved());
     let mut distinct: Vec<&Dim> = open.collect();
     distinct.sort();

@@ -42,13 +42,23 @@ impl Lowering<'_> {
         let is_refused = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
         let is_native = hazard.is_none() && !is_refused && ty.dtype != DType::Bool;
         if mode == Mode::Set || is_native {
-            return self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
+            let update = self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
+            return self.unless_empty(update, &window);
         }
         let old = self.slice(base, &window);
         let new = self.lower_binary(Binary::Add, old, value);
         let set =
             self.push(Call::SliceUpdate { slices, mode: Mode::Set }, &[base, new], ty.clone());
+        let set = self.unless_empty(set, &window);
         hazard.map_or(set, |hazard| self.avoids(hazard, set))
+    }
+
+    /// An update broadcasts its value to the window, and so may make an empty kernel.
+    fn unless_empty(&mut self, update: StepId, window: &Window) -> StepId {
+        if !self.target.has("empty_kernel") {
+            return update;
+        }
+        self.unless(update, is_empty(&window.shape()), Instead::FirstOperand, "empty_kernel")
     }
 
     /// Why `.at[window].add` will not do.

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from oracle import dtypes
@@ -46,6 +47,7 @@ def restride(*words, text):
     return done.stdout
 
 
+@lru_cache(maxsize=8)
 def emit(text, *flags):
     return restride("opt", "-", *flags, text=text)
 

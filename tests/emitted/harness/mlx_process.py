@@ -20,7 +20,7 @@ def interpreter(release):
 
 class MlxProcess:
     def __init__(self, python, scratch, *, device="cpu", compiled=True, trap=False):
-        """With `trap`, a fused CPU kernel that is handed a negative stride kills the process."""
+        """With `trap`, a fused CPU kernel dies where a GPU would go wrong. See bin/g++."""
         if not shutil.which(python):
             raise FileNotFoundError(f"{python} is missing: run scripts/setup")
         self.command = [python, HERE / "worker.py", device]
@@ -32,7 +32,7 @@ class MlxProcess:
             "TMPDIR": folder,
             "OPENBLAS_NUM_THREADS": "1",
             "MLX_ENABLE_TF32": "0",
-            "TRAP_NEGATIVE_STRIDES": "1" if trap else "",
+            "TRAP_GPU_HAZARDS": "1" if trap else "",
         }
         self.environment.pop("MLX_DISABLE_COMPILE", None)
         if not compiled:

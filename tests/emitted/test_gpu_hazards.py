@@ -1,8 +1,10 @@
-"""Before 0.32.0, a fused GPU kernel misreads a negative stride. The CPU reads it correctly.
+"""Before 0.32.0, a fused GPU kernel misreads a negative stride, and on CUDA an empty one crashes.
 
-MLX fuses the same ops on every device, so a CPU kernel that is made to die on a negative
-stride (see harness/bin/g++) shows where a GPU would go wrong.
+MLX fuses the same ops on every device, so a CPU kernel that is made to die on either
+(see harness/bin/g++) shows where a GPU would go wrong.
 """
+
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from harness.check import fault, target_flags
 from oracle.generate import generate
 
 RELEASE = "0.31.1"
-FLIPPED = [name for name, case in CASES.items() if "flip" in case.text or "::-" in case.text]
+AT_RISK = [name for name, case in CASES.items() if re.search(r"flip|::-|\bn\b| int\)", case.text)]
 
 
 @pytest.fixture
@@ -26,6 +28,8 @@ def trapping(start_mlx):
         ("2 * x[::-1] + 1", "plain", True),
         ("2 * x[:, ::-1].T + 1", "plain", True),
         ("2 * x + 1", "reversed", True),
+        ("2 * x[:0] + 1", "plain", True),
+        ("2 * x[:, :0] + x[:1, :0]", "plain", True),
         ("2 * x + 1", "strided", False),
         ("(2 * x + 1)[::-1]", "plain", False),
         ("2 * mx.contiguous(x) + 1", "reversed", False),
@@ -37,7 +41,7 @@ def test_the_trap_tells_safe_code_from_unsafe(trapping, body, layout, dies):
     assert ("the process died" in str(outcome)) == dies, outcome
 
 
-@pytest.mark.parametrize("name", FLIPPED)
+@pytest.mark.parametrize("name", AT_RISK)
 @pytest.mark.parametrize("target", ["default", "gpu"])
 def test_case(trapping, name, target):
     assert fault(CASES[name], trapping, target_flags(target, RELEASE)) is None
