@@ -16,6 +16,10 @@ pub(super) fn skip_kernels(plan: &mut Plan) {
     plan.roots().for_each(|root| is_exposed[root] = true);
     for id in (0..plan.steps.len()).rev() {
         let step = &plan.steps[id];
+        // A broadcast joins the kernel that makes its operand, if there is one.
+        if step.call == Call::Broadcast && plan.steps[step.operands[0]].operands.is_empty() {
+            continue;
+        }
         for (position, &operand) in step.operands.iter().enumerate() {
             is_exposed[operand] |= match step.call {
                 _ if step.is_view() => is_exposed[id],
@@ -38,7 +42,6 @@ pub(super) fn skip_kernels(plan: &mut Plan) {
 }
 
 impl Step {
-    /// A broadcast does not count: it joins the kernel that makes its operand.
     fn is_view(&self) -> bool {
         use Call::*;
         matches!(self.call, Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_))

@@ -33,6 +33,7 @@ def parse_arguments():
     add("--flips", action="store_true", help="put arithmetic on a flip in every program")
     add("--cases", action="store_true", help="run tests/cases too")
     add("--seconds", type=float, default=math.inf, help="start no program after this long")
+    add("-v", "--verbose", action="store_true", help="also print each run that is right")
     add("--no-shrink", action="store_true", help="report failing programs whole")
     return parser.parse_args()
 
@@ -51,7 +52,7 @@ def check_program(program, mlx, flags, *, minimal=True):
 
 
 def check(item, processes, options):
-    """Yields `(release, report or None)` for each run of a case's name or a seed."""
+    """Runs a case or a seed, prints what is wrong, and yields each `(release, verdict)`."""
     program = None if item in CASES else generate(item, flips=options.flips)
     if program and options.device == "gpu" and program.uses(FLOAT64):
         return
@@ -67,7 +68,10 @@ def check(item, processes, options):
                 report = check_program(program, mlx, flags, minimal=not options.no_shrink)
             else:
                 report = fault(CASES[item], mlx, flags)
-            yield release, report and f"== {item}, MLX {release}, {target}: {report}"
+            run = f"{item}, MLX {release}, {target}"
+            if report or options.verbose:
+                print(f"== {run}: {report}\n" if report else f"right: {run}", flush=True)
+            yield release, "wrong" if report else "right"
 
 
 def work(options, scratch, items):
@@ -86,10 +90,7 @@ def work(options, scratch, items):
             taken.value += 1
         if position >= len(items):
             break
-        for release, report in check(items[position], processes, options):
-            tally[release, "wrong" if report else "right"] += 1
-            if report:
-                print(report, end="\n\n", flush=True)
+        tally.update(check(items[position], processes, options))
     for mlx in started:
         mlx.close()
     return tally
