@@ -1,0 +1,167 @@
+"""Elementwise ops, reductions and dots."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+from pytensor.graph.basic import Apply, Variable
+from pytensor.scalar import basic as scalar
+from pytensor.scalar.math import Sigmoid
+from pytensor.tensor.blas import BatchedDot
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, Elemwise
+from pytensor.tensor.extra_ops import CumOp
+from pytensor.tensor.math import Dot
+
+from .. import Builder, Value
+from ._registry import translates
+from ._schedule import is_discrete, is_mask
+from ._shapes import stand_in
+from ._trace import Trace
+
+_UNARY = {
+    scalar.Neg: "negative",
+    scalar.Abs: "abs",
+    scalar.Sign: "sign",
+    scalar.Sqr: "square",
+    scalar.Floor: "floor",
+    scalar.Ceil: "ceil",
+    scalar.Trunc: "trunc",
+    scalar.Exp: "exp",
+    scalar.Expm1: "expm1",
+    scalar.Log: "log",
+    scalar.Log1p: "log1p",
+    scalar.Sqrt: "sqrt",
+    scalar.Sin: "sin",
+    scalar.Cos: "cos",
+    scalar.Sinh: "sinh",
+    scalar.Cosh: "cosh",
+    scalar.Tanh: "tanh",
+    Sigmoid: "sigmoid",
+    scalar.Invert: "logical_not",
+}
+_BINARY = {
+    scalar.Add: "+",
+    scalar.Sub: "-",
+    scalar.Mul: "*",
+    scalar.TrueDiv: "/",
+    scalar.IntDiv: "//",
+    scalar.Mod: "%",
+    scalar.Pow: "**",
+    scalar.Maximum: "maximum",
+    scalar.Minimum: "minimum",
+    scalar.LT: "<",
+    scalar.LE: "<=",
+    scalar.GT: ">",
+    scalar.GE: ">=",
+    scalar.EQ: "==",
+    scalar.NEQ: "!=",
+    scalar.AND: "logical_and",
+    scalar.OR: "logical_or",
+}
+_OTHERS: dict[type, Callable[..., Value]] = {
+    scalar.Reciprocal: lambda b, x: 1 / x,
+    scalar.Clip: lambda b, x, low, high: b.where(x < low, low, b.where(x > high, high, x)),
+}
+# These convert only the operands that they pass on, and the output's dtype says to what.
+_MOVES = (scalar.Cast, scalar.Identity, scalar.Second, scalar.Switch)
+_REDUCTIONS = {scalar.Add: Builder.sum, scalar.Maximum: Builder.max, scalar.Minimum: Builder.min}
+
+
+def _scalar_op(node: Apply) -> type:
+    return type(node.op.scalar_op if isinstance(node.op, Elemwise) else node.op)
+
+
+def _is_real(node: Apply) -> bool:
+    return not any(x.type.dtype.startswith("complex") for x in node.inputs)
+
+
+def _has_core_op(node: Apply) -> bool:
+    op = _scalar_op(node)
+    if op in (scalar.AND, scalar.OR, scalar.Invert):
+        return all(map(is_mask, node.inputs))  # on integers they are bitwise
+    return op in _MOVES or (_is_real(node) and (op in _UNARY or op in _BINARY or op in _OTHERS))
+
+
+@translates(Elemwise, scalar.ScalarOp, when=_has_core_op)
+def _elementwise(trace: Trace, node: Apply) -> Value:
+    op, b, dtype = _scalar_op(node), trace.builder, node.outputs[0].type.dtype
+    shapes = [trace.shape(x) for x in node.inputs]
+    if isinstance(node.op, Elemwise):
+        node.op._check_runtime_broadcast(node, list(map(stand_in, shapes)))
+    if op is scalar.Switch:
+        condition, yes, no = map(trace.value, node.inputs)
+        return b.where(condition, trace.cast(yes, dtype), trace.cast(no, dtype))
+    if op in _MOVES:
+        return b.broadcast_to(trace.value(node.inputs[-1]), np.broadcast_shapes(*shapes))
+
+    if is_mask(node.outputs[0]):
+        dtype = scalar.upcast(*(x.type.dtype for x in node.inputs))
+    inputs = _most_shared_first(trace, node) if len(node.inputs) > 2 else node.inputs
+    operands = [trace.cast(trace.value(x), dtype) for x in inputs]
+    if op in _UNARY:
+        return b.unary(_UNARY[op], operands[0])
+    if op in _BINARY:
+        return reduce(lambda left, right: b.binary(_BINARY[op], left, right), operands)
+    return _OTHERS[op](b, *operands)
+
+
+def _most_shared_first(trace: Trace, node: Apply) -> list[Variable]:
+    """Orders the terms of a long sum or product so that it starts as its neighbours do.
+
+    PyTensor flattens `a*b`, `a*b*c`, `a*b*c*d` and so on into separate products, as in the
+    gradient of an unrolled recurrence. In this order they share their partial products again.
+    """
+    op, clients = _scalar_op(node), trace.schedule.graph.clients
+    if op not in (scalar.Add, scalar.Mul):
+        return node.inputs
+
+    def rank(x: Variable) -> tuple[int, int]:
+        uses = sum(_scalar_op(client) is op for client, _ in clients[x])
+        return -uses, trace.schedule.position.get(x.owner, -1)
+
+    return sorted(node.inputs, key=rank)
+
+
+def _is_core_reduction(node: Apply) -> bool:
+    has_initial = getattr(node.op, "initial", False)
+    return type(node.op.scalar_op) in _REDUCTIONS and _is_real(node) and not has_initial
+
+
+@translates(CAReduce, when=_is_core_reduction)
+def _reduce(trace: Trace, node: Apply) -> Value:
+    [x], [result] = node.inputs, node.outputs
+    # PyTensor would add float32 in float64, which a GPU lacks.
+    dtype = scalar.upcast(x.type.dtype, result.type.dtype)
+    if is_discrete(result):
+        dtype = node.op.acc_dtype or result.type.dtype
+    method = _REDUCTIONS[type(node.op.scalar_op)]
+    return method(trace.builder, trace.cast(trace.value(x), dtype), node.op.axis)
+
+
+def _promoted(trace: Trace, node: Apply) -> list[Value]:
+    return [trace.cast(trace.value(x), node.outputs[0].type.dtype) for x in node.inputs]
+
+
+@translates(CumOp, when=lambda node: node.op.mode == "add")
+def _cumsum(trace: Trace, node: Apply) -> Value:
+    return trace.builder.cumsum(_promoted(trace, node)[0], node.op.axis)
+
+
+@translates(Dot, when=_is_real)
+def _dot(trace: Trace, node: Apply) -> Value:
+    return trace.builder.matmul(*_promoted(trace, node))
+
+
+@translates(BatchedDot, when=_is_real)
+def _batched_dot(trace: Trace, node: Apply) -> Value:
+    left, right = _promoted(trace, node)
+    if left.shape[0] != right.shape[0]:
+        raise TypeError(f"BatchedDot got {left.shape[0]} and {right.shape[0]} matrices")
+    return left @ right
+
+
+@translates(Blockwise, when=lambda node: type(node.op.core_op) is Dot and _is_real(node))
+def _matmul(trace: Trace, node: Apply) -> Value:
+    node.op._check_runtime_broadcast(node, [stand_in(trace.shape(x)) for x in node.inputs])
+    return trace.builder.matmul(*_promoted(trace, node))

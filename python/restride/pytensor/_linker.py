@@ -1,0 +1,91 @@
+"""Where the mode plugs into PyTensor."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+from pytensor.compile.executor import Function
+from pytensor.graph.fg import FunctionGraph
+from pytensor.link.mlx.linker import MLXLinker
+from pytensor.tensor.random.type import RandomType
+
+from . import _arithmetic, _indexing, _shapes, _stock  # noqa: F401 (they register translations)
+from ._path import Path, Slots
+from ._registry import translation_of
+from ._rewrites import prepared
+from ._schedule import Schedule
+from ._trace import Trace
+
+# Shapes that depend on data could otherwise fill the memory with programs.
+_MAX_TRACES = 1024
+
+
+class RestrideLinker(MLXLinker):
+    """Runs a graph as restride programs, made for the shapes that its calls have."""
+
+    def fgraph_convert(
+        self, fgraph: FunctionGraph, input_storage: Any, storage_map: Any, **kwargs: Any
+    ) -> "Runner":
+        if any(isinstance(variable.type, RandomType) for variable in fgraph.inputs):
+            # For its side effect: it gives the function its own copy of each shared generator.
+            super().fgraph_convert(
+                fgraph, input_storage, storage_map, conversion_func=lambda op, **_: None, **kwargs
+            )
+        return Runner(prepared(fgraph), self.use_compile)
+
+    def jit_compile(self, fn: Callable[..., Any]) -> Callable[..., Any]:
+        return fn
+
+
+class Runner:
+    """Calls a graph: by a path that an earlier call recorded, or by tracing a new one."""
+
+    def __init__(self, graph: FunctionGraph, use_compile: bool) -> None:
+        self.schedule = Schedule(graph)
+        self.use_compile = use_compile
+        self.stock = {
+            node: _stock.convert(node)
+            for node in self.schedule.nodes
+            if translation_of(node) is None
+        }
+        self.paths: dict[tuple[Any, ...], Path] = {}
+        self.traces = 0
+
+    def __call__(self, *arguments: Any) -> Sequence[mx.array] | None:
+        graph = self.schedule.graph
+        key = (mx.default_device().type, *map(_shape, arguments))
+        slots: Slots = dict(zip(graph.inputs, arguments, strict=True))
+        path = self.paths.get(key)
+        if path is None or not path.replay(slots):
+            slots = dict(zip(graph.inputs, arguments, strict=True))
+            self._trace(key, slots)
+        return [slots[position] for position in range(len(graph.outputs))] or None
+
+    def _trace(self, key: tuple[Any, ...], slots: Slots) -> None:
+        if self.traces == _MAX_TRACES:
+            self.paths.clear()
+            self.traces = 0
+        self.traces += 1
+        trace = Trace(self.schedule, self.paths.setdefault(key, Path()), slots, self.use_compile)
+        for node in trace.device_nodes():
+            translation = translation_of(node)
+            if translation is None:
+                _stock.call(trace, node, self.stock[node])
+            else:
+                trace.fetch(translation.sizes(node))
+                trace.define(node, translation.translate(trace, node))
+        trace.finish()
+
+
+def _shape(argument: Any) -> tuple[int, ...]:
+    return argument.shape if hasattr(argument, "shape") else np.shape(argument)
+
+
+def sources(function: Function) -> list[str]:
+    """The Python source of each program that the calls of a function have needed so far."""
+    runner = getattr(function.vm, "jit_fn", None)
+    if not isinstance(runner, Runner):
+        raise ValueError('the function was not compiled with mode="RESTRIDE"')
+    steps = (step for path in runner.paths.values() for step in path.all_steps())
+    return [step.source for step in steps if hasattr(step, "source")]

@@ -1,0 +1,92 @@
+"""Ops with no translation go to PyTensor's own MLX dispatch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+from pytensor.graph.basic import Apply, Variable
+from pytensor.link.mlx.dispatch.basic import mlx_funcify, mlx_typify
+from pytensor.scan.op import Scan
+from pytensor.tensor.basic import Nonzero
+from pytensor.tensor.shape import Shape, Shape_i
+
+from ._path import Slots
+from ._region import upload
+from ._schedule import is_discrete
+from ._trace import Trace
+
+Function = Callable[..., list[mx.array]]
+
+
+def convert(node: Apply) -> Function | None:
+    """The stock function of a node, made to return a list. None if the trace runs the node."""
+    if isinstance(node.op, Shape | Shape_i | Nonzero):
+        return None
+    if isinstance(node.op, Scan):
+        raise NotImplementedError(
+            "the RESTRIDE mode does not support Scan; unroll the loop, or use another mode"
+        )
+    function = mlx_funcify(node.op, node=node, storage_map={})
+
+    def as_list(*arguments: Any) -> list[mx.array]:
+        results = function(*arguments)
+        results = results if len(node.outputs) > 1 else [results]
+        return [x if isinstance(x, mx.array) else mx.array(x) for x in results]
+
+    return as_list
+
+
+def call(trace: Trace, node: Apply, function: Any) -> None:
+    """Adds the node to the region as an opaque call, or else runs it between two regions."""
+    bound = {
+        x: mlx_typify(trace.contents(x))
+        for x in node.inputs
+        if trace.is_fixed(x) and _may_be_a_setting(x)
+    }
+    variables = list(dict.fromkeys(x for x in node.inputs if x not in bound))
+
+    def on_arrays(*arrays: mx.array) -> list[mx.array]:
+        given = bound | dict(zip(variables, arrays, strict=True))
+        return function(*(given[x] for x in node.inputs))
+
+    operands = [trace.value(x) for x in variables]
+    try:
+        results = _result_types(on_arrays, [(x.dtype, x.shape) for x in operands])
+    except Exception:
+        # It reads the contents of an operand. If it is at fault instead, it raises again there.
+        _run_alone(trace, node, on_arrays, variables)
+        return
+    host = on_arrays if len(results) > 1 else lambda *arrays: on_arrays(*arrays)[0]
+    trace.define(node, trace.region.call(str(node.op), host, operands, results))
+
+
+def _may_be_a_setting(x: Variable) -> bool:
+    """Whether a stock function may read it as a Python value, such as a size or an axis."""
+    return not hasattr(x.type, "dtype") or (is_discrete(x) and x.type.ndim <= 2)
+
+
+def _result_types(function: Function, operands: list[Any]) -> list[Any]:
+    """Traces the function on placeholders, whose contents raise when they are read."""
+    results = []
+
+    def probe(*arrays: mx.array) -> list[mx.array]:
+        results.extend((x.dtype, x.shape) for x in function(*arrays))
+        return list(arrays)
+
+    dtypes = {"bool": mx.bool_}
+    zeros = [mx.zeros(shape, dtypes.get(name) or getattr(mx, name)) for name, shape in operands]
+    if not zeros:
+        probe()
+        return results
+    # Unlike `mx.compile`, this traces even where compilation is switched off.
+    mx.export_function(lambda record: None, probe, *zeros)
+    return results
+
+
+def _run_alone(trace: Trace, node: Apply, function: Function, variables: list[Variable]) -> None:
+    read = trace.reader(variables)
+
+    def step(slots: Slots) -> None:
+        slots.update(zip(node.outputs, function(*map(upload, read(slots))), strict=True))
+
+    trace.recorder.run(step)

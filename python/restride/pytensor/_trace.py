@@ -1,0 +1,191 @@
+"""One walk over a graph, which runs a call and records it for later ones.
+
+A variable is in one or more of three places:
+
+- *fixed*: a NumPy array that is the same in every call that takes this path;
+- *stored*: in the slots of each call, as an argument or as the result of an earlier step;
+- *pending*: a value of the region under construction.
+
+Asking for the contents of a pending variable ends the region, which splits the graph.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.tensor.basic import Nonzero
+from pytensor.tensor.shape import Shape, Shape_i
+
+from .. import Builder, Value
+from ._path import Path, Recorder, Slots
+from ._region import Region, device_dtype
+from ._registry import translation_of
+from ._schedule import Schedule, is_discrete
+
+Key = Hashable
+"""A variable, or any other name for an array that a translation stores."""
+
+
+class Trace:
+    def __init__(self, schedule: Schedule, path: Path, slots: Slots, use_compile: bool) -> None:
+        self.schedule = schedule
+        self.recorder = Recorder(path, slots)
+        self.region = Region()
+        self._use_compile = use_compile
+        self._position = 0
+        self._pending: dict[Key, Value] = {}
+        self._fixed: dict[Key, Any] = {
+            x: x.data for x in schedule.last_use if isinstance(x, Constant)
+        }
+        self._shapes: dict[Key, tuple[int, ...]] = {x: np.shape(slots[x]) for x in slots}
+
+    @property
+    def builder(self) -> Builder:
+        return self.region.builder
+
+    def device_nodes(self) -> Iterator[Apply]:
+        """Runs the nodes that belong on the host, and yields the others for translation."""
+        for self._position, node in enumerate(self.schedule.nodes):
+            if isinstance(node.op, Shape | Shape_i):
+                shape = np.array(self.shape(node.inputs[0]), np.int64)
+                is_one = isinstance(node.op, Shape_i)
+                self._fixed[node.outputs[0]] = np.asarray(shape[node.op.i] if is_one else shape)
+            elif isinstance(node.op, Nonzero):
+                self.compute(node.outputs, np.nonzero, node.inputs)
+            elif not self._belongs_on_host(node):
+                yield node
+            else:
+                self.compute(node.outputs, _performer(node), node.inputs)
+                # The optimizer learns more from the `arange` behind an index than from its numbers.
+                is_array = any(getattr(x.type, "ndim", 0) for x in node.outputs)
+                if is_array and self.is_fixed(*node.inputs) and translation_of(node):
+                    yield node
+
+    def _belongs_on_host(self, node: Apply) -> bool:
+        if node in self.schedule.bookkeeping:
+            return self.is_on_host(*node.inputs)
+        # Shape arithmetic that ends in a number, or in the argument of a stock op.
+        return self.is_fixed(*node.inputs) and all(
+            hasattr(x.type, "dtype") and x.type.ndim <= (1 if is_discrete(x) else 0)
+            for x in node.outputs
+        )
+
+    def is_fixed(self, *keys: Key) -> bool:
+        return all(key in self._fixed for key in keys)
+
+    def is_on_host(self, *keys: Key) -> bool:
+        """Whether their contents can be had without ending the region."""
+        return all(key in self._fixed or key in self.recorder.slots for key in keys)
+
+    def fetch(self, keys: Sequence[Key]) -> None:
+        """Ends the region if one of these is still pending."""
+        if not self.is_on_host(*keys):
+            self.split()
+
+    def split(self) -> None:
+        """Runs the region, stores what later nodes need of it, and starts the next."""
+        last_use = self.schedule.last_use
+        live = {
+            key: value
+            for key, value in self._pending.items()
+            if last_use.get(key, -1) >= self._position and not self.is_on_host(key)
+        }
+        self._shapes.update({key: self.shape(key) for key in self._pending})
+        self._run_region(live)
+
+    def finish(self) -> None:
+        """Runs the last region, which gives the outputs."""
+        self._run_region(dict(enumerate(map(self.value, self.schedule.graph.outputs))))
+        self.recorder.finish()
+
+    def _run_region(self, results: dict[Key, Value]) -> None:
+        region, self.region, self._pending = self.region, Region(), {}
+        if results or not region.is_idle():
+            self.recorder.run_made(lambda: region.step(results, self._use_compile))
+
+    def reader(self, keys: Sequence[Key]) -> Callable[[Slots], list[Any]]:
+        """A function that gives the contents of these in any call, from NumPy or from MLX."""
+        self.fetch(keys)
+        fixed = {key: self._fixed[key] for key in keys if key in self._fixed}
+        return lambda slots: [fixed[key] if key in fixed else slots[key] for key in keys]
+
+    def compute(
+        self, results: Sequence[Key], function: Callable[..., Sequence[Any]], keys: Sequence[Key]
+    ) -> None:
+        """Applies a function to NumPy arrays: once if they are fixed, and otherwise in each call."""
+        if self.is_fixed(*keys):
+            arrays = function(*(self._fixed[key] for key in keys))
+            self._fixed.update(zip(results, map(np.asarray, arrays), strict=True))
+            return
+        read = self.reader(keys)
+
+        def step(slots: Slots) -> None:
+            slots.update(zip(results, function(*map(np.asarray, read(slots))), strict=True))
+
+        self.recorder.run(step)
+
+    def contents(self, key: Key) -> Any:
+        """A constant, or a small array of integers, which from here on is fixed."""
+        if key not in self._fixed:
+            self.fetch([key])
+            answer = self.recorder.ask(lambda slots: _hashable(np.asarray(slots[key])))
+            self._fixed[key] = np.array(answer[0], answer[1]).reshape(answer[2])
+        return self._fixed[key]
+
+    def integer(self, key: Key) -> int:
+        return int(self.contents(key))
+
+    def shape(self, key: Key) -> tuple[int, ...]:
+        if key in self._fixed:
+            return np.shape(self._fixed[key])
+        if key in self._pending:
+            return self._pending[key].shape  # type: ignore[return-value]
+        if isinstance(key, Variable) and getattr(key.type, "ndim", None) == 0:
+            return ()
+        if key not in self._shapes:
+            self._shapes[key] = self.recorder.ask(lambda slots: np.shape(slots[key]))
+        return self._shapes[key]
+
+    def value(self, key: Key) -> Value:
+        """The array as a value of the current region."""
+        if key not in self._pending:
+            if key in self._fixed:
+                self._pending[key] = self.region.constant(np.asarray(self._fixed[key]))
+            else:
+                self._pending[key] = self.region.argument(key, self._dtype(key), self.shape(key))
+        return self._pending[key]
+
+    def _dtype(self, key: Key) -> str:
+        declared = getattr(getattr(key, "type", None), "dtype", None)
+        return device_dtype(declared or str(self.recorder.slots[key].dtype))
+
+    def define(self, node: Apply, results: Value | Sequence[Value]) -> None:
+        """Takes the outputs of a node, and converts them to the dtypes that PyTensor declares."""
+        values = [results] if isinstance(results, Value) else results
+        for output, value in zip(node.outputs, values, strict=True):
+            if hasattr(output.type, "dtype"):
+                value = self.cast(value, output.type.dtype)
+            if output.name:
+                self.builder.name(value, output.name)
+            self._pending[output] = value
+
+    def cast(self, value: Value, dtype: str) -> Value:
+        dtype = device_dtype(dtype)
+        return value if value.dtype == dtype else self.builder.astype(value, dtype)
+
+
+def _hashable(array: np.ndarray) -> tuple[Hashable, ...]:
+    return tuple(array.ravel().tolist()), array.dtype, array.shape
+
+
+def _performer(node: Apply) -> Callable[..., list[Any]]:
+    """The node as a function of NumPy arrays: PyTensor's own Python implementation."""
+    node.op.prepare_node(node, None, None, "py")
+
+    def perform(*arrays: Any) -> list[Any]:
+        cells: list[list[Any]] = [[None] for _ in node.outputs]
+        node.op.perform(node, arrays, cells)
+        return [cell[0] for cell in cells]
+
+    return perform

@@ -1,0 +1,116 @@
+"""The ops around indexing: those that are translated, and those left to the stock dispatch."""
+
+import numpy as np
+import pytensor
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+import pytest
+from against_reference import UNREWRITTEN, assert_same, check, compile_both, floats
+from pytensor.compile.builders import OpFromGraph
+from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor.elemwise import Elemwise
+
+from restride.pytensor import sources
+
+pytestmark = pytest.mark.usefixtures("without_fusion")
+
+X, Y = floats(4, 4), floats(4, 4, seed=1)
+UNARY = "neg abs sign sqr floor ceil trunc exp expm1 log log1p sqrt sin cos sinh cosh tanh sigmoid"
+BINARY = "add sub mul true_div int_div mod maximum minimum lt le gt ge eq neq"
+
+
+def is_translated(function):
+    return all("HOST" not in source for source in sources(function))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["int16", "int64", "float32", "float64"])
+def test_unary_ops(dtype):
+    ops = [getattr(pt, name) for name in [*UNARY.split(), "reciprocal"]]
+    x = (3 * X).astype(dtype)
+    assert is_translated(check(lambda x: [op(x) for op in ops], (x,), mode=UNREWRITTEN))
+
+
+@pytest.mark.parametrize(
+    "dtypes",
+    [("float32", "int64"), ("int8", "uint8"), ("float64", "float32"), ("bool", "int32")],
+    ids="-".join,
+)
+def test_binary_ops_promote_as_pytensor_does(dtypes):
+    x, y = (9 * X).astype(dtypes[0]), (1 + abs(3 * Y)).astype(dtypes[1])
+
+    def program(x, y):
+        results = [getattr(pt, name)(x, y) for name in BINARY.split()]
+        return [*results, pt.switch(x, x, y), pt.clip(x, 1, y), pt.second(x, y[0]), y**2]
+
+    assert is_translated(check(program, (x, y), mode=UNREWRITTEN))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "float32", "float64"])
+def test_reductions_and_dots(dtype):
+    def program(x):
+        reductions = [op(x, axis) for op in (pt.sum, pt.max, pt.min) for axis in (None, 1, ())]
+        wide = x.astype("int32") if dtype in ("bool", "int8", "uint8") else x
+        dots = [wide @ wide.T, wide[0] @ wide, pt.stack([wide, wide.T]) @ wide]
+        return [*reductions, x.mean(0), x.astype("float64").cumsum(1), *dots]
+
+    assert is_translated(check(program, (abs(60 * X).astype(dtype),), mode=UNREWRITTEN))
+
+
+def test_inner_graphs_are_translated():
+    a, b = ps.float64("a"), ps.float64("b")
+    composite = ps.Composite([a, b], [ps.exp(a) * b + 2, ps.neg(a)])
+    u = pt.dmatrix("u")
+    inner = OpFromGraph([u], [u[1:] - u[:-1]])
+
+    def program(x, y):
+        return [*Elemwise(composite)(x[0], y), inner(inner(x))]
+
+    assert is_translated(check(program, (X, Y), mode=UNREWRITTEN))
+
+
+def test_stock_ops_stay_inside_one_region():
+    def program(x):
+        y = pt.special.softmax(x[::-1], axis=1) + pt.eye(x.shape[0]) * pt.softplus(x)
+        return [pt.sort(y)[:, 1:].prod(axis=0), pt.linalg.cholesky(x @ x.T), (x > 0).all(axis=1)]
+
+    function = check(program, (X,))
+    assert len(sources(function)) == 1 and not is_translated(function)
+
+
+def test_a_stock_op_that_reads_an_operand_runs_between_regions():
+    check(lambda x, n: pt.eye(n) * x.sum(), (X, np.int64(2)), (X, np.int64(3)))
+
+
+def test_random_draws_are_those_of_the_stock_mode():
+    rng = pytensor.shared(np.random.default_rng(0))
+    next_rng, draw = pt.random.normal(size=4, rng=rng, return_next_rng=True)
+    with pytest.warns(UserWarning, match="copy will be used"):
+        ours, stock = (
+            pytensor.function([], [draw[::-1]], updates={rng: next_rng}, mode=mode)
+            for mode in ("RESTRIDE", "MLX")
+        )
+    for _ in range(3):
+        assert_same(ours(), [np.asarray(stock()[0])])
+
+
+@pytest.mark.parametrize("condition", [lambda x: x.sum() > 0, lambda x: x.shape[0] > 3])
+def test_assertions_are_checked(condition):
+    assertion = CheckAndRaise(KeyError, "too little")
+    function, _ = compile_both(lambda x: assertion(x, condition(x)), (X,))
+    assert_same(function(abs(X)), [abs(X)])
+    with pytest.raises(KeyError, match="too little"):
+        function(-abs(X[1:]))
+
+
+def test_broadcasting_that_was_not_declared_is_refused():
+    function, _ = compile_both(lambda x, y: x + y, (X, Y))
+    with pytest.raises(ValueError, match="Runtime broadcasting not allowed"):
+        function(X, Y[:1])
+
+
+def test_scan_is_refused_by_name():
+    x = pt.vector("x")
+    sums = pytensor.scan(pt.add, x, outputs_info=x[0], return_updates=False)
+    with pytest.raises(NotImplementedError, match="does not support Scan"):
+        pytensor.function([x], sums, mode="RESTRIDE")
