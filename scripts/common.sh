@@ -5,6 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # The MLX releases under test. The environment of the last one also holds the tools.
 releases=(0.31.1 0.31.2 0.32.5)
 tools=$PWD/.venvs/mlx-${releases[${#releases[@]} - 1]}
+# PyTensor needs a newer Python than the package does, so it has an environment of its own.
+pytensor=$PWD/.venvs/pytensor
 python=${PYTHON:-python3}
 
 have() { command -v "$1" >/dev/null; }

@@ -276,6 +276,10 @@ class Optimized:
     def program(self) -> Program:
         """The extracted program."""
 
+    @property
+    def budget_spent(self) -> bool:
+        """Whether the search stopped at its budget. The result is right all the same."""
+
     def python(self) -> str:
         """The source of a Python module that imports only `mlx.core`."""
 
@@ -289,6 +293,8 @@ def optimize(
     device: str | None = None,
     exact: bool = False,
     check_bounds: bool = False,
+    rules: str | None = None,
+    budget: int | None = None,
 ) -> Optimized:
     """Finds the cheapest program that gives the same answers on the target.
 
@@ -297,6 +303,8 @@ def optimize(
         device: `cpu`, `gpu`, `metal` or `cuda`; by default, all. See `current_target`.
         exact: use only rewrites that keep every bit.
         check_bounds: raise `IndexError` in a call where an index array is out of range.
+        rules: the text of a rule file, whose rules are trusted and added to the shipped ones.
+        budget: how many terms the rules may add for each op. With 0 it is only lowered.
     """
 
 def main(args: Sequence[str]) -> int:

@@ -1,7 +1,7 @@
 //! Programs, and the optimizer.
 
 use pyo3::prelude::*;
-use restride::{Options, Target};
+use restride::{Options, Rules, Target};
 
 use crate::error::OrRaise;
 
@@ -34,6 +34,12 @@ impl Optimized {
         Program(self.0.program().clone())
     }
 
+    /// Whether the search stopped at its budget. The result is right all the same.
+    #[getter]
+    fn budget_spent(&self) -> bool {
+        self.0.budget_spent()
+    }
+
     /// The source of a Python module that imports only `mlx.core`.
     fn python(&self, py: Python<'_>) -> PyResult<String> {
         py.detach(|| self.0.python()).or_raise()
@@ -47,15 +53,20 @@ impl Optimized {
 
 /// Finds the cheapest program that gives the same answers on the target.
 ///
-/// By default the target is every supported MLX release and device.
+/// By default the target is every supported MLX release and device. `rules` is the text of a rule
+/// file, and `budget` the number of terms that rules may add for each op.
 #[pyfunction]
-#[pyo3(signature = (program, *, mlx=None, device=None, exact=false, check_bounds=false))]
+#[pyo3(signature = (
+    program, *, mlx=None, device=None, exact=false, check_bounds=false, rules=None, budget=None
+))]
 pub fn optimize(
     program: &Bound<'_, Program>,
     mlx: Option<&str>,
     device: Option<&str>,
     exact: bool,
     check_bounds: bool,
+    rules: Option<&str>,
+    budget: Option<usize>,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
@@ -66,7 +77,15 @@ pub fn optimize(
         if let Some(device) = device {
             target = target.device(device.parse()?);
         }
-        let options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
+        let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
+        if let Some(source) = rules {
+            let mut rules = Rules::default();
+            rules.load(source)?;
+            options = options.rules(rules);
+        }
+        if let Some(budget) = budget {
+            options = options.budget(budget);
+        }
         restride::optimize(program, &options)
     };
     py.detach(work).or_raise().map(Optimized)

@@ -46,7 +46,8 @@ class Trace:
 
     def device_nodes(self) -> Iterator[Apply]:
         """Runs the nodes that belong on the host, and yields the others for translation."""
-        for self._position, node in enumerate(self.schedule.nodes):
+        for position, node in enumerate(self.schedule.nodes):
+            self._position = position
             if isinstance(node.op, Shape | Shape_i):
                 shape = np.array(self.shape(node.inputs[0]), np.int64)
                 is_one = isinstance(node.op, Shape_i)
@@ -113,7 +114,7 @@ class Trace:
     def compute(
         self, results: Sequence[Key], function: Callable[..., Sequence[Any]], keys: Sequence[Key]
     ) -> None:
-        """Applies a function to NumPy arrays: once if they are fixed, and otherwise in each call."""
+        """Applies a function to NumPy arrays: once if they are fixed, or else in each call."""
         if self.is_fixed(*keys):
             arrays = function(*(self._fixed[key] for key in keys))
             self._fixed.update(zip(results, map(np.asarray, arrays), strict=True))

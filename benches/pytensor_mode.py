@@ -1,0 +1,140 @@
+"""Times mode="RESTRIDE" beside PyTensor's stock MLX mode.
+
+    scripts/build-python --release
+    PYTHONPATH=python .venvs/pytensor/bin/python benches/pytensor_mode.py [NAME ...]
+
+The two run in turns, and each figure is a median. Results are first compared with those of
+PyTensor's default back end.
+"""
+
+import argparse
+import runpy
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+
+import restride.pytensor
+
+Call = Callable[[], list[Any]]
+Case = Callable[[str | None], Call]
+
+
+def recurrence(a: Any, x: Any) -> Any:
+    state, states = x[0], []
+    for t in range(32):
+        state = a[t] * state + x[t]
+        states.append(state)
+    return pt.stack(states)
+
+
+def recurrence_with_writes(a: Any, x: Any) -> Any:
+    state, states = x[0], pt.zeros_like(x)
+    for t in range(32):
+        state = a[t] * state + x[t]
+        states = states[t].set(state)
+    return states
+
+
+def rope(x: Any, c: Any, s: Any) -> Any:
+    even, odd = x[..., 0::2], x[..., 1::2]
+    return pt.zeros_like(x)[..., 0::2].set(even * c - odd * s)[..., 1::2].set(even * s + odd * c)
+
+
+def stencil(x: Any) -> Any:
+    return x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2] - 4 * x[1:-1, 1:-1]
+
+
+def embedding(table: Any, rows: Any) -> Any:
+    return table[rows]
+
+
+def flipped(x: Any, y: Any) -> Any:
+    return (x[::-1] * y[::-1])[::-1] + pt.roll(x, 3, axis=1)
+
+
+def dense(x: Any, weights: Any) -> Any:
+    return pt.tanh(x @ weights)
+
+
+def program(build: Callable[..., Any], arguments: list[Any], grad: bool, mode: str | None) -> Call:
+    inputs = [pt.tensor(dtype=x.dtype.name, shape=(None,) * x.ndim) for x in arguments]
+    outputs = [build(*inputs)]
+    if grad:
+        outputs = pt.grad((outputs[0] ** 2).sum(), [x for x in inputs if x.dtype == "float32"])
+    return partial(pytensor.function(inputs, outputs, mode=mode), *arguments)
+
+
+def model(models: dict[str, Any], build: Any, mode: str | None) -> Call:
+    function, point = models["logp_and_gradient"](build, mode)
+    return partial(function, *point)
+
+
+def cases() -> dict[str, Case]:
+    rng = np.random.default_rng(0)
+
+    def floats(*shape: int) -> np.ndarray:
+        return rng.uniform(-1, 1, shape).astype(np.float32)
+
+    programs: list[tuple[Callable[..., Any], list[Any]]] = [
+        (recurrence, [floats(32, 4096), floats(32, 4096)]),
+        (recurrence_with_writes, [floats(32, 4096), floats(32, 4096)]),
+        (rope, [floats(8, 256, 64), floats(256, 32), floats(256, 32)]),
+        (stencil, [floats(512, 512)]),
+        (embedding, [floats(4096, 64), rng.integers(0, 4096, 2048)]),
+        (flipped, [floats(512, 512), floats(512, 512)]),
+        (dense, [floats(128, 256), floats(256, 256)]),
+    ]
+    found: dict[str, Case] = {}
+    for build, arguments in programs:
+        found[build.__name__] = partial(program, build, arguments, False)
+        found[f"{build.__name__}_grad"] = partial(program, build, arguments, True)
+    models = runpy.run_path(str(Path(__file__).parents[1] / "tests/pytensor_mode/pymc_models.py"))
+    return found | {build.__name__: partial(model, models, build) for build in models["MODELS"]}
+
+
+def seconds(call: Call) -> float:
+    start = time.perf_counter()
+    mx.eval(call())
+    return time.perf_counter() - start
+
+
+def measure(case: Case, turns: int, reference: str | None) -> list[float]:
+    """The median time of a call in the stock mode and in this one."""
+    expected, calls = case(reference)(), [case("MLX"), case("RESTRIDE")]
+    for result, wanted in zip(calls[1](), expected, strict=True):
+        tolerance = 1e-4 if result.dtype == mx.float32 else 1e-10
+        scale = np.abs(wanted).max()
+        np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance * scale)
+    times = [[seconds(call) for call in calls] for _ in range(turns + 3)][3:]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def main() -> None:
+    known = cases()
+    parser = argparse.ArgumentParser(description="Times the RESTRIDE mode beside the MLX mode.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
+    parser.add_argument("--turns", type=int, default=101)
+    parser.add_argument("--reference", metavar="MODE", help="the mode that gives the right answers")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(known):
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+
+    warnings.simplefilter("ignore", UserWarning)
+    print(f"{restride.current_target()}, PyTensor {pytensor.__version__}\n")
+    print("| Case | Stock, µs | restride, µs | Speed-up |\n|---|--:|--:|--:|")
+    for name in options.names or known:
+        stock, ours = measure(known[name], options.turns, options.reference)
+        print(f"| {name} | {stock * 1e6:.0f} | {ours * 1e6:.0f} | {stock / ours:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
