@@ -1,6 +1,6 @@
 """Times mode="RESTRIDE" beside PyTensor's stock MLX mode.
 
-    scripts/build-python --release
+    scripts/build-python
     PYTHONPATH=python .venvs/pytensor/bin/python benches/pytensor_mode.py [NAME ...]
 
 The two run in turns, and each figure is a median. Results are first compared with those of

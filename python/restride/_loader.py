@@ -31,7 +31,7 @@ def current_target() -> Target:
         device = "cpu"
     else:
         device = "metal" if mx.metal.is_available() else "cuda"
-    return {"mlx": mx.__version__, "device": device}
+    return {"mlx": mx.__version__, "device": device}  # type: ignore[attr-defined]
 
 
 class Module(NamedTuple):

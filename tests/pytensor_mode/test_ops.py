@@ -82,6 +82,14 @@ def test_a_stock_op_that_reads_an_operand_runs_between_regions():
     check(lambda x, n: pt.eye(n) * x.sum(), (X, np.int64(2)), (X, np.int64(3)))
 
 
+def test_a_stock_op_on_sizes():
+    def program(x):
+        rows = x.shape[0]
+        return x[: pytensor.ifelse(rows > 3, rows - 1, rows)]
+
+    check(program, (X,), (X[:2],))
+
+
 def test_random_draws_are_those_of_the_stock_mode():
     rng = pytensor.shared(np.random.default_rng(0))
     next_rng, draw = pt.random.normal(size=4, rng=rng, return_next_rng=True)

@@ -2,8 +2,9 @@
 
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
+from pytensor.scalar.basic import ScalarOp
 from pytensor.tensor.basic import Nonzero
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.subtensor import AdvancedSubtensor
 from pytensor.tensor.type import discrete_dtypes
 
@@ -19,7 +20,14 @@ def is_mask(variable: Variable) -> bool:
     return getattr(variable.type, "dtype", None) == "bool"
 
 
+def runs_on_numpy(node: Apply) -> bool:
+    """Whether the op is one whose Python implementation is a plain call of NumPy."""
+    return isinstance(node.op, Elemwise | CAReduce | ScalarOp) or translation_of(node) is not None
+
+
 class Schedule:
+    """What is worked out once for a graph, whatever its calls."""
+
     def __init__(self, graph: FunctionGraph) -> None:
         self.graph = graph
         self.nodes = _by_stage(graph.toposort())
@@ -50,7 +58,7 @@ def _bookkeeping(nodes: list[Apply]) -> set[Apply]:
             wanted.update(translation.sizes(node), translation.indices(node))
         if (
             not wanted.isdisjoint(node.outputs)
-            and not isinstance(node.op, Shape | Shape_i)
+            and runs_on_numpy(node)
             and all(map(is_discrete, node.inputs))
         ):
             found.add(node)

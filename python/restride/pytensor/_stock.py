@@ -67,7 +67,7 @@ def _may_be_a_setting(x: Variable) -> bool:
 
 def _result_types(function: Function, operands: list[Any]) -> list[Any]:
     """Traces the function on placeholders, whose contents raise when they are read."""
-    results = []
+    results: list[Any] = []
 
     def probe(*arrays: mx.array) -> list[mx.array]:
         results.extend((x.dtype, x.shape) for x in function(*arrays))

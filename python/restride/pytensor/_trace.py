@@ -21,13 +21,15 @@ from .. import Builder, Value
 from ._path import Path, Recorder, Slots
 from ._region import Region, device_dtype
 from ._registry import translation_of
-from ._schedule import Schedule, is_discrete
+from ._schedule import Schedule, is_discrete, runs_on_numpy
 
 Key = Hashable
 """A variable, or any other name for an array that a translation stores."""
 
 
 class Trace:
+    """The state of the walk, and what translations may ask of it."""
+
     def __init__(self, schedule: Schedule, path: Path, slots: Slots, use_compile: bool) -> None:
         self.schedule = schedule
         self.recorder = Recorder(path, slots)
@@ -67,9 +69,12 @@ class Trace:
         if node in self.schedule.bookkeeping:
             return self.is_on_host(*node.inputs)
         # Shape arithmetic that ends in a number, or in the argument of a stock op.
-        return self.is_fixed(*node.inputs) and all(
-            hasattr(x.type, "dtype") and x.type.ndim <= (1 if is_discrete(x) else 0)
-            for x in node.outputs
+        return (
+            self.is_fixed(*node.inputs)
+            and runs_on_numpy(node)
+            and all(
+                getattr(x.type, "ndim", 0) <= (1 if is_discrete(x) else 0) for x in node.outputs
+            )
         )
 
     def is_fixed(self, *keys: Key) -> bool:
