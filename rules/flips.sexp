@@ -51,10 +51,11 @@
   :exact true)
 
 ; sum(flip(x)) = flip(sum(x)), in another order; the same for max and min.
+; Complex NaNs differ in which part is NaN, and max gives the first that it meets.
 (rule reduce-of-flip
   (reduce (flip ?x :axis ?a) :kind ?r :axis ?b :keepdims true)
   => (flip (reduce ?x :kind ?r :axis ?b :keepdims true) :axis (without ?a ?b))
-  :stage simplify)
+  :if (or (float ?x) (not (inexact ?x))) :stage simplify)
 
 ; cumsum(flip(x)) = flip(cumsum(x)), from the other end if its own axis is flipped.
 (rule cumsum-of-flip

@@ -35,7 +35,8 @@ impl Leeway {
             Leeway::SignOfZero => 0.0,
             Leeway::Within(allowed) => allowed,
         };
-        let near = |(a, b): (f64, f64)| a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= allowed;
+        let near =
+            |(a, b): (f64, f64)| a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= allowed;
         parts(expected).into_iter().zip(parts(found)).all(near)
     }
 

@@ -28,7 +28,12 @@ pub(super) struct Choices {
 
 impl Choices {
     pub fn random(seed: u64) -> Choices {
-        Choices { script: Vec::new(), rng: Some(Rng::with_seed(seed)), small: None, made: Vec::new() }
+        Choices {
+            script: Vec::new(),
+            rng: Some(Rng::with_seed(seed)),
+            small: None,
+            made: Vec::new(),
+        }
     }
 
     /// The first of all cases within these limits; [`Choices::successor`] gives the others.
@@ -120,7 +125,8 @@ impl Choices {
                     tries += 1;
                     let mut choices = self.scripted(script);
                     let failure = fails(&mut choices)?;
-                    Some((choices.answers(), failure)).filter(|(own, _)| weight(own) < weight(&best))
+                    Some((choices.answers(), failure))
+                        .filter(|(own, _)| weight(own) < weight(&best))
                 });
                 match smaller {
                     Some(smaller) => (best, failure) = smaller,
@@ -173,7 +179,8 @@ mod tests {
 
     #[test]
     fn a_failure_shrinks_to_the_simplest() {
-        let fails = |choices: &mut Choices| Some(list(choices)).filter(|l| l.iter().any(|&n| n > 4));
+        let fails =
+            |choices: &mut Choices| Some(list(choices)).filter(|l| l.iter().any(|&n| n > 4));
         let shrunk = (0..20).filter_map(|seed| {
             let mut choices = Choices::random(seed);
             fails(&mut choices).map(|failure| choices.shrink(failure, fails))

@@ -68,7 +68,11 @@ pub(super) fn show(tensor: &Tensor) -> String {
 }
 
 /// Makes as many elements as it can 0, 1 or 2, while `fails` still finds a failure.
-pub(super) fn simplify<T>(inputs: &Inputs, mut failure: T, fails: impl Fn(Inputs) -> Option<T>) -> T {
+pub(super) fn simplify<T>(
+    inputs: &Inputs,
+    mut failure: T,
+    fails: impl Fn(Inputs) -> Option<T>,
+) -> T {
     let mut inputs = inputs.clone();
     let count = |input: &Option<Tensor>| input.as_ref().map_or(0, |tensor| tensor.words().len());
     let places = inputs.iter().enumerate().flat_map(|(k, x)| (0..count(x)).map(move |at| (k, at)));
@@ -78,7 +82,8 @@ pub(super) fn simplify<T>(inputs: &Inputs, mut failure: T, fails: impl Fn(Inputs
         for word in simple.into_iter().take_while(|&word| word != tensor.words()[at]) {
             let (mut simpler, mut words) = (inputs.clone(), tensor.words().to_vec());
             words[at] = word;
-            simpler[position] = Some(Tensor::from_words(tensor.dtype(), tensor.shape().into(), words));
+            simpler[position] =
+                Some(Tensor::from_words(tensor.dtype(), tensor.shape().into(), words));
             if let Some(still) = fails(simpler.clone()) {
                 (inputs, failure) = (simpler, still);
                 break;

@@ -88,7 +88,8 @@ impl Choices {
         let unique = limit.unique.then(|| self.order(length));
         let signed = dtype.is_signed() && self.chance(70);
         let index = |k: usize| {
-            let position = unique.as_ref().map_or_else(|| self.below(length), |all| all[k % length]);
+            let position =
+                unique.as_ref().map_or_else(|| self.below(length), |all| all[k % length]);
             Scalar::Int(position as i128 - if signed && self.either() { length as i128 } else { 0 })
         };
         (0..count).map(index).collect()

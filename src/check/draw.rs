@@ -98,7 +98,10 @@ impl Choices {
 
     /// A shape of the same rank that broadcasts to this one.
     pub fn narrowed(&mut self, lengths: &[usize]) -> Lengths {
-        lengths.iter().map(|&length| if length != 1 && self.either() { 1 } else { length }).collect()
+        lengths
+            .iter()
+            .map(|&length| if length != 1 && self.either() { 1 } else { length })
+            .collect()
     }
 
     /// A shape of the same rank to which this one broadcasts.

@@ -11,7 +11,8 @@ use crate::ir::{Cond, Graph, Mode, Op, Repeats, Sizes, Tensor, Value};
 use crate::rules::{Body, Case, Rule, Unbuilt};
 
 /// Computes one value of a graph on something other than the reference interpreter.
-pub(crate) type Backend<'a> = &'a (dyn Fn(&Graph, Value, &[Option<Tensor>]) -> Result<Tensor> + Sync);
+pub(crate) type Backend<'a> =
+    &'a (dyn Fn(&Graph, Value, &[Option<Tensor>]) -> Result<Tensor> + Sync);
 
 #[derive(Clone)]
 pub(super) struct Instance {
@@ -65,10 +66,12 @@ impl Instance {
     /// What a rule in Rust makes of a term of an e-graph to which nothing has been added.
     pub fn of_term(rule: &Rule, terms: &Terms, term: &Term) -> Option<Instance> {
         let Body::Coded(coded) = &rule.body else { return None };
-        let rewrite = coded.may_match(term.op()).then(|| coded.rewrite(terms, term, &Cond::proved))??;
+        let rewrite =
+            coded.may_match(term.op()).then(|| coded.rewrite(terms, term, &Cond::proved))??;
         let (mut graph, mut values) = (Graph::default(), Vec::new());
         for term in terms.written() {
-            let operands: Vec<Value> = term.operands().iter().map(|&id| values[usize::from(id)]).collect();
+            let operands: Vec<Value> =
+                term.operands().iter().map(|&id| values[usize::from(id)]).collect();
             let value = graph.push_typed(term.op().clone(), &operands, terms.ty(term.id()).clone());
             graph.note_origin(value, &terms.facts(term.id()).origin);
             values.push(value);
@@ -131,7 +134,10 @@ impl Instance {
             false if self.exact => Leeway::Nothing,
             false => Leeway::SignOfZero,
         };
-        if found.as_ref().is_ok_and(|found| *found == expected || leeway().accepts(&expected, found)) {
+        if found
+            .as_ref()
+            .is_ok_and(|found| *found == expected || leeway().accepts(&expected, found))
+        {
             return Outcome::Agrees;
         }
         Outcome::Differs(Mismatch { inputs, expected, found })
@@ -140,8 +146,12 @@ impl Instance {
     /// The interpreter lets the last value win where any may. So if only the right-hand side
     /// leaves the order open, this is the graph in which it promises that no index repeats.
     fn without_lax_order(&self) -> Option<Graph> {
-        let is_lax = |op: &Op| matches!(op, Op::Scatter { mode: Mode::Set, repeats: Repeats::AnyOrder, .. });
-        self.graph.values().find(|&value| is_lax(&self.graph[value].op)).filter(|&v| v > self.left)?;
+        let is_lax =
+            |op: &Op| matches!(op, Op::Scatter { mode: Mode::Set, repeats: Repeats::AnyOrder, .. });
+        self.graph
+            .values()
+            .find(|&value| is_lax(&self.graph[value].op))
+            .filter(|&v| v > self.left)?;
         let mut strict = Graph::default();
         for value in self.graph.values() {
             let op = match self.graph[value].op.clone() {

@@ -9,8 +9,10 @@ use crate::run::{execute, target};
 /// kernel would cost a run of the C++ compiler.
 pub(crate) fn on_mlx(graph: &Graph, root: Value, inputs: &[Option<Tensor>]) -> Result<Tensor> {
     let unused = Tensor::new(crate::ir::DType::Bool, &[], [false])?;
-    let arguments: Vec<Tensor> = inputs.iter().map(|x| x.as_ref().unwrap_or(&unused).clone()).collect();
-    let declare = |(k, x): (usize, &Tensor)| Input { name: format!("x{k}").into(), ty: Some(x.ty()) };
+    let arguments: Vec<Tensor> =
+        inputs.iter().map(|x| x.as_ref().unwrap_or(&unused).clone()).collect();
+    let declare =
+        |(k, x): (usize, &Tensor)| Input { name: format!("x{k}").into(), ty: Some(x.ty()) };
     let inputs = arguments.iter().enumerate().map(declare).collect();
     let program = Program { inputs, outputs: vec![root], ..Program::default() };
     let options = Options::default().target(target()?).budget(0);

@@ -1,6 +1,20 @@
 //! Checks on the optimizer itself: whether its rules are true, and whether it keeps the meaning of
 //! random programs.
 
+mod agreement;
+mod choices;
+mod counterexample;
+mod data;
+mod draw;
+mod instance;
+#[cfg(feature = "mlx")]
+mod mlx;
 mod parallel;
+mod sample;
+mod tester;
 
+pub(crate) use instance::Backend;
+#[cfg(feature = "mlx")]
+pub(crate) use mlx::on_mlx;
 pub(crate) use parallel::in_parallel;
+pub(crate) use tester::{Tested, Tester};

@@ -3,6 +3,7 @@
 mod failure;
 mod opt;
 mod output;
+mod progress;
 mod rules;
 mod run;
 mod source;

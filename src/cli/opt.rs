@@ -40,7 +40,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         return Err(Failure::new(format!("the code would replace {name}; give `-o` another file")));
     }
     let code =
-        optimize(&source.program()?, &args.target.options()).and_then(|optimized| {
+        optimize(&source.program()?, &args.target.options()?).and_then(|optimized| {
             match args.emit {
                 Emit::Python => optimized.python(),
                 Emit::Rust => optimized.rust(),

@@ -1,6 +1,10 @@
 //! The flags that say what to optimize for. Subcommands share them.
 
+use std::path::PathBuf;
+
+use super::failure::Outcome;
 use crate::pipeline::{DEFAULT_BUDGET, Options};
+use crate::rules::Rules;
 use crate::target::{Device, Target, Version};
 
 #[derive(clap::Args)]
@@ -24,6 +28,10 @@ pub(super) struct TargetArgs {
     /// How many terms the search may add for each op; 0 only lowers the program
     #[arg(long, value_name = "TERMS", default_value_t = DEFAULT_BUDGET)]
     pub budget: usize,
+
+    /// Also use the rules in this file; may be repeated. Check them with `rules test` first
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
 }
 
 impl TargetArgs {
@@ -32,11 +40,12 @@ impl TargetArgs {
         self.device.into_iter().fold(target, Target::device)
     }
 
-    pub fn options(&self) -> Options {
-        Options::default()
+    pub fn options(&self) -> Outcome<Options> {
+        Ok(Options::default()
+            .rules(super::rules::load(Rules::default(), &self.rules)?)
             .target(self.target())
             .exact(self.exact)
             .check_bounds(self.check_bounds)
-            .budget(self.budget)
+            .budget(self.budget))
     }
 }

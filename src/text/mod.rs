@@ -4,3 +4,5 @@ pub(crate) mod parse;
 mod print;
 pub(crate) mod reader;
 mod sexp;
+
+pub(crate) use print::show_values;

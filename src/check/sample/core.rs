@@ -24,8 +24,11 @@ impl Sampler<'_> {
                 self.apply(&Op::Cast(dtype), operands, wish)?;
             }
             Head::Elementwise => {
-                let choose = |this: &mut Self| Attr::Function(this.choices.elementwise(operands.len()));
-                let Attr::Function(op) = self.attribute(&attributes[0], choose)? else { return None };
+                let choose =
+                    |this: &mut Self| Attr::Function(this.choices.elementwise(operands.len()));
+                let Attr::Function(op) = self.attribute(&attributes[0], choose)? else {
+                    return None;
+                };
                 self.apply(&op, operands, wish)?;
             }
             Head::Full => {
@@ -82,9 +85,11 @@ impl Sampler<'_> {
             Head::Scatter => {
                 let base = self.form(&operands[0], wish)?;
                 let count = operands.len() - 2;
-                let axis = self.axis(&attributes[0], (base.lengths.len() + 1).checked_sub(count)?)?;
+                let axis =
+                    self.axis(&attributes[0], (base.lengths.len() + 1).checked_sub(count)?)?;
                 let index = self.indices(&operands[2..], None)?;
-                let lengths = [&base.lengths[..axis], &index.lengths, &base.lengths[axis + count..]];
+                let lengths =
+                    [&base.lengths[..axis], &index.lengths, &base.lengths[axis + count..]];
                 self.free(&attributes[1])?;
                 self.free(&attributes[2])?;
                 self.form(&operands[1], &base.wish(lengths.concat()))?;
@@ -130,7 +135,9 @@ impl Sampler<'_> {
     }
 
     fn dtype(&mut self, expr: &Expr, wished: DType) -> Option<DType> {
-        let Attr::DType(dtype) = self.attribute(expr, |_| Attr::DType(wished))? else { return None };
+        let Attr::DType(dtype) = self.attribute(expr, |_| Attr::DType(wished))? else {
+            return None;
+        };
         Some(dtype)
     }
 
@@ -158,7 +165,12 @@ impl Sampler<'_> {
     }
 
     /// Returns the shape of what the window selects.
-    fn window(&mut self, expr: &Expr, within: &[usize], counts: Option<&[usize]>) -> Option<Lengths> {
+    fn window(
+        &mut self,
+        expr: &Expr,
+        within: &[usize],
+        counts: Option<&[usize]>,
+    ) -> Option<Lengths> {
         let window = self.attribute(expr, |Sampler { windows, choices, .. }| {
             let earlier = windows.iter().rfind(|(lengths, _)| lengths == within);
             let earlier = earlier.filter(|_| choices.chance(75)).map(|(_, window)| window);
@@ -203,7 +215,8 @@ impl Sampler<'_> {
         };
         let known: Vec<i64> = known.unwrap_or_default();
         let inner = |(axis, length): (usize, &usize)| {
-            length.saturating_sub(known.get(axis).map_or_else(|| self.choices.few(), |&n| n as usize))
+            length
+                .saturating_sub(known.get(axis).map_or_else(|| self.choices.few(), |&n| n as usize))
         };
         let from = wish.lengths.as_ref().map(|to| to.iter().enumerate().map(inner).collect());
         let Got { dtype, lengths } = self.form(x, &wish.with(from))?;

@@ -110,7 +110,8 @@ impl Sampler<'_> {
         for tries_left in (0..=RETRIES.0).rev() {
             let got = self.bind(form, wish).and_then(|()| self.type_of(form));
             let suits = |got: &Got| wish.lengths.as_ref().is_none_or(|wish| *wish == got.lengths);
-            let is_final = tries_left == 0 || self.retries == 0 || matches!(form, Form::Variable(_));
+            let is_final =
+                tries_left == 0 || self.retries == 0 || matches!(form, Form::Variable(_));
             if is_final || got.as_ref().is_some_and(suits) {
                 return got;
             }
@@ -124,7 +125,9 @@ impl Sampler<'_> {
         match form {
             Form::Variable(variable) => self.array(*variable, wish),
             Form::Number(_) => None,
-            Form::Core { head, attributes, operands } => self.core(*head, attributes, operands, wish),
+            Form::Core { head, attributes, operands } => {
+                self.core(*head, attributes, operands, wish)
+            }
             Form::Written(written) => self.written(written, wish),
         }
     }
@@ -225,7 +228,9 @@ impl Sampler<'_> {
             Sort::Mode => Attr::Mode(choices.pick(&[Mode::Set, Mode::Inc])),
             Sort::Repeats => Attr::Repeats(choices.pick(&[Repeats::InOrder, Repeats::Never])),
             Sort::Reduction => Attr::Reduction(choices.pick(Reduction::ALL)),
-            Sort::Function | Sort::Order | Sort::Window | Sort::Widths | Sort::Number => return None,
+            Sort::Function | Sort::Order | Sort::Window | Sort::Widths | Sort::Number => {
+                return None;
+            }
         });
         Some(())
     }
@@ -322,5 +327,6 @@ fn variables_last(operands: &[Form]) -> impl Iterator<Item = (usize, &Form)> {
 }
 
 fn is_modest(lengths: &[usize]) -> bool {
-    lengths.iter().fold(1, |size: usize, &length| size.saturating_mul(length.max(1))) <= MAX_ELEMENTS
+    lengths.iter().fold(1, |size: usize, &length| size.saturating_mul(length.max(1)))
+        <= MAX_ELEMENTS
 }

@@ -44,7 +44,9 @@ impl Sampler<'_> {
                 let wish = self.broadcast_or_promoted(wish);
                 self.operand(value, &wish)
             }
-            _ => others.iter().try_for_each(|other| self.operand(other, &x.wish(x.lengths.clone()))),
+            _ => {
+                others.iter().try_for_each(|other| self.operand(other, &x.wish(x.lengths.clone())))
+            }
         }
     }
 

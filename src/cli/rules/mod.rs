@@ -1,6 +1,7 @@
 //! `restride rules`: listing and checking rewrite rules.
 
 mod list;
+mod test;
 
 use std::path::PathBuf;
 
@@ -18,11 +19,14 @@ pub(super) struct Args {
 enum Command {
     /// Show each rule with its equation
     List(list::Args),
+    /// Compare the two sides of each rule on many instances
+    Test(test::Args),
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     match &args.command {
         Command::List(args) => list::run(args),
+        Command::Test(args) => test::run(args),
     }
 }
 

@@ -12,7 +12,8 @@ use crate::rules::Rule;
 const SHIPPED_COUNT: usize = 300;
 const USERS_COUNT: usize = 2000;
 
-const UNMATCHED: &str = "no instance matched: the left side is never valid, or the guard never holds";
+const UNMATCHED: &str =
+    "no instance matched: the left side is never valid, or the guard never holds";
 
 #[derive(clap::Args)]
 pub(super) struct Args {

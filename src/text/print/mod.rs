@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use symbolic_expressions::Sexp;
 
 use super::sexp::{atom, list, show, text};
-use crate::ir::{Input, Op, Program, Requirement};
+use crate::ir::{Input, Op, Program, Requirement, Tensor};
 use form::{Form, Item};
 use names::Names;
 
@@ -40,6 +40,11 @@ impl fmt::Display for Program {
         }
         write!(f, "{inputs}{requirements}{body}")
     }
+}
+
+/// The elements of an array, as nested lists.
+pub(crate) fn show_values(tensor: &Tensor) -> String {
+    if tensor.words().is_empty() { "()".into() } else { show(&literal::values(tensor)) }
 }
 
 fn line(head: &str, rest: impl IntoIterator<Item = Sexp>) -> String {
