@@ -1,0 +1,75 @@
+"""Measurements that the benchmarks share. Functions are timed in turns, so drift hits all alike."""
+
+import os
+import platform
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import mlx.core as mx
+
+Call = Callable[[], object]
+
+
+def use_device(name: str | None) -> str:
+    """Selects the device, or keeps MLX's default, and returns its name."""
+    if name:
+        mx.set_default_device(mx.Device(getattr(mx, name)))
+    return "gpu" if mx.default_device() == mx.gpu else "cpu"
+
+
+def hardware() -> str:
+    if mx.default_device() == mx.gpu:
+        return str(mx.device_info()["device_name"])
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores"
+
+
+def median_seconds(calls: Sequence[Call], seconds: float) -> list[float]:
+    """The median time of each call, over about `seconds` in all and at least nine turns."""
+    times: list[list[float]] = [[] for _ in calls]
+    # A call finds the caches as the one before left them, so the order changes each turn.
+    order, shuffler = list(range(len(calls))), random.Random(0)
+    mx.eval([call() for call in calls])
+    deadline = time.perf_counter() + seconds
+    while len(times[0]) < 9 or time.perf_counter() < deadline:
+        shuffler.shuffle(order)
+        for which in order:
+            start = time.perf_counter()
+            mx.eval(calls[which]())
+            times[which].append(time.perf_counter() - start)
+    return [statistics.median(own) for own in times]
+
+
+def peak_bytes(call: Call) -> int:
+    """The most memory that a call holds at once, beyond its arguments."""
+    mx.synchronize()
+    mx.clear_cache()
+    before = mx.get_active_memory()
+    mx.reset_peak_memory()
+    mx.eval(call())
+    return max(mx.get_peak_memory() - before, 0)
+
+
+def copy_bandwidth(elements: int) -> float:
+    """Bytes read and written each second by one pass over a large float32 array."""
+    x = mx.random.normal((elements,))
+    mx.eval(x)
+    return 2 * x.nbytes / median_seconds([lambda: mx.negative(x)], 0.3)[0]
+
+
+def warm_up(arguments: Sequence[str], names: Sequence[str], jobs: int) -> None:
+    """Runs this script on each name in a process of its own, to fill MLX's kernel cache."""
+
+    def warm(name: str) -> None:
+        subprocess.run([sys.executable, sys.argv[0], *arguments, name], capture_output=True)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(warm, names))
