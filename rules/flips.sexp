@@ -62,6 +62,11 @@
   (cumsum (flip ?x :axis ?a) :axis ?k :reverse ?r)
   => (flip (cumsum ?x :axis ?k :reverse (differ ?r (among ?k ?a))) :axis ?a))
 
+; flip(a) @ m = flip(a @ m), for a matrix m, if the flip spares the axis that is summed.
+(rule matmul-of-flip
+  (matmul (flip ?a :axis ?f) ?m) => (flip (matmul ?a ?m) :axis ?f)
+  :if (and (equal (rank ?m) 2) (not (among (last ?a) ?f))))
+
 ; An update of flip(x), or by flip(v), is the flip of a mirrored update.
 (rule update-of-flip
   (update (flip ?x :axis ?a) ?w ?v :mode ?m)

@@ -83,11 +83,11 @@
 ; (a @ m)[rows] = a[rows] @ m, and (a @ m)[:, columns] = a @ m[:, columns], for a matrix m.
 (rule gather-rows-of-matmul
   (gather (matmul ?a ?m) ?i :axis ?k) => (matmul (gather ?a ?i :axis ?k) ?m)
-  :if (and (equal (rank ?m) 2) (not (last-axis ?k ?a)) (at-least (+ (rank ?a) (rank ?i)) 3))
+  :if (and (equal (rank ?m) 2) (not (among ?k (only (last ?a)))) (at-least (+ (rank ?a) (rank ?i)) 3))
   :only partly-used)
 (rule gather-columns-of-matmul
   (gather (matmul ?a ?m) ?i :axis ?k) => (matmul ?a (gather ?m ?i :axis 1))
-  :if (and (equal (rank ?m) 2) (equal (rank ?i) 1) (last-axis ?k ?a)) :only partly-used)
+  :if (and (equal (rank ?m) 2) (equal (rank ?i) 1) (among ?k (only (last ?a)))) :only partly-used)
 
 ; x[i][j] = x[i[j]], for a vector i.
 (rule gather-of-gather
@@ -103,42 +103,42 @@
   => (scatter ?x ?v ?i :axis ?k :mode inc :repeats never)
   :if (and (has-shape ?v (gathered-shape (shape ?x) ?i ?k)) (has-dtype ?v (dtype ?x))) :exact true)
 
-; Write after write, through one index.
+; Write after write, through the same indices.
 (rule scatter-over-scatter
-  (scatter (scatter ?x ?v ?i :axis ?k :mode ?m) ?y ?i :axis ?k :mode set :repeats ?r)
-  => (scatter ?x ?y ?i :axis ?k :mode set :repeats ?r)
+  (scatter (scatter ?x ?v ?i ?j ... :axis ?k :mode ?m) ?y ?i ?j ... :axis ?k :mode set :repeats ?r)
+  => (scatter ?x ?y ?i ?j ... :axis ?k :mode set :repeats ?r)
   :exact true)
 
 ; y + inc(x, i, v) = inc(y + x, i, v). Where x is zeros, a whole array disappears.
 (rule plus-scatter
-  (+ ?y (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
-  => (scatter (+ ?y ?x) ?v ?i :axis ?k :mode inc :repeats ?r)
+  (+ ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
+  => (scatter (+ ?y ?x) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (same-type ?x ?y) :only unshared)
 (rule scatter-plus
-  (+ (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) ?y)
-  => (scatter (+ ?x ?y) ?v ?i :axis ?k :mode inc :repeats ?r)
+  (+ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
+  => (scatter (+ ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (same-type ?x ?y) :only unshared)
 (rule minus-scatter
-  (- ?y (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
-  => (scatter (- ?y ?x) (negative ?v) ?i :axis ?k :mode inc :repeats ?r)
+  (- ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
+  => (scatter (- ?y ?x) (negative ?v) ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (same-type ?x ?y) :only unshared)
 (rule scatter-minus
-  (- (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) ?y)
-  => (scatter (- ?x ?y) ?v ?i :axis ?k :mode inc :repeats ?r)
+  (- (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
+  => (scatter (- ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (same-type ?x ?y) :only unshared)
 
 ; inc(x, i, v) * c = inc(x * c, i, v * c), for a finite c; the same for / and for -.
 (rule scatter-times
-  (* (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
-  => (scatter (* ?x ?c) (* ?v ?c) ?i :axis ?k :mode inc :repeats ?r)
+  (* (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
+  => (scatter (* ?x ?c) (* ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (and (finite ?c) (has-shape ?x ?s) (has-dtype ?x ?d) (or (integer ?x) (float ?x)))
   :only unshared)
 (rule scatter-over
-  (/ (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
-  => (scatter (/ ?x ?c) (/ ?v ?c) ?i :axis ?k :mode inc :repeats ?r)
+  (/ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
+  => (scatter (/ ?x ?c) (/ ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :if (and (finite ?c) (not (zero ?c)) (has-shape ?x ?s) (has-dtype ?x ?d) (float ?x))
   :only unshared)
 (rule negative-of-scatter
-  (negative (scatter ?x ?v ?i :axis ?k :mode inc :repeats ?r))
-  => (scatter (negative ?x) (negative ?v) ?i :axis ?k :mode inc :repeats ?r)
+  (negative (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
+  => (scatter (negative ?x) (negative ?v) ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :only unshared)

@@ -25,6 +25,12 @@
   (concatenate ?a (* ?b 3) :axis ?k)
   :exact true)
 
+(rust-rule elementwise-of-concatenate
+  "f(concatenate(a, b, ...), y) => concatenate(f(a, y[:k]), f(b, y[k:]), ...)"
+  (?f (concatenate ?a ?b :axis ?k))
+  (?f ?y (concatenate ?a ?b :axis ?k))
+  :exact true)
+
 (rust-rule concatenate-of-views "concatenate(view(a), view(b), ...) => view(concatenate(a, b, ...))"
   (concatenate ?a ?a ?a :axis ?k)
   (concatenate (broadcast_to ?a :shape ?s) (broadcast_to ?b :shape ?t) :axis ?k)

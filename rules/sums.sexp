@@ -18,3 +18,8 @@
   (+ (pad ?a :width ?p) (pad ?a :width ?q))
   (inc (inc ?x ?w ?a) ?u (* ?a -4))
   :stage regroup)
+
+; The terms of an unrolled loop. Once they are stacked, the rules for pieces roll the loop up.
+(rust-rule sum-as-reduction "f(a) + f(b) + f(c) + f(d) ... => sum(stack(f(a), f(b), f(c), f(d), ...))"
+  (+ (+ (+ (?f ?a) (?f ?b)) (?f ?c)) (?f ?d))
+  :stage regroup)

@@ -22,6 +22,12 @@
   (inc (full :value ?k :shape ?s :dtype ?d) ?w ?v) => (set (full :value 0 :shape ?s :dtype ?d) ?w ?v)
   :if (zero ?k) :stage simplify)
 
+; Adding to a filled array is writing into it.
+(rule inc-of-full
+  (inc (full :value ?k :shape ?s :dtype ?d) ?w ?v)
+  => (set (full :value ?k :shape ?s :dtype ?d) ?w (+ (full :value ?k :shape (shape ?v) :dtype ?d) ?v))
+  :exact true)
+
 ; x[w] = x[w] + v is x[w] += v.
 (rule set-to-sum
   (set ?x ?w (+ (get ?x ?w) ?v)) => (inc ?x ?w ?v)

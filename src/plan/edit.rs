@@ -15,6 +15,13 @@ impl Plan {
 
     /// Appends a step that calls `call` on `source` alone, keeps its type and avoids the hazard.
     pub(super) fn wrap(&mut self, source: StepId, call: Call, hazard: &'static Hazard) -> StepId {
+        let step = self.append(source, call);
+        self.workarounds.push(Workaround { hazard, step, value: self.steps[step].value });
+        step
+    }
+
+    /// Appends a step that calls `call` on `source` alone, and keeps its type.
+    pub(super) fn append(&mut self, source: StepId, call: Call) -> StepId {
         let operands = smallvec![source; if matches!(call, Call::Binary(_)) { 2 } else { 1 }];
         let (step, Step { ty, value, origin, .. }) = (self.steps.len(), self.steps[source].clone());
         let on_cpu = ty.dtype == DType::Float64 && self.target.has("float64_on_gpu");
@@ -28,7 +35,6 @@ impl Plan {
             value,
             origin,
         });
-        self.workarounds.push(Workaround { hazard, step, value });
         step
     }
 

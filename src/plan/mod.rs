@@ -1,6 +1,7 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 
 mod audit;
+mod broadcasts;
 mod constants;
 mod edit;
 mod empty;
@@ -58,6 +59,7 @@ pub(crate) fn lower(program: &Program, target: &Target) -> Result<Plan> {
     plan.tidy();
     empty::skip_kernels(&mut plan);
     plan.move_float64_to_cpu();
+    broadcasts::compute_before_broadcast(&mut plan);
     layout::make_forward(&mut plan);
     kernel_names::name_dtypes(&mut plan);
     constants::protect(&mut plan);

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::attr::Judge;
 use crate::build::Builder;
 use crate::egraph::{Id, Term, Terms};
-use crate::ir::{Cond, Graph, Op, Scalar, Shape, Type, Value, Window, same_shape};
+use crate::ir::{Cond, Dim, Graph, Op, Scalar, Shape, Type, Value, Window, same_shape};
 
 pub(crate) struct Draft<'a> {
     pub egraph: &'a Terms,
@@ -101,6 +101,17 @@ impl<'a> Draft<'a> {
         } else {
             self.push(Op::Concatenate { axis }, pieces)
         }
+    }
+
+    /// The values side by side along a new axis.
+    pub fn stack(&mut self, values: &[Value], axis: usize) -> Option<Value> {
+        let expand = |&value: &Value| {
+            let mut shape = self.ty(value).shape.to_vec();
+            shape.insert(axis, Dim::ONE);
+            self.reshape(value, shape.into())
+        };
+        let pieces: Vec<Value> = values.iter().map(expand).collect::<Option<_>>()?;
+        self.concatenate(&pieces, axis)
     }
 
     /// The oldest term of a class for which `pick` has an answer, and that answer.

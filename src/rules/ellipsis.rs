@@ -1,7 +1,7 @@
-//! Expands `...`, with which one rule covers elementwise ops of one, two and three operands.
+//! Expands `...`, with which one rule covers an op with zero, one and two further operands.
 //!
-//! In `(?f FIRST ?y ...)`, `?y` stands for each further operand, and `FIRST` may be at any place.
-//! Anywhere in the rule, `ITEM ...` is `ITEM` once for each of them.
+//! `?y ...` on the left-hand side stands for those operands. Anywhere in the rule, `ITEM ...` is
+//! `ITEM` once for each of them. In `(?f FIRST ?y ...)`, `FIRST` may be at any place.
 
 use crate::text::reader::{Kind, Syntax};
 
@@ -9,31 +9,33 @@ const ELLIPSIS: &str = "...";
 
 /// The parts of a rule, of which the first is its left-hand side, once for each case.
 pub(super) fn expand(parts: &[&Syntax]) -> Vec<Vec<Syntax>> {
-    let Some((op, first, other)) = parts.first().and_then(|left| find(left)) else {
+    let Some((movable, other)) = parts.first().and_then(|left| find(left)) else {
         return vec![parts.iter().map(|&part| part.clone()).collect()];
     };
-    // A bare variable matches at its place whatever matches at another.
-    let places = |count: usize| if first.atom().is_some() { 1 } else { count };
+    let places = |count: usize| if movable.is_some() { count } else { 1 };
     let cases = (1..=3).flat_map(|count| (0..places(count)).map(move |place| (count, place)));
     let expand = |(count, place)| {
-        let case = Expansion { op, other, others: count - 1, place };
+        let case = Expansion { movable, other, others: count - 1, place };
         parts.iter().map(|part| case.apply(part, None)).collect()
     };
     cases.map(expand).collect()
 }
 
-/// Finds `(?f FIRST ?y ...)`.
-fn find(syntax: &Syntax) -> Option<(&str, &Syntax, &str)> {
-    match syntax.list()? {
-        [op, first, other, dots] if dots.atom() == Some(ELLIPSIS) => {
-            Some((op.atom().filter(|op| op.starts_with('?'))?, first, other.atom()?))
-        }
-        items => items.iter().find_map(find),
-    }
+/// Finds `?y ...`, and the `?f` of `(?f FIRST ?y ...)` if the place of `FIRST` matters.
+fn find(syntax: &Syntax) -> Option<(Option<&str>, &str)> {
+    let items = syntax.list()?;
+    let Some(pair) = items.windows(2).find(|pair| pair[1].atom() == Some(ELLIPSIS)) else {
+        return items.iter().find_map(find);
+    };
+    let movable = match items {
+        [op, first, _, _] if first.list().is_some() => op.atom().filter(|op| op.starts_with('?')),
+        _ => None,
+    };
+    Some((movable, pair[0].atom()?))
 }
 
 struct Expansion<'a> {
-    op: &'a str,
+    movable: Option<&'a str>,
     other: &'a str,
     others: usize,
     place: usize,
@@ -61,7 +63,8 @@ impl Expansion<'_> {
                 expanded.push(self.apply(item, copy));
             }
         }
-        if expanded.len() == self.others + 2 && expanded[0].atom() == Some(self.op) {
+        if self.place > 0 && expanded.len() == self.others + 2 && expanded[0].atom() == self.movable
+        {
             expanded[1..=self.place + 1].rotate_left(1);
         }
         expanded

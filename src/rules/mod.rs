@@ -173,7 +173,9 @@ impl Worth {
     fn allows(self, usage: Usage) -> bool {
         match self {
             Worth::Always => true,
-            Worth::Unshared => !usage.shared,
+            // If it has one user, the op that is being moved is that user or stands in for it.
+            _ if !usage.shared => true,
+            Worth::Unshared => false,
             Worth::PartlyUsed => !usage.whole,
             Worth::Reshaped => !usage.shaped,
         }

@@ -66,7 +66,7 @@ impl Scope {
             Kind::Atom(word) => match reader::number(word) {
                 Some(number) => Ok(Form::Number(number)),
                 None if word == "..." => {
-                    bail!("`...` needs a `(?f FIRST ?y ...)` on the left-hand side")
+                    bail!("`...` needs a `?y ...` on the left-hand side")
                 }
                 None => bail!("`{word}` is not a number; a variable is written `?{word}`"),
             },

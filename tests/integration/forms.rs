@@ -96,6 +96,15 @@ forms! {
         => "tanh * get array";
     unrolled_matmul:
         r#"(output (stack (matmul (get x "0") w) (matmul (get x "1") w) (matmul (get x "2") w)))"# => "matmul get";
+    unrolled_loss:
+        r#"(output (+ (+ (+ (sum (abs (get x "0"))) (* (sum (abs (get x "1"))) 2))
+                         (* (sum (abs (get x "2"))) 3)) (* (sum (abs (get x "3"))) 4)))"#
+        => "sum * sum abs get array";
+    elementwise_of_concatenate:
+        "(output (* (concatenate (exp x) (sin y) :axis 0) 2))" => "concatenate * * exp sin";
+    gradient_of_take_along_axis:
+        r#"(let e (exp (get x ":4"))) (let t (take_along_axis e (expand_dims i :axis 1) :axis 1))
+           (output (+ (sin e) (grad (sum t) e)))"# => "inc sin exp get array";
     stencil_gradient:
         r#"(output (grad (sum (* (get y "2:") (- (+ (get x "2:") (get x ":-2")) (* 2 (get x "1:-1"))))) x))"#
         => "get pad get get get + - *";
@@ -154,4 +163,15 @@ fn the_same_program_gives_the_same_bytes() {
     let source = std::fs::read_to_string("examples/rope.sexp").unwrap();
     let emit = || crate::cli::run(crate::cli::restride().args(["opt", "-"]), &source).stdout;
     assert_eq!(emit(), emit());
+}
+
+#[test]
+fn a_function_of_a_small_array_is_not_fused_into_its_broadcast() {
+    let python = |source: &str| {
+        let program = Program::parse(&format!("{INPUTS} (output {source})")).unwrap();
+        optimize(&program, &on("0.32.5", Device::Cpu)).unwrap().python().unwrap()
+    };
+    assert!(python(r#"(* x (cos (get y ":1")))"#).contains("mx.contiguous(mx.cos("));
+    assert!(!python(r#"(* x (abs (get y ":1")))"#).contains("mx.contiguous"));
+    assert!(!python("(* x (cos y))").contains("mx.contiguous"));
 }

@@ -2,7 +2,7 @@
 
 use super::super::geometry::extent;
 use super::Draft;
-use crate::ir::{Cond, Dim, Mode, Op, Range, Value, Window};
+use crate::ir::{Dim, Mode, Op, Range, Value, Window};
 
 /// How often a region is divided again.
 const MAX_DEPTH: usize = 6;
@@ -45,13 +45,8 @@ fn divide(draft: &mut Draft, base: Value, writes: &[Write], depth: usize) -> Opt
             return draft.concatenate(&pieces, axis);
         }
         if let Some(parts) = phases(draft, writes, axis, length) {
-            let mut columns = build_parts(draft, base, axis, parts, depth)?;
-            for column in &mut columns {
-                let mut shape = draft.ty(*column).shape.to_vec();
-                shape.insert(axis + 1, Dim::ONE);
-                *column = draft.reshape(*column, shape.into())?;
-            }
-            let stacked = draft.concatenate(&columns, axis + 1)?;
+            let columns = build_parts(draft, base, axis, parts, depth)?;
+            let stacked = draft.stack(&columns, axis + 1)?;
             return draft.reshape(stacked, shape);
         }
     }
@@ -125,20 +120,20 @@ fn order_by_start(draft: &Draft, extents: &[(Dim, Dim)]) -> Option<Vec<usize>> {
     Some(order)
 }
 
-/// Splits the axis by position modulo the step, if each write takes all of one phase.
+/// Splits the axis by position modulo the step, if the writes have one step.
 fn phases(draft: &Draft, writes: &[Write], axis: usize, length: &Dim) -> Option<Vec<Part>> {
     let step =
         writes[0].window[axis].step.known().filter(|&step| step as usize <= 2 * writes.len())?;
     let count = length.floor_div(step);
     let mut parts: Vec<Part> =
         (0..step).map(|phase| (Range::new(phase, step, &count), Vec::new())).collect();
+    draft.holds(length.equals(&count * step)).then_some(())?;
     for write in writes {
         let range = &write.window[axis];
-        let fills_phase =
-            [range.step.equals(step), range.count.equals(&count), length.equals(&count * step)];
-        draft.holds(Cond::all(fills_phase)).then_some(())?;
-        let (_, members) = parts.get_mut(usize::try_from(range.start.known()?).ok()?)?;
-        members.push(write.with_range(axis, Range::whole(&count)));
+        draft.holds(range.step.equals(step)).then_some(())?;
+        let start = range.start.known().filter(|&start| start >= 0)?;
+        let own = Range::new(start / step, 1, &range.count);
+        parts[(start % step) as usize].1.push(write.with_range(axis, own));
     }
     (step > 1).then_some(parts)
 }

@@ -49,11 +49,17 @@ const RULES: &[Coded] = &[
     Coded::new("concatenate-neighbours", CONCATENATE, pieces::concatenate_neighbours),
     Coded::new("concatenate-of-fills", CONCATENATE, pieces::concatenate_of_fills),
     Coded::new("concatenate-of-elementwise", CONCATENATE, same_op::concatenate_of_elementwise),
+    Coded::new(
+        "elementwise-of-concatenate",
+        &[Head::Elementwise],
+        pieces::elementwise_of_concatenate,
+    ),
     Coded::new("concatenate-of-views", CONCATENATE, same_op::concatenate_of_views),
     Coded::new("concatenate-of-contractions", CONCATENATE, same_op::concatenate_of_contractions),
     Coded::new("sum-as-updates", SUM, sums::sum_as_updates),
     Coded::new("sum-beside-updates", SUM, sums::sum_beside_updates),
     Coded::new("sum-as-shifts", SUM, sums::sum_as_shifts),
+    Coded::new("sum-as-reduction", &[Head::Binary(Binary::Add)], same_op::sum_as_reduction),
 ];
 
 impl Coded {

@@ -12,6 +12,9 @@ use crate::ir::{Dim, Op, Range, Scalar, Tensor, Value, Window};
 /// The longest literal that a concatenation of fills becomes.
 const MAX_FILLS: usize = 4096;
 
+/// An op is moved into at most this many pieces, since each gets a kernel of its own.
+const MAX_SPLIT: usize = 4;
+
 enum Piece {
     Class(Id),
     Slice(Id, Window),
@@ -138,4 +141,37 @@ pub(super) fn concatenate_of_fills(draft: &mut Draft, term: &Term) -> Option<Val
     let column =
         draft.push(Op::Constant(Arc::new(Tensor::new(ty.dtype, &shape, values).ok()?)), &[])?;
     draft.push(Op::Broadcast(ty.shape.clone()), &[column])
+}
+
+pub(super) fn elementwise_of_concatenate(draft: &mut Draft, term: &Term) -> Option<Value> {
+    let egraph = draft.egraph;
+    let (joined, axis, pieces) = term.operands().iter().find_map(|&operand| {
+        let (axis, pieces) = draft.find(operand, |inner| match inner.op() {
+            Op::Concatenate { axis } if inner.operands().len() <= MAX_SPLIT => {
+                Some((*axis, inner.operands()))
+            }
+            _ => None,
+        })?;
+        (!draft.is_shared(operand)).then_some((egraph.find(operand), axis, pieces))
+    })?;
+    if egraph.terms(term.id()).iter().any(|own| *own.op() == Op::Concatenate { axis }) {
+        return None;
+    }
+    let (shape, mut offset) = (&egraph.ty(joined).shape, Dim::ZERO);
+    let mut results = Vec::new();
+    for &piece in pieces {
+        let length = &egraph.ty(piece).shape[axis];
+        let window = Window::along(shape, axis, Range::new(&offset, 1, length));
+        let part = |&operand: &Id| match egraph.find(operand) == joined {
+            true => Some(draft.value(piece)),
+            false => {
+                let operand = draft.value(operand);
+                draft.slice(operand, window.clone())
+            }
+        };
+        let operands: Vec<Value> = term.operands().iter().map(part).collect::<Option<_>>()?;
+        results.push(draft.push(term.op().clone(), &operands)?);
+        offset = offset + length;
+    }
+    draft.concatenate(&results, axis)
 }

@@ -3,10 +3,15 @@
 
 use std::mem::discriminant;
 
+use rustc_hash::FxHashSet;
+
 use super::super::regrouping::kept_axis;
 use super::Draft;
 use crate::egraph::{Id, Term};
-use crate::ir::{Binary, Op, Value, element_count};
+use crate::ir::{Axes, Binary, Op, Reduction, Value, element_count};
+
+/// A sum with fewer terms is not taken for a loop.
+const MIN_LOOP: usize = 4;
 
 pub(super) fn concatenate_of_elementwise(draft: &mut Draft, term: &Term) -> Option<Value> {
     let &Op::Concatenate { axis } = term.op() else { return None };
@@ -106,22 +111,68 @@ pub(super) fn concatenate_of_views(draft: &mut Draft, term: &Term) -> Option<Val
 
 pub(super) fn concatenate_of_contractions(draft: &mut Draft, term: &Term) -> Option<Value> {
     let &Op::Concatenate { axis } = term.op() else { return None };
-    let egraph = draft.egraph;
-    egraph.terms(term.operands()[0]).iter().find_map(|model| {
+    let (egraph, pieces) = (draft.egraph, term.operands());
+    egraph.terms(pieces[0]).iter().find_map(|model| {
         let (op, operands) = (model.op(), model.operands());
-        let along_rows = match op {
-            Op::Matmul => {
-                egraph.ty(operands[1]).rank() == 2 && axis + 1 < egraph.ty(model.id()).rank()
-            }
-            Op::Reduce { axes, .. } => !axes.contains(axis),
-            _ => false,
-        };
         let right = |term: &Term| term.operands().get(1).map(|&right| egraph.find(right));
         let alike = |other: &Term| other.op() == op && right(other) == right(model);
-        let joined = along_rows.then(|| join_operands(draft, term.operands(), axis, alike))??;
-        let right = right(model).map(|right| draft.value(right));
-        draft.push(op.clone(), &[joined].into_iter().chain(right).collect::<Vec<_>>())
+        match *op {
+            Op::Matmul
+                if egraph.ty(operands[1]).rank() == 2
+                    && axis + 1 < egraph.ty(model.id()).rank() =>
+            {
+                let (rows, matrix) =
+                    (join_operands(draft, pieces, axis, alike)?, draft.value(operands[1]));
+                draft.push(Op::Matmul, &[rows, matrix])
+            }
+            Op::Reduce { axes, .. } if !axes.contains(axis) => {
+                on_whole(draft, pieces, op, axis, alike)
+            }
+            Op::Reduce { kind, axes } => {
+                // Each piece is reduced along the axis of the pieces, so they need a new one.
+                let source = |term: &Term| {
+                    Some(term.operands()[0]).filter(|&x| egraph.ty(x) == egraph.ty(operands[0]))
+                };
+                let source =
+                    |&piece: &Id| draft.find(piece, |term| alike(term).then(|| source(term))?);
+                let sources: Vec<Id> = pieces.iter().map(source).collect::<Option<_>>()?;
+                let stacked = stack(draft, &sources, axis)?;
+                let axes = axes.iter().map(|own| own + usize::from(own >= axis)).collect();
+                let reduced = draft.push(Op::Reduce { kind, axes }, &[stacked])?;
+                draft.reshape(reduced, egraph.ty(term.id()).shape.clone())
+            }
+            _ => None,
+        }
     })
+}
+
+pub(super) fn sum_as_reduction(draft: &mut Draft, term: &Term) -> Option<Value> {
+    let egraph = draft.egraph;
+    let is_add = |term: &Term| *term.op() == Op::Binary(Binary::Add);
+    if draft.is_inner(term.id(), is_add) {
+        return None;
+    }
+    // A loop adds each new term on the right.
+    let (mut terms, mut seen, mut rest) = (Vec::new(), FxHashSet::default(), Some(term));
+    while let Some(&[left, right]) = rest.map(Term::operands) {
+        terms.push(right);
+        let open = !draft.is_shared(left) && seen.insert(egraph.find(left));
+        rest = draft.find(left, |inner| (open && is_add(inner)).then_some(inner));
+        terms.extend(rest.is_none().then_some(left));
+    }
+    terms.reverse();
+    let model = egraph.principal(*terms.last()?).op();
+    let unlike = |&&class: &&Id| egraph.principal(class).op().name() != model.name();
+    // The first term may have lost a factor of 1.
+    (terms.len() >= MIN_LOOP && terms.iter().filter(unlike).count() <= 1).then_some(())?;
+    let stacked = stack(draft, &terms, 0)?;
+    let sum = draft.push(Op::Reduce { kind: Reduction::Sum, axes: Axes::one(0) }, &[stacked])?;
+    draft.reshape(sum, egraph.ty(term.id()).shape.clone())
+}
+
+fn stack(draft: &mut Draft, classes: &[Id], axis: usize) -> Option<Value> {
+    let values: Vec<Value> = classes.iter().map(|&class| draft.value(class)).collect();
+    draft.stack(&values, axis)
 }
 
 fn on_whole(

@@ -19,8 +19,8 @@ functions! { judge;
     "no-axes"(axes: Axes) -> Test { axes.is_empty().into() }
     /// The axis is in the set.
     "among"(axis: Axis, axes: Axes) -> Test { axes.contains(*axis).into() }
-    /// The axis is the last one of `x`.
-    "last-axis"(axis: Axis, x: Array) -> Test { (axis + 1 == x.rank()).into() }
+    /// The last axis of `x`.
+    "last"(x: Array) -> Axis { x.rank().checked_sub(1)? }
     /// These axes of `x` have length 1.
     "unit-axes"(x: Array, axes: Axes) -> Test { each_length(x, *axes, |length| length.equals(1)) }
     /// These axes of `x` have length 0 or 1.

@@ -117,7 +117,7 @@ impl Layout {
         merged
     }
 
-    pub(super) fn elements(&self) -> f64 {
+    pub fn elements(&self) -> f64 {
         self.axes.iter().map(|axis| axis.length).product()
     }
 

@@ -56,6 +56,11 @@ impl Work {
         NAMES.iter().copied().zip(self.0)
     }
 
+    /// The part that is functions such as `exp`.
+    pub fn functions(&self) -> Work {
+        Work::of(Kind::Functions, self.0[Kind::Functions as usize])
+    }
+
     pub fn kernels(&self) -> f64 {
         self.0[Kind::Kernels as usize]
     }
