@@ -28,6 +28,8 @@ mod run;
 
 mod pipeline;
 
+mod explain;
+
 mod check;
 
 #[doc(hidden)]
@@ -45,3 +47,5 @@ pub use target::{Device, Target, Version};
 pub use rules::Rules;
 
 pub use pipeline::{Optimized, Options, optimize};
+
+pub use explain::{Explanation, explain};

@@ -108,7 +108,10 @@ impl Builder {
         let needed = self.graph.needed_by(roots.iter().copied());
         let mut live = Graph::default();
         let mut new: Vec<Value> = self.graph.values().collect();
-        for value in self.graph.values().filter(|value| needed[value.index()]) {
+        // Inputs first, as the text of the program has them.
+        let mut order: Vec<Value> = self.graph.values().filter(|v| needed[v.index()]).collect();
+        order.sort_by_key(|&value| !matches!(self.graph[value].op, Op::Input { .. }));
+        for value in order {
             let Node { op, operands } = &self.graph[value];
             let operands: SmallVec<[Value; 4]> = operands.iter().map(|v| new[v.index()]).collect();
             let copy = match self.aliases.contains(&value) {

@@ -1,5 +1,6 @@
 //! The `restride` command. Each subcommand has a file of its own.
 
+mod explain;
 mod failure;
 mod opt;
 mod output;
@@ -28,8 +29,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Optimize a program, and write it as Python, Rust or .sexp
+    /// Optimize a program, and write it as Python, Rust, .sexp, dot or JSON
     Opt(opt::Args),
+    /// Show what the optimizer does to a program, by which rules, and what that saves
+    Explain(explain::Args),
     /// Optimize a program and run it on MLX, with inputs from .npy files
     Run(run::Args),
     /// List, test or prove rewrite rules
@@ -52,6 +55,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     start_logging(cli.verbose);
     let outcome = match cli.command {
         Command::Opt(args) => opt::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Rules(args) => rules::run(&args),
     };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::failure::{Failure, Outcome};
+use super::failure::Outcome;
 use super::{output, source::Source, target::TargetArgs};
 use crate::pipeline::optimize;
 
@@ -31,28 +31,24 @@ enum Emit {
     Rust,
     /// The optimized program, which reads back in
     Sexp,
+    /// Its graph, for Graphviz
+    Dot,
+    /// Its ops, for tools
+    Json,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     let source = Source::read(&args.file)?;
-    if args.emit != Emit::Sexp && args.overwrites_program() {
-        let name = &source.name;
-        return Err(Failure::new(format!("the code would replace {name}; give `-o` another file")));
+    if args.emit != Emit::Sexp {
+        output::refuse_to_replace(&args.file, args.output.as_deref(), "the code", "-o")?;
     }
-    let code =
-        optimize(&source.program()?, &args.target.options()?).and_then(|optimized| {
-            match args.emit {
-                Emit::Python => optimized.python(),
-                Emit::Rust => optimized.rust(),
-                Emit::Sexp => Ok(optimized.program().to_string()),
-            }
-        });
+    let options = args.target.options()?;
+    let code = optimize(&source.program()?, &options).and_then(|optimized| match args.emit {
+        Emit::Python => optimized.python(),
+        Emit::Rust => optimized.rust(),
+        Emit::Sexp => Ok(optimized.program().to_string()),
+        Emit::Dot => Ok(optimized.dot()),
+        Emit::Json => Ok(optimized.json()),
+    });
     output::write(args.output.as_deref(), code.map_err(|error| source.blame(error))?)
-}
-
-impl Args {
-    fn overwrites_program(&self) -> bool {
-        let real = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
-        self.output.as_ref().and_then(real).is_some_and(|output| Some(output) == real(&self.file))
-    }
 }

@@ -20,6 +20,23 @@ pub(super) fn print(content: impl AsRef<[u8]>) -> Outcome {
     finish(stdout.write_all(content.as_ref()).and_then(|()| stdout.flush()), "to standard output")
 }
 
+/// Fails if `output`, which `flag` named for `what`, is the file that holds the program.
+pub(super) fn refuse_to_replace(
+    program: &Path,
+    output: Option<&Path>,
+    what: &str,
+    flag: &str,
+) -> Outcome {
+    let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+    if output.and_then(real).is_some_and(|output| Some(output) == real(program)) {
+        let name = program.display();
+        return Err(Failure::new(format!(
+            "{what} would replace {name}; give `{flag}` another file"
+        )));
+    }
+    Ok(())
+}
+
 fn finish(written: io::Result<()>, what: &str) -> Outcome {
     match written {
         // A reader such as `head` has seen all that it wants.

@@ -162,6 +162,20 @@ impl Optimized {
         Ok(emit::python(&self.plan))
     }
 
+    /// The extracted program as a graph in Graphviz's language.
+    pub fn dot(&self) -> String {
+        self.listing().to_dot()
+    }
+
+    /// The extracted program as a list of ops in JSON.
+    pub fn json(&self) -> String {
+        format!("{:#}\n", self.listing().to_json())
+    }
+
+    pub(crate) fn listing(&self) -> emit::Listing {
+        emit::Listing::of(&self.program, &self.plan)
+    }
+
     /// Rust source for mlx-rs.
     pub fn rust(&self) -> Result<String> {
         emit::rust(&self.plan)

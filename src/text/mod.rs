@@ -5,4 +5,4 @@ mod print;
 pub(crate) mod reader;
 mod sexp;
 
-pub(crate) use print::show_values;
+pub(crate) use print::{show_values, spell};

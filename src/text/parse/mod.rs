@@ -17,7 +17,7 @@ use super::reader::{self, Attributes, Kind, Syntax, abridged, split_call};
 use crate::build::{Builder, Operand};
 use crate::error::{Error, Result};
 use crate::ir::{Assertion, Cond, DType, Dim, Program, Requirement, Type, Value};
-pub(super) use names::{is_identifier, is_name};
+pub(super) use names::{is_anonymous, is_identifier, is_name};
 pub(crate) use ops::{Argument, apply_op, is_op};
 
 /// What each name stands for.
@@ -73,21 +73,32 @@ impl Parser {
     fn form(&mut self, form: &Syntax) -> Result<Option<Program>> {
         let Some([head, rest @ ..]) = form.list() else { return Err(form.expected(FORMS)) };
         self.builder.set_span(Some(form.span));
-        match (head.atom().unwrap_or_default(), rest) {
+        let word = head.atom().unwrap_or_default();
+        let (rest, own_name) = match (word, rest) {
+            ("input" | "let", [rest @ .., key, name])
+                if key.atom() == Some(":name")
+                    && rest.last().is_some_and(|last| last.list().is_some()) =>
+            {
+                (rest, Some(name.text().ok_or_else(|| name.expected("a name in quotes"))?))
+            }
+            _ => (rest, None),
+        };
+        match (word, rest) {
             ("input", [name, kind]) if kind.atom() == Some("int") => {
                 let text = self.new_name(name)?;
                 let integer = self.builder.int_input(text)?;
                 self.define(text, integer, name);
             }
-            ("input", [name, dtype, shape]) => self.input(name, dtype, shape)?,
+            ("input", [name, dtype, shape]) => self.input(name, dtype, shape, own_name)?,
             ("input", _) => {
                 return Err(form.expected("`(input NAME DTYPE (DIM ...))` or `(input NAME int)`"));
             }
             ("let", [name, expression]) => {
                 let text = self.new_name(name)?;
                 let operand = self.expression(expression)?;
-                if let Operand::Value(value) = operand {
-                    self.builder.name(value, text);
+                let own_name = own_name.or((!is_anonymous(text)).then_some(text));
+                if let (&Operand::Value(value), Some(own_name)) = (&operand, own_name) {
+                    self.builder.name(value, own_name);
                 }
                 self.define(text, operand, name);
             }
@@ -110,7 +121,13 @@ impl Parser {
         Ok(None)
     }
 
-    fn input(&mut self, name: &Syntax, dtype: &Syntax, shape: &Syntax) -> Result<()> {
+    fn input(
+        &mut self,
+        name: &Syntax,
+        dtype: &Syntax,
+        shape: &Syntax,
+        own_name: Option<&str>,
+    ) -> Result<()> {
         let dtype = literal::dtype(dtype)?;
         let lengths = shape.list().ok_or_else(|| shape.expected("a shape such as `(n 3)`"))?;
         let new_dimensions = RefCell::new(Vec::new());
@@ -131,7 +148,7 @@ impl Parser {
             self.define(&dimension, Dim::named(&dimension), shape);
         }
         let text = self.new_name(name)?;
-        let value = self.builder.input(text, ty)?;
+        let value = self.builder.input(own_name.unwrap_or(text), ty)?;
         self.define(text, value, name);
         Ok(())
     }

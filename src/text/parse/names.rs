@@ -16,6 +16,11 @@ pub(crate) fn is_identifier(word: &str) -> bool {
     is_name(word) && word.chars().all(is_word_character)
 }
 
+/// Whether a `let` of this name, such as `_12`, leaves its value without a name in emitted code.
+pub(crate) fn is_anonymous(word: &str) -> bool {
+    word.strip_prefix('_').is_some_and(|rest| rest.parse::<u64>().is_ok())
+}
+
 pub(super) fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }

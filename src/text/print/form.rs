@@ -56,6 +56,17 @@ impl Form {
             .copied()
     }
 
+    /// The call, with what `mention` gives for each operand.
+    pub fn into_tree(self, names: &Names, mut mention: impl FnMut(Value) -> Sexp) -> Sexp {
+        list(self.items.into_iter().map(|item| match item {
+            Item::Fixed(tree) => tree,
+            Item::Value(operand) => mention(operand),
+            Item::Indices { axis, arrays } => {
+                subscript(axis, arrays.iter().map(|&array| names.of(array).unwrap_or_default()))
+            }
+        }))
+    }
+
     pub fn of(graph: &Graph, value: Value, names: &Names) -> Form {
         let (op, operands, ty) = (&graph[value].op, &graph[value].operands[..], graph.ty(value));
         let shape_of = |position: usize| graph.ty(operands[position]).shape();
@@ -160,6 +171,11 @@ impl Form {
                 .with_if(call.results.len() > 1, "result", atom(result)),
         }
     }
+}
+
+/// The subscript that has these index arrays, the first of them at `axis`.
+pub(super) fn subscript<'a>(axis: usize, arrays: impl Iterator<Item = &'a str>) -> Sexp {
+    text(&std::iter::repeat_n(":", axis).chain(arrays).collect::<Vec<_>>().join(", "))
 }
 
 fn filled(value: Scalar, ty: &Type, names: &Names) -> Form {

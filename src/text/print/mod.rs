@@ -5,16 +5,19 @@ mod literal;
 mod names;
 mod operands;
 mod slices;
+mod verbatim;
+mod words;
 
 use std::fmt;
 
 use rustc_hash::FxHashSet;
 use symbolic_expressions::Sexp;
 
-use super::sexp::{atom, list, show, text};
-use crate::ir::{Input, Op, Program, Requirement, Tensor};
-use form::{Form, Item};
+use super::sexp::{atom, show, text};
+use crate::ir::{Op, Program, Requirement, Tensor};
+use form::Form;
 use names::Names;
+pub(crate) use words::spell;
 
 /// The widest expression that is written inside another. This also bounds the nesting.
 const MAX_INLINE_WIDTH: usize = 64;
@@ -29,12 +32,9 @@ impl fmt::Display for Program {
             // Most come back by themselves when the ops are read.
             let implied = Program::parse(&format!("{inputs}{body}")).unwrap_or_default();
             let implied: FxHashSet<_> = implied.requirements.iter().map(|r| &r.cond).collect();
-            for Requirement { cond, message, about_index } in &self.requirements {
-                let cond = cond.map_dims(&|dim| names.renamed(dim));
-                if !implied.contains(&cond) {
-                    let index = about_index.then(|| [atom(":index"), atom(true)]);
-                    let parts = [literal::condition(&cond), text(message)].into_iter();
-                    requirements += &line("require", parts.chain(index.into_iter().flatten()));
+            for each in &self.requirements {
+                if !implied.contains(&each.cond.map_dims(&|dim| names.renamed(dim))) {
+                    requirements += &requirement(each, &names);
                 }
             }
         }
@@ -52,14 +52,22 @@ fn line(head: &str, rest: impl IntoIterator<Item = Sexp>) -> String {
 }
 
 fn inputs(program: &Program, names: &Names) -> String {
-    let declare = |(position, input): (usize, &Input)| {
-        let name = atom(names.of_input(position));
-        match &input.ty {
-            Some(ty) => line("input", [name, atom(ty.dtype), names.integers(ty.shape())]),
-            None => line("input", [name, atom("int")]),
-        }
-    };
-    program.inputs.iter().enumerate().map(declare).collect()
+    (0..program.inputs.len()).map(|k| line("input", declaration(program, k, names))).collect()
+}
+
+fn declaration(program: &Program, position: usize, names: &Names) -> Vec<Sexp> {
+    let name = atom(names.of_input(position));
+    match &program.inputs[position].ty {
+        Some(ty) => vec![name, atom(ty.dtype), names.integers(ty.shape())],
+        None => vec![name, atom("int")],
+    }
+}
+
+fn requirement(Requirement { cond, message, about_index }: &Requirement, names: &Names) -> String {
+    let cond = cond.map_dims(&|dim| names.renamed(dim));
+    let index = about_index.then(|| [atom(":index"), atom(true)]);
+    let parts = [literal::condition(&cond), text(message)].into_iter();
+    line("require", parts.chain(index.into_iter().flatten()))
 }
 
 /// The lets, the assertions and the output.
@@ -80,15 +88,7 @@ fn body(program: &Program, names: &mut Names) -> String {
     let mut lines = String::new();
     let mut inline: Vec<Option<Sexp>> = vec![None; graph.len()];
     for (value, form) in forms.into_iter().rev() {
-        let items = form.items.into_iter().map(|item| match item {
-            Item::Fixed(tree) => tree,
-            Item::Value(operand) => names.mention(operand, &mut inline),
-            Item::Indices { axis, arrays } => {
-                let arrays = arrays.iter().map(|&array| names.of(array).unwrap_or_default());
-                text(&vec![":"; axis].into_iter().chain(arrays).collect::<Vec<_>>().join(", "))
-            }
-        });
-        let tree = list(items);
+        let tree = form.into_tree(names, |operand| names.mention(operand, &mut inline));
         let stands_alone = uses[value.index()] > 1 || names.is_wanted_for(value);
         if stands_alone || show(&tree).len() > MAX_INLINE_WIDTH {
             lines += &line("let", [atom(names.give(value)), tree]);

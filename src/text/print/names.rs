@@ -117,6 +117,13 @@ impl Names {
         self.values[value.index()].insert(name)
     }
 
+    /// Gives a value that has no name one that is dropped again when the text is read.
+    pub fn give_anonymous(&mut self, value: Value) {
+        if self.of(value).is_none() {
+            self.values[value.index()] = Some(self.numbered("_"));
+        }
+    }
+
     /// The value's expression if that is waiting in `inline`, and otherwise its name.
     pub fn mention(&self, value: Value, inline: &mut [Option<Sexp>]) -> Sexp {
         let name = || atom(self.of(value).expect("a value that is not inline has a name"));

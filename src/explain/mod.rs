@@ -1,0 +1,137 @@
+//! What the optimizer did to a program, why that is right, and what it saves.
+
+mod chain;
+mod counterparts;
+mod hazards;
+mod json;
+mod page;
+mod replay;
+mod text;
+
+use crate::emit::Listing;
+use crate::error::Result;
+use crate::ir::{Dim, Program};
+use crate::pipeline::{Optimized, Options, observe, prepared};
+use crate::rules::Rule;
+use crate::saturate::{RuleWork, Stop};
+use chain::Step;
+use hazards::Avoided;
+
+/// A report on one run of the optimizer. It prints as text.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    options: Options,
+    /// With its gradients expanded.
+    written: Program,
+    optimized: Optimized,
+    /// The program as written, only lowered.
+    before: Listing,
+    after: Listing,
+    steps: Vec<Step>,
+    hazards: Vec<Avoided>,
+    /// A name, and the text that the program was read from.
+    source: (String, String),
+}
+
+/// Optimizes a program as [`optimize`](crate::optimize) does, and reports on that.
+///
+/// ```
+/// use restride::{Options, Program, explain};
+///
+/// let program = Program::parse(r#"(input x float32 (n)) (output (flip (exp (get x "::-1"))))"#)?;
+/// let explanation = explain(&program, &Options::default())?;
+/// assert!(explanation.to_string().contains("flip-of-flip"));
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub fn explain(program: &Program, options: &Options) -> Result<Explanation> {
+    let written = prepared(program, options)?.into_owned();
+    let mut recorder = chain::Recorder::default();
+    let optimized = observe(&written, options, &mut recorder)?;
+    let lowered = observe(&written, &options.clone().budget(0), &mut ())?;
+    let (before, after) = (lowered.listing(), optimized.listing());
+    Ok(Explanation {
+        steps: recorder.finish()?,
+        hazards: hazards::avoided(&written, &options.target, &before, &after),
+        options: options.clone(),
+        written,
+        optimized,
+        before,
+        after,
+        source: ("program".into(), String::new()),
+    })
+}
+
+/// What one rule did in the search, and for the result.
+struct RuleUse<'a> {
+    rule: &'a Rule,
+    work: RuleWork,
+    /// How many steps of the chain are its.
+    used: usize,
+}
+
+impl Explanation {
+    /// Gives the report a title, and the text that the program was parsed from, for it to quote.
+    pub fn source(self, name: &str, text: &str) -> Explanation {
+        Explanation { source: (name.into(), text.into()), ..self }
+    }
+
+    /// The result that the report is about.
+    pub fn optimized(&self) -> &Optimized {
+        &self.optimized
+    }
+
+    /// The report as JSON.
+    pub fn json(&self) -> String {
+        format!("{:#}\n", self.to_json())
+    }
+
+    /// The report as one HTML page that loads nothing else.
+    pub fn html(&self) -> String {
+        page::render(&self.to_json())
+    }
+
+    /// Every rule, by position.
+    fn rule_uses(&self) -> Vec<RuleUse<'_>> {
+        let rules = self.options.rules.iter().zip(&self.optimized.report.rules);
+        let mut uses: Vec<_> = rules.map(|(rule, &work)| RuleUse { rule, work, used: 0 }).collect();
+        self.steps.iter().for_each(|step| uses[step.rule].used += 1);
+        uses
+    }
+
+    /// The rules that fired, dearest first.
+    fn fired(&self) -> Vec<RuleUse<'_>> {
+        let mut fired = self.rule_uses();
+        fired.retain(|each| each.work.fired > 0);
+        fired.sort_by_key(|each| std::cmp::Reverse(each.work.terms_added));
+        fired
+    }
+
+    /// Why the search stopped, in a word and in a sentence.
+    fn stop(&self) -> (&'static str, &'static str) {
+        match self.optimized.report.stop {
+            Stop::Saturated => ("saturated", "No rule had anything more to add."),
+            Stop::Passes => ("passes", "The search made its last pass while rules still applied."),
+            Stop::Terms if self.options.budget == 0 => ("budget", "The budget is 0: no search."),
+            Stop::Terms => {
+                ("budget", "The search spent its budget; a larger one may find a faster form.")
+            }
+        }
+    }
+
+    /// Whether the figures rest on typical sizes.
+    fn is_symbolic(&self) -> bool {
+        let mut types = self.written.inputs().map(|(_, ty)| ty);
+        types.any(|ty| ty.is_none_or(|ty| ty.known_shape().is_none()))
+    }
+
+    /// What a reader must know of the figures.
+    fn caveat(&self) -> String {
+        let mut caveat = String::from("These are predictions of the cost model, not measurements.");
+        if self.is_symbolic() {
+            let [length, integer] = [Dim::named("n"), Dim::integer("k")].map(|dim| dim.typical());
+            caveat +=
+                &format!(" A named length counts as {length}, and an int input as {integer}.");
+        }
+        caveat
+    }
+}
