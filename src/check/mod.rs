@@ -10,6 +10,7 @@ mod instance;
 #[cfg(feature = "mlx")]
 mod mlx;
 mod parallel;
+pub(crate) mod prove;
 mod sample;
 mod tester;
 

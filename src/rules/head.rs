@@ -225,7 +225,7 @@ impl Head {
     }
 
     /// The op with these attributes, for a first operand of the type `first`.
-    pub(super) fn op(self, attributes: &[Attr], first: Option<&Type>) -> Option<Op> {
+    pub fn op(self, attributes: &[Attr], first: Option<&Type>) -> Option<Op> {
         use Attr as A;
         Some(match (self, attributes) {
             (Head::Elementwise, [A::Function(op)]) => op.clone(),

@@ -1,6 +1,7 @@
 //! `restride rules`: listing and checking rewrite rules.
 
 mod list;
+mod prove;
 mod test;
 
 use std::path::PathBuf;
@@ -21,12 +22,15 @@ enum Command {
     List(list::Args),
     /// Compare the two sides of each rule on many instances
     Test(test::Args),
+    /// Prove each rule for every axis length, with z3
+    Prove(prove::Args),
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     match &args.command {
         Command::List(args) => list::run(args),
         Command::Test(args) => test::run(args),
+        Command::Prove(args) => prove::run(args),
     }
 }
 

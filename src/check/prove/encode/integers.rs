@@ -1,0 +1,245 @@
+//! Lengths and positions.
+//!
+//! An unknown step makes them nonlinear, where z3 is hard to predict. So a product of unknowns is a
+//! call of `mul`, of which a script needs to know only the facts that [`Encoder::relate_products`]
+//! adds. That is linear arithmetic, and what follows from it holds for the real product too.
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::Encoder;
+use super::poly::Poly;
+use super::script::{FALSE, TRUE, all, any, implies, integer, ite, not};
+use crate::ir::{Cond, Dim, Expr};
+
+/// The most multiples of one unknown that are compared with each other.
+const MAX_MULTIPLES: usize = 16;
+
+/// What is true of `product = scale * times`.
+pub(in super::super) const PRODUCT_FACTS: &str = "\
+(define-fun scaled ((scale Int) (times Int) (product Int)) Bool (and
+  (=> (= times 0) (= product 0))
+  (=> (= times 1) (= product scale))
+  (=> (= times (- 1)) (= product (- scale)))
+  (=> (>= times 1) (ite (>= scale 0) (>= product scale) (<= product scale)))
+  (=> (<= times (- 1)) (ite (>= scale 0) (<= product (- scale)) (>= product (- scale))))))
+(define-fun small ((scale Int) (times Int) (product Int)) Bool (and
+  (=> (= scale 0) (= product 0))
+  (=> (= scale 1) (= product times))
+  (=> (= scale (- 1)) (= product (- times)))
+  (=> (and (>= scale 1) (>= times 0)) (>= product times))))
+";
+
+#[derive(Default)]
+pub(super) struct Integers {
+    dims: FxHashMap<Dim, Poly>,
+    quotients: FxHashMap<(Poly, Poly), Poly>,
+    /// The steps, strides and divisors.
+    scales: IndexSet<String>,
+    nonlinear: IndexSet<Poly>,
+}
+
+impl Integers {
+    pub fn is_linear(&self) -> bool {
+        self.nonlinear.is_empty()
+    }
+}
+
+impl Encoder<'_> {
+    pub(super) fn dim(&mut self, dim: &Dim) -> Poly {
+        if let Some(poly) = self.integers.dims.get(dim) {
+            return poly.clone();
+        }
+        let poly = self.expr(&self.solved.apply(dim).expr());
+        self.integers.dims.insert(dim.clone(), poly.clone());
+        poly
+    }
+
+    pub(super) fn dims(&mut self, dims: &[Dim]) -> Vec<Poly> {
+        dims.iter().map(|dim| self.dim(dim)).collect()
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Poly {
+        match expr {
+            Expr::Number(value) => i128::from(*value).into(),
+            Expr::Length(name) | Expr::Integer(name) => {
+                let unknown = self.script.call(name, &[], "Int");
+                if matches!(expr, Expr::Length(_)) {
+                    self.script.assert(format!("(>= {unknown} 0)"));
+                }
+                Poly::of(unknown)
+            }
+            Expr::Add(pair) => self.expr(&pair[0]) + self.expr(&pair[1]),
+            Expr::Subtract(pair) => self.expr(&pair[0]) - self.expr(&pair[1]),
+            Expr::Multiply(pair) => self.expr(&pair[0]) * self.expr(&pair[1]),
+            Expr::FloorDivide(pair) => {
+                let (top, by) = (self.expr(&pair[0]), self.expr(&pair[1]));
+                self.quotient(&top, &by)
+            }
+            Expr::Min(pair) | Expr::Max(pair) => {
+                let (a, b) = (self.expr(&pair[0]), self.expr(&pair[1]));
+                let a_is_greater = self.not_negative(&(&a - &b));
+                let (yes, no) = if matches!(expr, Expr::Max(_)) { (a, b) } else { (b, a) };
+                self.choose(&a_is_greater, &yes, &no)
+            }
+            Expr::Choose(parts) => {
+                let [test, yes, no] = parts.each_ref().map(|part| self.expr(part));
+                let test = self.not_negative(&test);
+                self.choose(&test, &yes, &no)
+            }
+        }
+    }
+
+    pub(super) fn cond(&mut self, cond: &Cond) -> String {
+        match cond {
+            Cond::Known(holds) => holds.to_string(),
+            Cond::Zero(dim) => {
+                let poly = self.dim(dim);
+                self.is_zero(&poly)
+            }
+            Cond::NotNegative(dim) => {
+                let poly = self.dim(dim);
+                self.not_negative(&poly)
+            }
+            Cond::All(parts) => all(parts.iter().map(|part| self.cond(part))),
+            Cond::Any(parts) => any(parts.iter().map(|part| self.cond(part))),
+        }
+    }
+
+    pub(super) fn term(&mut self, poly: &Poly) -> String {
+        if !poly.is_linear() {
+            self.integers.nonlinear.insert(poly.clone());
+        }
+        written(poly)
+    }
+
+    pub(super) fn not_negative(&mut self, poly: &Poly) -> String {
+        let known = poly.known().map(|value| (value >= 0).to_string());
+        known.unwrap_or_else(|| format!("(>= {} 0)", self.term(poly)))
+    }
+
+    pub(super) fn is_zero(&mut self, poly: &Poly) -> String {
+        let known = poly.known().map(|value| (value == 0).to_string());
+        known.unwrap_or_else(|| format!("(= {} 0)", self.term(poly)))
+    }
+
+    /// Whether each coordinate is from zero to below its length.
+    pub(super) fn within(&mut self, position: &[Poly], lengths: &[Poly]) -> String {
+        let margins = position.iter().zip(lengths).flat_map(|(k, n)| [k.clone(), n - k - 1]);
+        let inside = all(margins.map(|margin| self.not_negative(&margin)));
+        self.script.share("Bool", inside)
+    }
+
+    pub(super) fn coincide(&mut self, left: &[Poly], right: &[Poly]) -> String {
+        all(left.iter().zip(right).map(|(left, right)| self.is_zero(&(left - right))))
+    }
+
+    pub(super) fn choose(&mut self, test: &str, yes: &Poly, no: &Poly) -> Poly {
+        match test {
+            FALSE => no.clone(),
+            _ if test == TRUE || yes == no => yes.clone(),
+            _ => {
+                let choice = ite(test, &self.term(yes), &self.term(no));
+                Poly::of(self.script.share("Int", choice))
+            }
+        }
+    }
+
+    pub(super) fn any_position(&mut self, rank: usize) -> Vec<Poly> {
+        (0..rank).map(|_| Poly::of(self.script.unknown("Int"))).collect()
+    }
+
+    /// Python's `//`, and zero for a division by zero.
+    pub(super) fn quotient(&mut self, top: &Poly, by: &Poly) -> Poly {
+        if let Some(sign @ -1..=1) = by.known() {
+            return top * sign;
+        }
+        let key = (top.clone(), by.clone());
+        if let Some(quotient) = self.integers.quotients.get(&key) {
+            return quotient.clone();
+        }
+        self.note_scale(by);
+        let quotient = Poly::of(self.script.unknown("Int"));
+        let remainder = top - by * &quotient;
+        for sign in [1, -1] {
+            let (remainder, size) = (&remainder * sign, by * sign);
+            let applies = self.not_negative(&(&size - 1));
+            let bounded = self.within(&[remainder], &[size]);
+            self.script.assert(implies(&applies, bounded));
+        }
+        let by_zero = any([not(&self.is_zero(by)), self.is_zero(&quotient)]);
+        self.script.assert(by_zero);
+        self.integers.quotients.insert(key, quotient.clone());
+        quotient
+    }
+
+    /// Says that multiples of this are worth comparing.
+    pub(super) fn note_scale(&mut self, poly: &Poly) {
+        self.integers.scales.extend(poly.products().flat_map(|(product, _)| product).cloned());
+    }
+
+    /// States how the multiples of each scale compare, with zero and with each other.
+    pub(super) fn relate_products(&mut self) {
+        let Integers { scales, nonlinear, .. } = &mut self.integers;
+        for (product, _) in nonlinear.iter().flat_map(Poly::products) {
+            if let [first, rest @ ..] = product
+                && !rest.is_empty()
+            {
+                if !product.iter().any(|term| scales.contains(term)) {
+                    scales.insert(first.clone());
+                }
+                let swapped = format!("(mul {} {first})", written_product(rest));
+                self.script.assert(format!("(= {} {swapped})", written_product(product)));
+            }
+        }
+        for scale in scales.iter() {
+            let cofactors = nonlinear.iter().map(|poly| poly.cofactor(scale));
+            let mut multiples: IndexSet<Poly> = cofactors.filter(|c| c.known().is_none()).collect();
+            multiples.truncate(MAX_MULTIPLES);
+            let mut stated = IndexSet::new();
+            let mut state = |fact: &'static str, times: Poly| {
+                let is_new = !stated.contains(&(fact, &times * -1));
+                if times.known().is_none() && is_new && stated.insert((fact, times.clone())) {
+                    let product = written(&(&times * Poly::of(scale.clone())));
+                    self.script.assert(format!("({fact} {scale} {} {product})", written(&times)));
+                }
+            };
+            for (at, times) in multiples.iter().enumerate() {
+                state("small", times.clone());
+                state("scaled", times.clone());
+                for other in multiples.iter().take(at) {
+                    // A comparison has a multiple on either of its sides, so with either sign.
+                    let size = |poly: &Poly| poly.products().count();
+                    let signs = |poly: &Poly| poly.products().last().map(|(_, k)| k.signum());
+                    let alike = signs(times) == signs(other);
+                    let (usual, other) = match alike {
+                        true => (times - other, times + other),
+                        false => (times + other, times - other),
+                    };
+                    if size(&other) < size(&usual) {
+                        state("scaled", other);
+                    }
+                    state("scaled", usual);
+                }
+            }
+        }
+    }
+}
+
+fn written(poly: &Poly) -> String {
+    let summand = |(product, factor): (&[String], i128)| match (product, factor) {
+        ([], _) => integer(factor),
+        (_, 1) => written_product(product),
+        _ => format!("(* {} {})", integer(factor), written_product(product)),
+    };
+    let mut summands: Vec<String> = poly.products().map(summand).collect();
+    match summands.len() {
+        0 | 1 => summands.pop().unwrap_or_else(|| "0".into()),
+        _ => format!("(+ {})", summands.join(" ")),
+    }
+}
+
+fn written_product(terms: &[String]) -> String {
+    let product = terms.iter().rev().cloned().reduce(|rest, term| format!("(mul {term} {rest})"));
+    product.unwrap_or_else(|| "1".into())
+}

@@ -1,0 +1,119 @@
+//! Settles the instances of one rule, with one z3 process.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::encode::{Model, Query, Question, query};
+use super::instances::Instance;
+use super::solver::{Answer, Products, Solver};
+use super::witness::{self, Counterexample};
+use crate::error::Result;
+
+/// Why an instance is not proved.
+pub(super) enum Gap {
+    Refuted(Counterexample),
+    Open(String),
+}
+
+pub(super) struct Session {
+    solver: Solver,
+    answers: FxHashMap<(String, Products), Answer>,
+    /// The models that may be used, from the one that assumes least.
+    models: Vec<Model>,
+    /// Those that a proof has needed.
+    pub used: BTreeSet<Model>,
+}
+
+impl Session {
+    pub fn start(models: Vec<Model>) -> Result<Session> {
+        let solver = Solver::start()?;
+        Ok(Session { solver, answers: FxHashMap::default(), models, used: BTreeSet::new() })
+    }
+
+    /// How many different queries z3 has had.
+    pub fn queries(&self) -> usize {
+        self.answers.len()
+    }
+
+    /// Whether some lengths and indices satisfy the instance's assumptions.
+    pub fn has_example(&mut self, instance: &Instance) -> Result<bool> {
+        let Some(query) = query(instance, Question::Example, Model::Uninterpreted, false) else {
+            return Ok(false);
+        };
+        Ok(matches!(self.answer(&query, Products::Real)?, Answer::Sat(_)))
+    }
+
+    /// `None` if the instance is proved.
+    pub fn settle(&mut self, instance: &Instance) -> Result<Option<Gap>> {
+        let plain = [Model::Uninterpreted];
+        for (question, models) in
+            [(Question::Misfit, plain.to_vec()), (Question::Difference, self.models.clone())]
+        {
+            let answer = self.decide(instance, question, &models)?;
+            if answer == Answer::Unsat {
+                continue;
+            }
+            let strongest = models[models.len() - 1];
+            let found = witness::search(&mut self.solver, instance, question, strongest)?;
+            let reason = match (&instance.applied.right, answer) {
+                (Err(cause), _) => {
+                    format!("the right side cannot be built for unknown lengths: {cause}")
+                }
+                (_, Answer::Unknown) => "z3 reached its limit of work".into(),
+                _ if question == Question::Misfit => {
+                    "the right side is not shown to be valid".into()
+                }
+                _ => "it needs a law that the prover's models lack".into(),
+            };
+            return Ok(Some(found.map_or(Gap::Open(reason), Gap::Refuted)));
+        }
+        Ok(None)
+    }
+
+    /// Tries the models in turn, and takes products for what they are only if nothing else works.
+    fn decide(
+        &mut self,
+        instance: &Instance,
+        question: Question,
+        models: &[Model],
+    ) -> Result<Answer> {
+        let mut queries = Vec::new();
+        let mut outcome = Answer::Sat(Vec::new());
+        let mut order = models.to_vec();
+        if self.used.contains(&Model::Reals) {
+            order.sort_by_key(|&model| model != Model::Reals);
+        }
+        for products in [Products::Described, Products::Real] {
+            for (at, &model) in order.iter().enumerate() {
+                if at == queries.len() {
+                    queries.push(query(instance, question, model, false));
+                }
+                let answer = match &queries[at] {
+                    Some(query) if products == Products::Real && query.is_linear => continue,
+                    Some(query) => self.answer(query, products)?,
+                    None => Answer::Unsat,
+                };
+                match answer {
+                    Answer::Unsat => {
+                        self.used.insert(model);
+                        return Ok(answer);
+                    }
+                    Answer::Unknown => outcome = answer,
+                    Answer::Sat(_) => {}
+                }
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn answer(&mut self, query: &Query, products: Products) -> Result<Answer> {
+        let key = (query.text.clone(), products);
+        if let Some(answer) = self.answers.get(&key) {
+            return Ok(answer.clone());
+        }
+        let answer = self.solver.check(&query.text, products, &[])?;
+        self.answers.insert(key, answer.clone());
+        Ok(answer)
+    }
+}
