@@ -9,7 +9,6 @@ PyTensor's default back end.
 
 import argparse
 import runpy
-import statistics
 import time
 import warnings
 from collections.abc import Callable
@@ -28,15 +27,15 @@ Call = Callable[[], list[Any]]
 Case = Callable[[str | None], Call]
 
 
-def recurrence(a: Any, x: Any) -> Any:
-    state, states = x[0], []
-    for t in range(32):
-        state = a[t] * state + x[t]
-        states.append(state)
-    return pt.stack(states)
+def unrolled(x: Any) -> Any:
+    """The stock mode turns the gradient of these 32 steps into 971 MLX primitives."""
+    state = x[0]
+    for t in range(1, 32):
+        state = pt.tanh(state * np.float32(0.9) + x[t])
+    return state
 
 
-def recurrence_with_writes(a: Any, x: Any) -> Any:
+def step_writes(a: Any, x: Any) -> Any:
     state, states = x[0], pt.zeros_like(x)
     for t in range(32):
         state = a[t] * state + x[t]
@@ -69,7 +68,7 @@ def program(build: Callable[..., Any], arguments: list[Any], grad: bool, mode: s
     inputs = [pt.tensor(dtype=x.dtype.name, shape=(None,) * x.ndim) for x in arguments]
     outputs = [build(*inputs)]
     if grad:
-        outputs = pt.grad((outputs[0] ** 2).sum(), [x for x in inputs if x.dtype == "float32"])
+        outputs = pt.grad(pt.sin(outputs[0]).sum(), [x for x in inputs if x.dtype == "float32"])
     return partial(pytensor.function(inputs, outputs, mode=mode), *arguments)
 
 
@@ -84,38 +83,41 @@ def cases() -> dict[str, Case]:
     def floats(*shape: int) -> np.ndarray:
         return rng.uniform(-1, 1, shape).astype(np.float32)
 
-    programs: list[tuple[Callable[..., Any], list[Any]]] = [
-        (recurrence, [floats(32, 4096), floats(32, 4096)]),
-        (recurrence_with_writes, [floats(32, 4096), floats(32, 4096)]),
-        (rope, [floats(8, 256, 64), floats(256, 32), floats(256, 32)]),
-        (stencil, [floats(512, 512)]),
-        (embedding, [floats(4096, 64), rng.integers(0, 4096, 2048)]),
-        (flipped, [floats(512, 512), floats(512, 512)]),
-        (dense, [floats(128, 256), floats(256, 256)]),
-    ]
+    programs: dict[str, tuple[Callable[..., Any], list[Any]]] = {
+        "unrolled": (unrolled, [floats(32, 64)]),
+        "unrolled_wide": (unrolled, [floats(32, 4096)]),
+        "step_writes": (step_writes, [floats(32, 1024), floats(32, 1024)]),
+        "rope": (rope, [floats(8, 256, 64), floats(256, 32), floats(256, 32)]),
+        "stencil": (stencil, [floats(512, 512)]),
+        "embedding": (embedding, [floats(4096, 64), rng.integers(0, 4096, 2048)]),
+        "flipped": (flipped, [floats(512, 512), floats(512, 512)]),
+        "dense": (dense, [floats(128, 256), floats(256, 256)]),
+        "tiny": (embedding, [floats(8, 4), rng.integers(0, 8, 4)]),
+    }
     found: dict[str, Case] = {}
-    for build, arguments in programs:
-        found[build.__name__] = partial(program, build, arguments, False)
-        found[f"{build.__name__}_grad"] = partial(program, build, arguments, True)
+    for name, (build, arguments) in programs.items():
+        found[name] = partial(program, build, arguments, False)
+        found[f"{name}_grad"] = partial(program, build, arguments, True)
     models = runpy.run_path(str(Path(__file__).parents[1] / "tests/pytensor_mode/pymc_models.py"))
     return found | {build.__name__: partial(model, models, build) for build in models["MODELS"]}
 
 
-def seconds(call: Call) -> float:
-    start = time.perf_counter()
+def seconds(call: Call) -> tuple[float, float]:
+    """The time on the clock, and this process's CPU time, which other processes disturb less."""
+    clock, cpu = time.perf_counter(), time.process_time()
     mx.eval(call())
-    return time.perf_counter() - start
+    return time.perf_counter() - clock, time.process_time() - cpu
 
 
-def measure(case: Case, turns: int, reference: str | None) -> list[float]:
-    """The median time of a call in the stock mode and in this one."""
-    expected, calls = case(reference)(), [case("MLX"), case("RESTRIDE")]
+def measure(case: Case, turns: int) -> np.ndarray:
+    """The median times of a call in the stock mode and in this one."""
+    expected, calls = case(None)(), [case("MLX"), case("RESTRIDE")]
     for result, wanted in zip(calls[1](), expected, strict=True):
         tolerance = 1e-4 if result.dtype == mx.float32 else 1e-10
         scale = np.abs(wanted).max()
         np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance * scale)
     times = [[seconds(call) for call in calls] for _ in range(turns + 3)][3:]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+    return np.median(times, axis=0)
 
 
 def main() -> None:
@@ -123,17 +125,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Times the RESTRIDE mode beside the MLX mode.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
     parser.add_argument("--turns", type=int, default=101)
-    parser.add_argument("--reference", metavar="MODE", help="the mode that gives the right answers")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
     warnings.simplefilter("ignore", UserWarning)
     print(f"{restride.current_target()}, PyTensor {pytensor.__version__}\n")
-    print("| Case | Stock, µs | restride, µs | Speed-up |\n|---|--:|--:|--:|")
+    print("| Case | Stock, µs | restride, µs | Speed-up | In CPU time |\n|---|--:|--:|--:|--:|")
     for name in options.names or known:
-        stock, ours = measure(known[name], options.turns, options.reference)
-        print(f"| {name} | {stock * 1e6:.0f} | {ours * 1e6:.0f} | {stock / ours:.2f} |", flush=True)
+        stock, ours = measure(known[name], options.turns)
+        times = f"{stock[0] * 1e6:.0f} | {ours[0] * 1e6:.0f}"
+        print(f"| {name} | {times} | {stock[0] / ours[0]:.2f} | {stock[1] / ours[1]:.2f} |")
 
 
 if __name__ == "__main__":

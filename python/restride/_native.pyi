@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from types import EllipsisType
-from typing import Any, Literal, SupportsIndex, TypeAlias, final
+from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, final
 
 _Number: TypeAlias = bool | int | float | complex
 _Integer: TypeAlias = SupportsIndex | Dim
@@ -72,6 +72,8 @@ class Value:
     which tell whether two are the same value.
     """
 
+    __array_ufunc__: ClassVar[None]
+
     @property
     def dtype(self) -> str:
         """NumPy's name for the type of the elements."""
@@ -102,6 +104,7 @@ class Value:
     def __pow__(self, other: _Operand, modulus: None = None, /) -> Value: ...
     def __rpow__(self, other: _Operand, modulus: None = None, /) -> Value: ...
     def __matmul__(self, other: Value, /) -> Value: ...
+    def __rmatmul__(self, other: Value, /) -> Value: ...
     def __lt__(self, other: _Operand, /) -> Value: ...
     def __le__(self, other: _Operand, /) -> Value: ...
     def __gt__(self, other: _Operand, /) -> Value: ...

@@ -90,6 +90,12 @@ def test_a_stock_op_on_sizes():
     check(program, (X,), (X[:2],))
 
 
+def test_a_size_of_many_terms():
+    parts = [pt.dvector() for _ in range(40)]
+    function = pytensor.function(parts, [pt.arange(pt.join(0, *parts).shape[0])], mode="RESTRIDE")
+    assert_same(function(*[np.zeros(2)] * 40), [np.arange(80)])
+
+
 def test_random_draws_are_those_of_the_stock_mode():
     rng = pytensor.shared(np.random.default_rng(0))
     next_rng, draw = pt.random.normal(size=4, rng=rng, return_next_rng=True)

@@ -22,7 +22,9 @@ def is_mask(variable: Variable) -> bool:
 
 def runs_on_numpy(node: Apply) -> bool:
     """Whether the op is one whose Python implementation is a plain call of NumPy."""
-    return isinstance(node.op, Elemwise | CAReduce | ScalarOp) or translation_of(node) is not None
+    if isinstance(node.op, Elemwise):
+        return len(node.inputs) + len(node.outputs) <= 32  # the most that its `perform` takes
+    return isinstance(node.op, CAReduce | ScalarOp) or translation_of(node) is not None
 
 
 class Schedule:
