@@ -84,7 +84,7 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
                 Call::Opaque { .. } => true,
                 _ if step.is_elementwise() => fusion.may_fuse(id),
                 Call::SliceUpdate { mode: Mode::Inc, .. } => step.may_return(steps).is_some(),
-                _ => fusion.feeds_kernel(id) && step.may_return(steps) == Some(operand),
+                _ => fusion.feeds_kernel(id) && step.may_be(operand, steps),
             };
             if matches!(steps[operand].call, Call::Scalar(_) | Call::Size(_)) && reaches_kernel() {
                 uses.push((id, position, operand, garbled_by(&steps[operand], &plan.target)));

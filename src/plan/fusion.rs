@@ -61,12 +61,24 @@ impl Step {
                     let covers = start.equals(0) & stop.at_least(length) & step.equals(1);
                     forward(&step) && !(covers | length.at_most(1)).refuted()
                 });
-                return may_cover.then_some(self.operands[1]);
+                if may_cover {
+                    return Some(self.operands[1]);
+                }
+                false
             }
             _ => false,
         };
-        let bypassed = self.bypass.as_ref().is_some_and(|b| b.result == Instead::FirstOperand);
-        (skipped || bypassed).then_some(first)
+        (skipped || self.may_be_first_operand()).then_some(first)
+    }
+
+    fn may_be_first_operand(&self) -> bool {
+        self.bypass.as_ref().is_some_and(|bypass| bypass.result == Instead::FirstOperand)
+    }
+
+    /// As `may_return`, but counts both operands of an update that may write all or nothing.
+    pub(super) fn may_be(&self, operand: StepId, steps: &[Step]) -> bool {
+        (self.may_be_first_operand() && operand == self.operands[0])
+            || self.may_return(steps) == Some(operand)
     }
 
     fn may_broadcast(&self, operand: &Step) -> bool {
@@ -135,7 +147,7 @@ impl<'a> Fusion<'a> {
                 if step.is_elementwise() && step.operands[..position].contains(&operand) {
                     continue;
                 }
-                let is_returned = returned[id] == Some(operand);
+                let is_returned = returned[id].is_some() && step.may_be(operand, steps);
                 let is_needed =
                     is_live[id] && (!may_drop || (is_returned && step.bypass.is_none()));
                 is_live[operand] |= is_needed;

@@ -24,7 +24,7 @@ impl Step {
             Broadcast | Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) => true,
             // An update of no elements is its base.
             SliceUpdate { .. } if operand == self.operands[0] => true,
-            _ => self.may_return(steps) == Some(operand),
+            _ => self.may_be(operand, steps),
         }
     }
 }

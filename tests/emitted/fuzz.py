@@ -3,6 +3,7 @@
 import argparse
 import math
 import multiprocessing
+import re
 import sys
 import tempfile
 import time
@@ -38,13 +39,18 @@ def parse_arguments():
     return parser.parse_args()
 
 
+def kind(problem):
+    """Enough of a fault to keep the shrinker from wandering off to another."""
+    return problem and re.sub(r"\d+|\(.*", "", problem)[:40].splitlines()[0]
+
+
 def check_program(program, mlx, flags, *, minimal=True):
     """A report on what is wrong, or None."""
     if "gpu" in flags and program.uses(FLOAT64):
         flags = []  # No GPU has float64.
     problem = fault(Trial.of(program), mlx, flags)
     if problem and minimal:
-        small = shrink(program, lambda smaller: fault(Trial.of(smaller), mlx, flags))
+        small = shrink(program, lambda p: kind(fault(Trial.of(p), mlx, flags)) == kind(problem))
         if again := fault(Trial.of(small), mlx, flags):
             program, problem = small, again
     command = " ".join(["restride opt", *flags, *["--exact"] * program.exact])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from harness.check import Trial, compare, restride
 from oracle.dtypes import BFLOAT16
 from oracle.generate import generate
