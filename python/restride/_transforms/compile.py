@@ -107,27 +107,28 @@ class _Tracer:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         restore = trees.snapshot([self.inputs, self.outputs])
-        spare = trees.rebuilt((args, kwargs), iter(trees.arrays((args, kwargs))))
+        spare_args, spare_kwargs = trees.rebuilt((args, kwargs), iter(trees.arrays((args, kwargs))))
         recording = Recording()
-        has_run = False
         try:
             with record(recording), inlining():
                 result = self.fun(*args, **kwargs)
-            has_run = True
+        except Exception:
+            if not recording.stand_ins:
+                raise
+            # MLX may have refused a stand-in. If not, the error will come again.
+            recording = Recording(changes_stream=recording.changes_stream)
+            restore()
+            with inlining():
+                result = self.fun(*spare_args, **spare_kwargs)
+        try:
             return self.optimize(result, recording)
         except Exception as cause:
-            if not has_run and not recording.stand_ins:
-                raise
-            if self.strict and has_run:
-                result = None
-                restore()
-            elif recording.stand_ins:
-                restore()
-                result = self.fun(*spare[0], **spare[1])
-                if self.strict:
-                    restore()
             self.failures[threading.get_ident()] = cause
-            return result
+        if self.strict or recording.stand_ins:
+            restore()
+        if self.strict:
+            return None
+        return self.fun(*spare_args, **spare_kwargs) if recording.stand_ins else result
 
     def optimize(self, result: Any, recording: Recording) -> Any:
         if recording.changes_stream:

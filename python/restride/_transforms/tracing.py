@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import mlx.core as mx
 
 
-def _escaped_placeholder() -> mx.array:
+def placeholder() -> mx.array:
+    """An array that cannot be evaluated. It counts as a tracer until a vjp comes across it."""
     found = []
 
     def keep(x: mx.array) -> mx.array:
@@ -17,10 +18,8 @@ def _escaped_placeholder() -> mx.array:
     return found[0]
 
 
-PLACEHOLDER = _escaped_placeholder()
-"""An array that cannot be evaluated, and that counts as a tracer while any transform traces."""
-
-_token = mx.compile(lambda placeholder: object())
+_PROBE = placeholder()
+_token = mx.compile(lambda probe: object())
 _last_token = None
 
 
@@ -30,12 +29,12 @@ def would_compile() -> bool:
     Only then does a compiled function of a tracer return what it has cached.
     """
     global _last_token
-    token = _token(PLACEHOLDER)
+    token = _token(_PROBE)
     if token is _last_token:
         return True
     # Each thread and each stream has a cache entry of its own.
     _last_token = token
-    return _token(PLACEHOLDER) is token
+    return _token(_PROBE) is token
 
 
 @contextlib.contextmanager
@@ -48,10 +47,35 @@ def inlining() -> Iterator[None]:
         mx.enable_compile()
 
 
-def start_evaluation(arrays: list[mx.array]) -> bool:
-    """Cuts the arrays off from their graphs, unless one is a tracer that has not been evaluated."""
+def is_tracing() -> bool:
+    """Whether a transform is tracing, on this thread."""
     try:
-        mx.async_eval(arrays)
+        mx.async_eval(_PROBE)
+    except ValueError:  # It is a tracer.
+        return True
+    except RuntimeError:  # It has no primitive.
+        pass
+    return False
+
+
+def view(x: mx.array) -> mx.array:
+    """The same elements, still to be evaluated."""
+    return mx.expand_dims(x, 0).squeeze(0)
+
+
+def is_pending(x: mx.array) -> bool:
+    """Whether `x` is a tracer that has not been evaluated. Any other array is evaluated."""
+    try:
+        mx.async_eval(x)
+    except ValueError:
+        return True
+    return False
+
+
+def has_elements(x: mx.array) -> bool:
+    """Whether `x` can be evaluated, which it then is. Under `mx.compile` and `mx.vmap` few can."""
+    try:
+        mx.eval(x)
     except (ValueError, RuntimeError):
         return False
     return True

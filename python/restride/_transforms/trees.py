@@ -53,7 +53,8 @@ def snapshot(tree: Any) -> Callable[[], None]:
         if isinstance(each, dict | list)
     ]
     values = arrays(tree)
-    key = mx.random.state[0]
+    random_state: Any = mx.random.state
+    key = random_state[0]
 
     def restore() -> None:
         for container, items in contents:
@@ -63,8 +64,8 @@ def snapshot(tree: Any) -> Callable[[], None]:
             else:
                 container[:] = items
         fill(tree, iter(values))
-        if mx.random.state[0] is not key:
+        if random_state[0] is not key:
             # Newer releases have no way to assign the key.
-            mx.random.state[0][:] = key
+            random_state[0][:] = key
 
     return restore

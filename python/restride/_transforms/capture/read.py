@@ -11,6 +11,7 @@ from typing import Any
 import mlx.core as mx
 
 from ..fallback import Unsupported
+from ..tracing import has_elements
 from .graph import Array, Graph, Node, Type
 from .outline import Box, outline
 from .recording import StandIn
@@ -27,6 +28,7 @@ _OBSTACLES = {
     r"ScaledDotProductAttentionVJP": (
         "MLX's fused gradient of attention; restride.grad and restride.value_and_grad avoid it"
     ),
+    r"Contiguous": "`mx.contiguous` where it cannot be recorded",
     r"Load|Compiled.*": "an array from outside that has not been evaluated; call `mx.eval` on it",
 }
 _OBSTACLE = re.compile("|".join(_OBSTACLES))
@@ -54,7 +56,11 @@ def read(
     records: list[Any] = []
     mx.export_function(records.append, lambda: root)
     reader = _Reader(boxes, records, calls, known, tables)
-    return Graph(reader.read("root"))
+    graph = Graph(reader.read("root"))
+    for node in graph.nodes:
+        for variable in node.inputs[1:] if node.name == "Gradient" else ():
+            variable.elements = None
+    return graph
 
 
 def _refuse_obstacles(boxes: dict[str, Box]) -> None:
@@ -84,7 +90,6 @@ class _Reader:
         }
         self.root = headers["outputs"]["outputs"][0][0]
         self.arrays: dict[str, Array] = {}
-        self.leaves: dict[str, Array] = {}
         self.unlinked: list[tuple[list[Array], list[str], list[Any]]] = []
 
     def read(self, root: str) -> list[Array]:
@@ -106,7 +111,7 @@ class _Reader:
         if drawn in self.known:
             self.arrays[drawn] = Array(type, leaf=self.known[drawn])
         elif box is None:
-            self.arrays[drawn] = self.leaf(name, type)
+            self.arrays[drawn] = self.leaf(self.constants[name], type)
         elif box.label in _DROPPED:
             node = Node(box.label, (), [])
             self.arrays[drawn] = node.result(type)
@@ -127,17 +132,8 @@ class _Reader:
             self.arrays[drawn] = node.result(Type(dtype, tuple(shape)))
         self.unlinked.append((node.inputs, box.inputs[first:], record["inputs"][first:]))
 
-    def leaf(self, name: str, type: Type) -> Array:
-        if name not in self.leaves:
-            leaf = self.constants[name]
-            is_table = self.tables and mx.issubdtype(type.dtype, mx.integer)
-            is_small = 0 < type.size <= (_MAX_TABLE if is_table else 1)
-            self.leaves[name] = Array(type, None, leaf, _elements(leaf) if is_small else None)
-        return self.leaves[name]
-
-
-def _elements(leaf: mx.array) -> Any:
-    try:
-        return leaf.tolist()
-    except (ValueError, RuntimeError):  # It stands for an argument of the function being traced.
-        return None
+    def leaf(self, leaf: mx.array, type: Type) -> Array:
+        """Equal scalars get one `leaf` from the exporter, and are told apart by the outline."""
+        is_table = self.tables and mx.issubdtype(type.dtype, mx.integer)
+        is_known = 0 < type.size <= (_MAX_TABLE if is_table else 1) and has_elements(leaf)
+        return Array(type, None, leaf, leaf.tolist() if is_known else None)

@@ -16,7 +16,9 @@ from typing import Any, NamedTuple
 
 import mlx.core as mx
 
-from ..tracing import PLACEHOLDER
+from ..tracing import placeholder
+
+_GUARD = placeholder()
 
 
 class StandIn(NamedTuple):
@@ -45,7 +47,7 @@ class Recording:
     ) -> list[mx.array]:
         """Results with the types of `models`, to which MLX's vjp hands on their cotangents."""
         # Any other stand-in has the wrong elements, so evaluating it must fail.
-        guard = [] if name == "Contiguous" else [PLACEHOLDER]
+        guard = [] if name == "Contiguous" else [_GUARD]
         results: list[mx.array] = mx.depends(models, [*guard, *operands])
         anchor = copy.copy(results[0])
         self.stand_ins.append(StandIn(name, arguments, function, anchor, len(operands)))

@@ -48,8 +48,8 @@ def access(
     """A block of these sizes at each place where the indices point, if NumPy can spell that."""
     subscript: list[Any] = [slice(0, size) for size in sizes]
     index_shape = arrays[0].type.shape if arrays else ()
-    starts = [uniform_value(x) for x in arrays] if math.prod(index_shape) == 1 else [None]
-    if None not in starts:
+    starts = [uniform_value(x) for x in arrays]
+    if math.prod(index_shape) == 1 and None not in starts:
         for axis, start in zip(axes, starts, strict=True):
             subscript[axis] = slice(start, start + sizes[axis] or None)
         same = list(range(len(sizes)))

@@ -1,6 +1,7 @@
 """Changes to a graph that need more than one node in view."""
 
 import itertools
+import math
 from collections import defaultdict
 
 import mlx.core as mx
@@ -18,7 +19,7 @@ def prepared(graph: Graph) -> Graph:
     for y in graph.outputs:
         readers[y].append(Node("Output", (), [y]))
     for node in graph.nodes:
-        if node.name == "RandomBits" and node.outputs[0].type.size % 2:
+        if node.name == "RandomBits" and _words_per_key(node) % 2:
             _draw_in_readers(node, readers[node.outputs[0]])
         elif node.name == "AddMM" and node.arguments == (1, 1) and _is_mostly_unread(node, readers):
             _split_addmm(node)
@@ -26,6 +27,10 @@ def prepared(graph: Graph) -> Graph:
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
     return Graph(_with_collectives_in_order(graph))
+
+
+def _words_per_key(bits: Node) -> int:
+    return math.prod(bits.outputs[0].type.shape[len(bits.inputs[0].type.shape) - 1 :])
 
 
 def _draw_in_readers(bits: Node, readers: list[Node]) -> None:

@@ -113,12 +113,19 @@ def _arange(site: Site) -> Value | None:
     return site.builder.arange(start, stop, step, site.dtype)
 
 
-def _pad(site: Site, x: Value, _: Value) -> Value | None:
+def _pad(site: Site, x: Value, filler: Value) -> Value | None:
+    b = site.builder
     value = uniform_value(site.node.inputs[1])
     widths = [(0, 0)] * x.ndim
     for axis, before, after in zip(*site.arguments, strict=True):
         widths[axis] = (before, after)
-    return None if value is None else site.builder.pad(x, widths, value)
+    if value is not None:
+        return b.pad(x, widths, value)
+    if not site.is_differentiated:
+        return None
+    # In older releases, MLX's vjp gives the filler a gradient of the wrong shape.
+    inner = tuple(slice(at, at + n) for (at, _), n in zip(widths, x.shape, strict=True))
+    return b.set(b.broadcast_to(filler, site.shape), inner, x)
 
 
 def _split(site: Site, x: Value) -> list[Value]:
@@ -159,7 +166,8 @@ def _scatter(site: Site, x: Value, *operands: Value) -> Value | None:
     return b.set(x, access.subscript, update, repeats=repeats)
 
 
-_Rule = Callable[..., Value | list[Value] | None]
+_Rule = Callable[..., Any]
+"""Takes a `Site` and the operands, and gives a value, a list of them, or None."""
 
 _MOVES: dict[str, _Rule] = {
     **dict.fromkeys(RESHAPES, lambda site, x: site.builder.reshape(x, site.shape)),

@@ -45,9 +45,14 @@ def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
     records: list[Any] = []
     mx.export_function(records.append, function, *(mx.zeros(x.shape, x.dtype) for x in operands))
     (outputs,) = (record["outputs"] for record in records if record["type"] == "outputs")
-    made = [(each["name"], tuple(each["arguments"])) for each in records if "name" in each]
+    made = [
+        repr([each["name"], tuple(each["arguments"]), [dtype for *_, dtype in each["inputs"]]])
+        for each in records
+        if each["type"] == "primitive"
+    ]
+    wanted = repr([call.name, call.arguments, [x.dtype for x in operands]])
     is_same = tuple(Type(dtype, tuple(shape)) for _, shape, dtype in outputs) == call.results
-    if not is_same or (call.name in _SAME and repr(call[:2]) not in map(repr, made)):
+    if not is_same or (call.name in _SAME and wanted not in made):
         raise Unsupported(f"it uses {call.name}{call.arguments}, which no public call makes again")
     return function
 

@@ -39,14 +39,14 @@ def _format(call: Call) -> dict[str, Any]:
 
 
 def _quantized_matmul(call: Call, *operands: Any) -> mx.array:
-    return mx.quantized_matmul(*operands, **_format(call), transpose=call.arguments[3])
+    return mx.quantized_matmul(*operands, **_format(call) | {"transpose": call.arguments[3]})
 
 
 def _gather_qmm(call: Call, *operands: Any) -> mx.array:
     *arrays, lhs, rhs = operands
     transpose, left_sorted, right_sorted = call.arguments[3:6]
-    indices = _indices(lhs, rhs, left_sorted, right_sorted)
-    return mx.gather_qmm(*arrays, **indices, **_format(call), transpose=transpose)
+    options = _format(call) | _indices(lhs, rhs, left_sorted, right_sorted)
+    return mx.gather_qmm(*arrays, **options | {"transpose": transpose})
 
 
 def _quantize(call: Call, *operands: Any) -> Any:
@@ -56,7 +56,7 @@ def _quantize(call: Call, *operands: Any) -> Any:
     if len(operands) != (1 if not is_inverse else 3 if options["mode"] == "affine" else 2):
         options["global_scale"], operands = operands[-1], operands[:-1]
     if is_inverse:
-        return mx.dequantize(*operands, **options, dtype=call.dtype)
+        return mx.dequantize(*operands, **options | {"dtype": call.dtype})
     return mx.quantize(*operands, **options)
 
 

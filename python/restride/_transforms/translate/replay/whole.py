@@ -10,6 +10,11 @@ _REDUCTIONS = (mx.all, mx.any, mx.sum, mx.prod, mx.min, mx.max)
 _SCANS = (mx.cummax, mx.cummin, mx.cumsum, mx.cumprod, mx.logcumsumexp)
 
 
+def _arange(call: Call) -> mx.array:
+    start, stop, step = call.arguments
+    return mx.arange(start, stop, step, call.dtype)
+
+
 def _reduce(call: Call, x: mx.array) -> mx.array:
     kind, axes = call.arguments
     return _REDUCTIONS[kind](x, axes, keepdims=True)
@@ -25,8 +30,8 @@ def _scan(call: Call, x: mx.array) -> mx.array:
     return _SCANS[kind](x, axis, reverse=reverse, inclusive=inclusive)
 
 
-def _search_sorted(call: Call, *operands: mx.array) -> Any:
-    return mx.searchsorted(*operands, side="right" if call.arguments[0] else "left")
+def _search_sorted(call: Call, ordered: mx.array, x: mx.array) -> mx.array:
+    return mx.searchsorted(ordered, x, side="right" if call.arguments[0] else "left")
 
 
 def _fft(call: Call, x: mx.array) -> Any:
@@ -62,7 +67,7 @@ def _eigh(call: Call, x: mx.array) -> Any:
 
 
 SAME: dict[str, Replay] = {
-    "Arange": lambda call: mx.arange(*call.arguments, call.dtype),
+    "Arange": _arange,
     "ArgPartition": lambda call, x: mx.argpartition(x, *call.arguments),
     "ArgReduce": _arg_reduce,
     "ArgSort": lambda call, x: mx.argsort(x, *call.arguments),

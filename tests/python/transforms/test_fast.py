@@ -1,0 +1,83 @@
+"""The ops of `mx.fast` stay fused on a GPU. On the CPU, MLX spells them out."""
+
+import warnings
+
+import mlx.core as mx
+import pytest
+from graphs import assert_close, normal, primitives, rewritten
+
+import restride
+
+Q, K, V = (normal(2, heads, 16, 64, seed=k).astype(mx.float16) for k, heads in enumerate([4, 2, 2]))
+W, B = (normal(64, seed=k).astype(mx.float16) for k in range(2))
+MASK = mx.tril(mx.ones((16, 16), mx.bool_))
+TOLERANCE = 3e-2
+
+
+def attention(**options):
+    return lambda q, k, v: mx.fast.scaled_dot_product_attention(q, k, v, scale=0.125, **options)
+
+
+def rope(**options):
+    usual = {"traditional": False, "base": 1e4, "scale": 1.0, "offset": 3}
+    return lambda x: mx.fast.rope(x, 32, **usual | options)
+
+
+CASES = {
+    "rms_norm": (lambda x, w: mx.fast.rms_norm(x, w, 1e-5), Q, W),
+    "bare rms_norm": (lambda x: mx.fast.rms_norm(x, None, 1e-5), Q),
+    "layer_norm": (lambda x, w, b: mx.fast.layer_norm(x, w, b, 1e-5), Q, W, B),
+    "bare layer_norm": (lambda x: mx.fast.layer_norm(x, None, None, 1e-5), Q),
+    "rope": (rope(), Q),
+    "rope in pairs": (rope(traditional=True, offset=mx.array([1, 5])), Q),
+    "rope with freqs": (rope(base=None, freqs=mx.array([1.0 + k for k in range(16)])), Q),
+    "attention": (attention(), Q, K, V),
+    "causal attention": (attention(mask="causal"), Q, K, V),
+    "masked attention": (attention(mask=MASK), Q, K, V),
+    "attention with sinks": (attention(sinks=W[:4]), Q, K, V),
+    "attention of one query": (attention(), Q[:, :, :1], K, V),
+}
+mx.eval(CASES, MASK)
+
+
+def fused(*trees):
+    names = ("RMSNorm", "LayerNorm", "RoPE", "ScaledDotProductAttention")
+    return {name: n for name, n in primitives(*trees).items() if name.startswith(names)}
+
+
+def loss_of(function):
+    return lambda *args: (function(*args).astype(mx.float32) * args[0]).sum() / 8
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_forward(name):
+    function, *args = CASES[name]
+    found, expected = rewritten(function, *args), [function(*args)]
+    assert fused(found) == fused(expected)
+    assert_close(found, expected, TOLERANCE)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_gradients_make_the_same_fused_calls(name):
+    """Counted in compiled graphs, since it is `mx.compile` that merges a vjp's forward call."""
+    function, *args = CASES[name]
+    loss, argnums = loss_of(function), list(range(len(args)))
+    theirs, ours = mx.value_and_grad(loss, argnums), restride.value_and_grad(loss, argnums)
+    expected = fused(mx.compile(theirs)(*args))
+    assert fused(ours(*args)) == expected
+    assert fused(restride.compile(ours)(*args)) == expected
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert fused(restride.compile(theirs)(*args)) == expected
+    assert not caught or "ScaledDotProductAttentionVJP" in expected
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_gradients_agree(name):
+    function, *args = CASES[name]
+    loss, argnums = loss_of(function), list(range(len(args)))
+    mx.disable_compile()
+    try:
+        assert_close(restride.grad(loss, argnums)(*args), mx.grad(loss, argnums)(*args), TOLERANCE)
+    finally:
+        mx.enable_compile()

@@ -1,0 +1,196 @@
+"""`restride.grad` and `restride.value_and_grad`, by themselves and under `restride.compile`."""
+
+import logging
+
+import mlx.core as mx
+import mlx.nn as nn
+import pytest
+from graphs import assert_close, normal, primitives
+
+import restride
+
+X, Y = normal(4, 6), normal(4, 6, seed=1)
+
+
+@pytest.fixture
+def unfused():
+    """Spares the wait for kernels, where they are not what is tested."""
+    mx.disable_compile()
+    yield
+    mx.enable_compile()
+
+
+@pytest.fixture(params=["alone", "compiled"])
+def wrap(request):
+    return restride.compile if request.param == "compiled" else lambda f: f
+
+
+def written(x, subscript, value):
+    x[subscript] = value
+    return x
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        (lambda x: (x[0:3] ** 2).sum(), [0, 1, 2, 3, 4, 5], [0, 2, 4, 0, 0, 0]),
+        (lambda x: (x[::-1] ** 2).sum(), [0, 1, 2, 3, 4, 5], [0, 2, 4, 6, 8, 10]),
+        (lambda v: v[1::3].sum(), [1, 2, 3], [0, 1, 0]),
+        (lambda v: v[::-1].sum(), [1], [1]),
+        (lambda v: v[-5:0:-1].sum(), [1, 2, 3, 4], [0, 0, 0, 0]),
+        (lambda v: written(mx.zeros(3), mx.array([0, 1, 0]), v).sum(), [1, 2, 3], [0, 1, 1]),
+        (lambda v: v[v.astype(mx.int32)].sum(), [1, 1, 0], [1, 2, 0]),
+        (lambda v: mx.zeros((3, 2)).at[mx.array([1]), 0:2].add(v).sum(), [[5, 6]], [[1, 1]]),
+    ],
+)
+def test_right_where_mlx_has_been_wrong(wrap, function, x, expected):
+    assert wrap(restride.grad(function))(mx.array(x, mx.float32)).tolist() == expected
+
+
+LOSSES = {
+    "stop_gradient": lambda x: mx.sin(x) * mx.stop_gradient(mx.sin(x)),
+    "relu at zero": lambda x: nn.relu(x - mx.stop_gradient(x)) + mx.minimum(x, x) + nn.relu(x),
+    "softmax": lambda x: mx.softmax(x, -1) * Y + mx.logsumexp(x, 0),
+    "cross entropy": lambda x: nn.losses.cross_entropy(x, mx.array([0, 5, 2, 2])),
+    "layer norm": lambda x: mx.fast.layer_norm(x, x[0], x[1], 1e-5) * Y,
+    "addmm": lambda x: mx.addmm(x[0, :4], x, x.T) ** 2,
+    "convolution": lambda x: mx.conv1d(x[None], x.reshape(2, 2, 6)) ** 2,
+    "elementwise": lambda x: mx.arctan2(x, Y) + mx.logaddexp(x, x[0]) + nn.gelu(x) + x % 0.7,
+    "complex": lambda x: mx.abs(mx.fft.fft(x)) ** 2,
+    "split": lambda x: mx.split(x, 3, 1)[0] * mx.split(x, 3, 1)[2],
+    "scans": lambda x: mx.cumsum(x, 1, inclusive=False) * mx.cumsum(x, 0) + x.max(0) + x.prod(0),
+    "unused": lambda x: Y,
+}
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_agrees_with_mlx(unfused, name):
+    def loss(x):
+        return LOSSES[name](x).sum()
+
+    assert_close(restride.value_and_grad(loss)(X), mx.value_and_grad(loss)(X), 1e-4)
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        {},
+        {"argnums": 1},
+        {"argnums": [1, 0]},
+        {"argnames": ["w", "v"]},
+        {"argnums": 0, "argnames": "w"},
+    ],
+    ids=str,
+)
+def test_arguments_and_extra_results(wrap, wanted):
+    def f(tree, x, k, *, v, w):
+        loss = (tree["a"][0] @ x.T).sum() + tree["b"][k].sum() + v[0, 0] + w[1, 1]
+        return loss, {"first": x[0], "k": k}, None
+
+    args, kwargs = ({"a": [X, X], "b": Y}, Y, 2), {"v": X, "w": X}
+    found = wrap(restride.value_and_grad(f, **wanted))(*args, **kwargs)
+    assert_close(found, mx.value_and_grad(f, **wanted)(*args, **kwargs))
+
+
+def test_one_array_in_two_places(wrap):
+    def f(x):
+        return restride.grad(lambda a, b: (a * b).sum() + x.sum(), [0, 1])(x, x)
+
+    assert_close(wrap(f)(X), (X, X))
+
+
+def test_a_closed_over_scalar_that_equals_a_constant(wrap):
+    two = mx.array(2.0)
+    f = restride.grad(lambda a: (2 * mx.pad(X[0], 1, constant_values=a)).sum())
+    assert wrap(lambda: f(two))().item() == 4
+
+
+def test_a_second_derivative(wrap):
+    def f(x):
+        return (x * x * mx.stop_gradient(x)).sum()
+
+    second = restride.grad(lambda x: restride.grad(f)(x).sum())
+    assert_close(wrap(second)(X), 2 * X)
+
+
+def test_under_mlx_transforms(unfused):
+    def f(x):
+        return (x[::-1] * x * mx.stop_gradient(x)).sum()
+
+    for transform in (mx.vmap, lambda g: mx.grad(lambda x: g(x).sum())):
+        assert_close(transform(restride.grad(f))(X), transform(mx.grad(f))(X))
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda g: mx.grad(lambda x: g(x).sum()),
+        mx.vmap,
+        lambda g: lambda x: mx.jvp(g, [x], [x])[1],
+    ],
+    ids=["grad", "vmap", "jvp"],
+)
+def test_under_mlx_transforms_under_compile(transform):
+    def f(x):
+        return (x * x * x).sum()
+
+    found = restride.compile(transform(restride.grad(f)))(X)
+    assert_close(found, transform(mx.grad(f))(X))
+
+
+def test_under_mx_compile():
+    y = mx.compile(restride.grad(lambda x, g: (x[::-1] * g[::-1]).sum()))(X, Y)
+    assert "SliceUpdate" not in primitives(y)
+    assert_close(y, Y)
+
+
+def test_each_call_sees_its_closure_and_equal_graphs_share_a_program(unfused, caplog):
+    held = {}
+    f = restride.grad(lambda x: (x * held["w"]).sum() * held["scale"])
+    with caplog.at_level(logging.DEBUG, "restride"):
+        for held["w"], held["scale"] in [(X, 2), (Y, 2), (Y, 3), (X, 2)]:
+            assert_close(f(X), held["w"] * held["scale"])
+    assert len(caplog.records) == 2
+
+
+def test_a_loop_that_evaluates_nothing():
+    f, x = restride.grad(lambda x: (x * x).sum() / 4), X
+    for _ in range(3):
+        x = x - f(x)
+    assert_close(x, X / 8)
+
+
+def test_a_model_keeps_its_parameters_and_statistics(unfused):
+    def run(value_and_grad):
+        mx.random.seed(0)
+        model = nn.Sequential(nn.Linear(6, 3), nn.BatchNorm(3), nn.Linear(3, 2))
+        model.layers[0].freeze(keys="bias")
+        step = value_and_grad(model, lambda x: model(x).square().sum())
+        return step(X), step(Y), model.parameters()
+
+    assert_close(run(restride.nn.value_and_grad), run(nn.value_and_grad), 1e-4)
+
+
+def test_the_update_is_optimized_with_the_gradient():
+    @restride.compile
+    def step(w, ids):
+        return w - restride.grad(lambda w: w[ids].sum())(w)
+
+    y = step(X, mx.array([1, 1]))
+    assert primitives(y).keys().isdisjoint({"Full", "Subtract"})
+    assert_close(y, X - mx.array([[0], [2], [0], [0]]))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: restride.grad(mx.sum, -1), "negative argument index"),
+        (lambda: restride.grad(mx.sum, 1)(X), "only 1 positional"),
+        (lambda: restride.grad(mx.exp)(X), "does not match cotangent shape"),
+        (lambda: restride.grad(lambda x: (x.sum(), x))(X), "should be a scalar array"),
+        (lambda: restride.value_and_grad(lambda x: ())(X), "empty tuple"),
+    ],
+)
+def test_errors_are_those_of_mlx(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
