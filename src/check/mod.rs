@@ -6,14 +6,18 @@ mod choices;
 mod counterexample;
 mod data;
 mod draw;
+mod fuzz;
 mod instance;
 #[cfg(feature = "mlx")]
 mod mlx;
 mod parallel;
+mod programs;
 pub(crate) mod prove;
+
 mod sample;
 mod tester;
 
+pub(crate) use fuzz::{Fuzzed, Fuzzer};
 pub(crate) use instance::Backend;
 #[cfg(feature = "mlx")]
 pub(crate) use mlx::on_mlx;

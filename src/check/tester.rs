@@ -7,14 +7,19 @@ use rustc_hash::FxHasher;
 use super::choices::{Choices, Small};
 use super::counterexample::Counterexample;
 use super::instance::{Backend, Instance, Mismatch, Outcome};
+use super::programs::Recipe;
 use super::sample::{Sampling, Wish};
-use crate::rules::{Case, Rule};
+use crate::egraph::Terms;
+use crate::rules::{Body, Case, Rule};
 
 /// The small instances. Where a rule has none within the first limits, it gets the second.
 const SMALL: [Small; 2] = [Small { rank: 1, length: 3 }, Small { rank: 2, length: 2 }];
 
 /// How many samples may be drawn for each instance that is asked for.
 const PATIENCE: usize = 20;
+
+/// A rule in Rust gets one instance from a random program for this many from its samples.
+const SAMPLES_PER_PROGRAM: usize = 10;
 
 /// The sets of inputs for an instance; and while shrinking, when losing the failure costs more.
 const ROUNDS: usize = 3;
@@ -71,11 +76,19 @@ impl Tester<'_> {
             Instance::of_sample(rule, case, sampling.sample(case, &wish, choices)?)
         };
         let seed = seed_for((self.seed, &rule.name));
+        let is_coded = matches!(rule.body, Body::Coded(_));
+        // The samples of a rule in Rust are hints at what it matches, and have many variables.
+        let most = self.count.saturating_mul(if is_coded { 1 } else { PATIENCE });
         for case in &rule.cases {
             let before = tested.small;
             for small in SMALL {
                 if tested.small == before {
-                    self.enumerate(small, &|choices| instance(case, choices), seed, tested)?;
+                    self.enumerate(
+                        (small, most),
+                        &|choices| instance(case, choices),
+                        seed,
+                        tested,
+                    )?;
                 }
             }
         }
@@ -83,18 +96,22 @@ impl Tester<'_> {
             let (seed, count) = (seed_for((seed, position)), self.count.div_ceil(rule.cases.len()));
             self.at_random(count, &|choices| instance(case, choices), seed, tested)?;
         }
+        if is_coded {
+            let count = self.count.div_ceil(SAMPLES_PER_PROGRAM);
+            self.at_random(count, &|choices| in_program(rule, choices), seed, tested)?;
+        }
         Ok(())
     }
 
     fn enumerate(
         &self,
-        small: Small,
+        (small, most): (Small, usize),
         generate: Generator,
         seed: u64,
         tested: &mut Tested,
     ) -> Result<(), Counterexample> {
         let mut next = Some(Choices::first(small));
-        for attempt in 0..self.count.saturating_mul(PATIENCE) {
+        for attempt in 0..most {
             let Some(mut choices) = next.take() else { break };
             tested.small += self.attempt(&mut choices, generate, seed_for((seed, attempt)))?;
             next = choices.successor();
@@ -142,4 +159,14 @@ impl Tester<'_> {
         let (instance, mismatch) = choices.shrink((instance, mismatch), fails);
         Err(Counterexample::new(&instance, mismatch, self.backend))
     }
+}
+
+/// What a rule in Rust makes of one of the terms of a random program.
+fn in_program(rule: &Rule, choices: &mut Choices) -> Option<Instance> {
+    let (program, _) = Recipe { rules: &[rule], planted: 30, symbolic: false }.draw(choices)?;
+    let mut terms = Terms::of(&program.graph, &program.outputs);
+    terms.update_usage();
+    let latest_first = terms.written().iter().rev();
+    let instances = latest_first.filter_map(|term| Instance::of_term(rule, &terms, term));
+    instances.take(1 + choices.few()).last()
 }

@@ -2,6 +2,7 @@
 
 mod explain;
 mod failure;
+mod fuzz;
 mod opt;
 mod output;
 mod progress;
@@ -37,6 +38,8 @@ enum Command {
     Run(run::Args),
     /// List, test or prove rewrite rules
     Rules(rules::Args),
+    /// Run random programs through the optimizer, against the reference interpreter
+    Fuzz(fuzz::Args),
 }
 
 /// Runs the command on `args`, of which the first is the program's name.
@@ -58,6 +61,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Command::Explain(args) => explain::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Rules(args) => rules::run(&args),
+        Command::Fuzz(args) => fuzz::run(&args),
     };
     match outcome {
         Ok(()) => 0,

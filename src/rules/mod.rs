@@ -8,6 +8,7 @@ mod form;
 mod functions;
 mod geometry;
 mod head;
+mod literals;
 mod matcher;
 mod parse;
 mod regrouping;

@@ -132,7 +132,9 @@ impl Scope {
         let attributes =
             attributes.iter().map(|&(key, value)| (key.into(), value.clone())).collect();
         let (head, subscript) = (head.clone(), subscript.cloned());
-        Ok(Form::Written(Box::new(Written { head, attributes, subscript, operands, indices })))
+        let written = Written { head, attributes, subscript, operands, indices };
+        written.check()?;
+        Ok(Form::Written(Box::new(written)))
     }
 
     fn core<'a>(
@@ -191,7 +193,7 @@ impl Scope {
         let call = syntax.list().and_then(|items| Some((items.first()?.atom()?, &items[1..])));
         let Some((name, arguments)) = call.filter(|(name, _)| reader::number(name).is_none())
         else {
-            return literal(syntax, sort).map(Expr::Literal);
+            return literal(syntax, sort).and_then(Attr::check).map(Expr::Literal);
         };
         ensure!(
             !(self.on_left && self.matched),

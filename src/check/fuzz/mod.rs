@@ -86,7 +86,8 @@ impl<'a> Fuzzer<'a> {
     pub fn shrink(&self, finding: Finding) -> Finding {
         let (seed, kind) = (finding.seed, finding.fault.kind);
         let fails = |trial: Trial| {
-            let fault = self.run(&trial, seed, SHRINKING_CALLS).err().filter(|own| own.kind == kind)?;
+            let fault =
+                self.run(&trial, seed, SHRINKING_CALLS).err().filter(|own| own.kind == kind)?;
             Some(Finding { seed, trial, fault })
         };
         let mut choices = choices_for(seed);
@@ -104,7 +105,8 @@ impl<'a> Fuzzer<'a> {
 
     fn draw(&self, choices: &mut Choices) -> Option<Trial> {
         let devices = [Device::Cpu, Device::Gpu, Device::Metal, Device::Cuda];
-        let versions = [Version::OLDEST, Version::new(0, 31, 2), Version::new(0, 32, 0), Version::NEWEST];
+        let versions =
+            [Version::OLDEST, Version::new(0, 31, 2), Version::new(0, 32, 0), Version::NEWEST];
         let flags = Flags {
             mlx: choices.chance(60).then(|| choices.pick(&versions)),
             device: choices.chance(60).then(|| choices.pick(&devices)),
@@ -118,18 +120,20 @@ impl<'a> Fuzzer<'a> {
 
     /// How many of the calls could be compared.
     fn run(&self, trial: &Trial, seed: u64, calls: usize) -> Result<usize, Fault> {
-        catch_unwind(AssertUnwindSafe(|| self.compare(trial, seed, calls))).unwrap_or_else(|cause| {
-            let text = cause.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(cause.downcast_ref::<&str>().copied()).unwrap_or_default();
-            Err(Fault::new("restride panics", text))
-        })
+        catch_unwind(AssertUnwindSafe(|| self.compare(trial, seed, calls))).unwrap_or_else(
+            |cause| {
+                let text = cause.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(cause.downcast_ref::<&str>().copied()).unwrap_or_default();
+                Err(Fault::new("restride panics", text))
+            },
+        )
     }
 
     fn compare(&self, trial: &Trial, seed: u64, calls: usize) -> Result<usize, Fault> {
         let Trial { program, sizes, flags } = trial;
         let options = flags.options().rules(self.rules.clone());
-        let optimized =
-            optimize(program, &options).map_err(|error| Fault::new("the optimizer fails", error))?;
+        let optimized = optimize(program, &options)
+            .map_err(|error| Fault::new("the optimizer fails", error))?;
         optimized.python().map_err(|error| Fault::new("no Python is written", error))?;
         optimized.rust().map_err(|error| Fault::new("no Rust is written", error))?;
         let optimized = optimized.program();
@@ -144,11 +148,14 @@ impl<'a> Fuzzer<'a> {
         let (mut choices, mut compared) = (choices_for(!seed), 0);
         for (call, flavor) in flavors.take(calls).enumerate() {
             let sizes = if call % 4 < 2 { sizes.clone() } else { other_sizes(sizes, &mut choices) };
-            let Some(arguments) = arguments(program, &sizes, flavor, &mut choices) else { continue };
+            let Some(arguments) = arguments(program, &sizes, flavor, &mut choices) else {
+                continue;
+            };
             let Ok(expected) = program.interpret(&arguments) else { continue };
             let fault = |kind, detail: String| Fault { kind, detail, arguments: arguments.clone() };
             let found = optimized.interpret(&arguments);
-            let found = found.map_err(|error| fault("the optimized program fails", error.to_string()))?;
+            let found =
+                found.map_err(|error| fault("the optimized program fails", error.to_string()))?;
             if let Some(difference) = first_difference(&expected, &found)
                 && (flags.exact || !sensitivity::explains(program, &arguments, &expected, &found))
             {
@@ -172,7 +179,12 @@ fn choices_for(seed: u64) -> Choices {
     Choices::random(seed_for(seed))
 }
 
-fn arguments(program: &Program, sizes: &Sizes, flavor: Flavor, choices: &mut Choices) -> Option<Vec<Tensor>> {
+fn arguments(
+    program: &Program,
+    sizes: &Sizes,
+    flavor: Flavor,
+    choices: &mut Choices,
+) -> Option<Vec<Tensor>> {
     let mut used = choices.inputs(&program.graph, &program.roots(), sizes, flavor)?.into_iter();
     let argument = |(name, ty): (&str, Option<&Type>)| match (used.next().flatten(), ty) {
         (Some(tensor), _) => Some(tensor),

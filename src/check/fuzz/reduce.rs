@@ -19,7 +19,8 @@ pub(super) fn smaller(program: &Program) -> impl Iterator<Item = Program> {
     let with_input = ops().map(move |value| {
         let (position, ty) = (program.inputs.len(), graph.ty(value));
         let mut smaller = rebuilt(program, |own, _, new| {
-            (own == value).then(|| new.push_typed(Op::Input { position, ty: ty.clone() }, &[], ty.clone()))
+            (own == value)
+                .then(|| new.push_typed(Op::Input { position, ty: ty.clone() }, &[], ty.clone()))
         });
         let mut names = (1..).map(|number| format!("y{number}"));
         let name = names.find(|name| program.inputs().all(|(own, _)| own != name));
@@ -39,9 +40,11 @@ fn without_input(program: &Program, gone: usize) -> Option<Program> {
     let is_use = |value| matches!(graph[value].op, Op::Input { position, .. } if position == gone);
     (!graph.values().any(is_use)).then_some(())?;
     let mut smaller = rebuilt(program, |value, _, new| match &graph[value].op {
-        Op::Input { position, ty } if *position > gone => {
-            Some(new.push_typed(Op::Input { position: position - 1, ty: ty.clone() }, &[], ty.clone()))
-        }
+        Op::Input { position, ty } if *position > gone => Some(new.push_typed(
+            Op::Input { position: position - 1, ty: ty.clone() },
+            &[],
+            ty.clone(),
+        )),
         _ => None,
     });
     smaller.inputs.remove(gone);
@@ -49,12 +52,16 @@ fn without_input(program: &Program, gone: usize) -> Option<Program> {
 }
 
 /// A copy in which `replace` may stand in for a value. It sees the copies of the earlier ones.
-fn rebuilt(program: &Program, replace: impl Fn(Value, &[Value], &mut Graph) -> Option<Value>) -> Program {
+fn rebuilt(
+    program: &Program,
+    replace: impl Fn(Value, &[Value], &mut Graph) -> Option<Value>,
+) -> Program {
     let (old, mut new, mut copies) = (&program.graph, Graph::default(), Vec::new());
     for value in old.values() {
         let operands: Vec<Value> = old[value].operands.iter().map(|x| copies[x.index()]).collect();
-        let copy = replace(value, &copies, &mut new)
-            .unwrap_or_else(|| new.push_typed(old[value].op.clone(), &operands, old.ty(value).clone()));
+        let copy = replace(value, &copies, &mut new).unwrap_or_else(|| {
+            new.push_typed(old[value].op.clone(), &operands, old.ty(value).clone())
+        });
         copies.push(copy);
     }
     let roots: Vec<Value> = program.roots().iter().map(|root| copies[root.index()]).collect();

@@ -14,7 +14,12 @@ const RUNS: u64 = 24;
 const ROUNDINGS: usize = 4;
 const MARGIN: f64 = 4.0;
 
-pub(super) fn explains(program: &Program, arguments: &[Tensor], expected: &[Tensor], found: &[Tensor]) -> bool {
+pub(super) fn explains(
+    program: &Program,
+    arguments: &[Tensor],
+    expected: &[Tensor],
+    found: &[Tensor],
+) -> bool {
     let same_types = expected.iter().map(Tensor::ty).eq(found.iter().map(Tensor::ty));
     if !same_types || expected.iter().zip(found).all(|(a, b)| Leeway::SignOfZero.accepts(a, b)) {
         return same_types;
@@ -40,7 +45,11 @@ fn distance(a: Scalar, b: Scalar) -> f64 {
     if gap.is_nan() || a.integer().is_some() { f64::INFINITY } else { gap }
 }
 
-fn disturbed(program: &Program, arguments: &[Tensor], choices: &mut Choices) -> Option<Vec<Tensor>> {
+fn disturbed(
+    program: &Program,
+    arguments: &[Tensor],
+    choices: &mut Choices,
+) -> Option<Vec<Tensor>> {
     let (graph, sizes) = (&program.graph, bind(program, arguments).ok()?);
     let mut values: Vec<Tensor> = Vec::new();
     for value in graph.values() {
@@ -74,7 +83,9 @@ fn shaken(tensor: &Tensor, scale: f64, roundings: usize, choices: &mut Choices) 
         if moved == 0.0 { choices.pick(&[0.0, -0.0]) } else { moved }
     };
     let element = |element| match element {
-        Scalar::Complex(re, im) => Scalar::Complex(shake(re.into()) as f32, shake(im.into()) as f32),
+        Scalar::Complex(re, im) => {
+            Scalar::Complex(shake(re.into()) as f32, shake(im.into()) as f32)
+        }
         real => Scalar::Float(shake(real.real())),
     };
     Tensor::new(tensor.dtype(), tensor.shape(), tensor.elements().map(element)).ok()

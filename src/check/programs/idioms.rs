@@ -26,7 +26,9 @@ impl Draft<'_> {
     fn partition(&mut self, axis: usize, length: &Dim) -> Vec<Vec<Index>> {
         let count = self.choices.among(2..=4);
         if self.choices.chance(35) {
-            return (0..count).map(|k| along(axis, Some(k.into()), None, Some(count.into()))).collect();
+            return (0..count)
+                .map(|k| along(axis, Some(k.into()), None, Some(count.into())))
+                .collect();
         }
         let is_even = self.choices.chance(70);
         let cut = |k: usize| match k {
@@ -48,7 +50,10 @@ impl Draft<'_> {
                 0 => Ok(part),
                 1 => self.builder.unary(unary, part),
                 2 => self.builder.binary(Binary::Multiply, part, self.choices.among(1..=3) as i64),
-                _ => self.builder.get(other, subscript).and_then(|y| self.builder.binary(binary, part, y)),
+                _ => self
+                    .builder
+                    .get(other, subscript)
+                    .and_then(|y| self.builder.binary(binary, part, y)),
             }
         };
         subscripts.iter().map(part).collect::<Result<_, _>>().ok()
@@ -106,12 +111,14 @@ impl Draft<'_> {
         let case = &rule.cases[self.choices.below(rule.cases.len())];
         let sampling = Sampling::tame();
         let applies = |sample: &Sample| case.condition(&sample.bindings, &Cond::proved).proved();
-        let sample = (0..SAMPLES).find_map(|_| sampling.sample(case, wish, self.choices).filter(applies))?;
+        let sample =
+            (0..SAMPLES).find_map(|_| sampling.sample(case, wish, self.choices).filter(applies))?;
         let graph = sample.builder.graph();
         let needed = graph.needed_by([sample.left]);
         let mut copies: Vec<Value> = graph.values().collect();
         for value in graph.values().filter(|value| needed[value.index()]) {
-            let operands: Vec<Value> = graph[value].operands.iter().map(|v| copies[v.index()]).collect();
+            let operands: Vec<Value> =
+                graph[value].operands.iter().map(|v| copies[v.index()]).collect();
             copies[value.index()] = match &graph[value].op {
                 Op::Input { ty, .. } => self.operand(ty, depth)?,
                 op => self.builder.push(op.clone(), &operands).ok()?,
@@ -126,8 +133,12 @@ impl Draft<'_> {
             return self.input(ty.clone());
         }
         let wish = Wish { dtype: ty.dtype, lengths: lengths_of(&ty.shape) };
-        let nested = (depth > 0 && self.choices.chance(35)).then(|| self.left_side(&wish, depth - 1));
-        let value = nested.flatten().filter(|&value| self.ty(value) == *ty).or_else(|| self.value_of(ty))?;
+        let nested =
+            (depth > 0 && self.choices.chance(35)).then(|| self.left_side(&wish, depth - 1));
+        let value = nested
+            .flatten()
+            .filter(|&value| self.ty(value) == *ty)
+            .or_else(|| self.value_of(ty))?;
         self.values.push(value);
         Some(value)
     }

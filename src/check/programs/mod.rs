@@ -63,7 +63,8 @@ impl Recipe<'_> {
 
 /// Other sizes for the same names. They may not suit the program.
 pub(super) fn other_sizes(sizes: &Sizes, choices: &mut Choices) -> Sizes {
-    let mut size = |name: &str| if name == INTEGER { choices.signed(5) } else { choices.length() as i64 };
+    let mut size =
+        |name: &str| if name == INTEGER { choices.signed(5) } else { choices.length() as i64 };
     sizes.keys().map(|name| (name.clone(), size(name))).collect()
 }
 
@@ -167,7 +168,8 @@ impl Draft<'_> {
             2 => return Some(self.choices.number(ty.dtype, Flavor::Special).into()),
             3 => {
                 let kept = ty.shape.iter().skip(self.choices.below(2));
-                let narrowed = kept.map(|n| if self.choices.either() { Dim::ONE } else { n.clone() });
+                let narrowed =
+                    kept.map(|n| if self.choices.either() { Dim::ONE } else { n.clone() });
                 ty = Type::new(ty.dtype, narrowed.collect::<Vec<_>>());
             }
             _ => ty.dtype = self.choices.dtype(),

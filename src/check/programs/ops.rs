@@ -7,7 +7,8 @@ use crate::ir::{Binary, DType, Dim, Type, Unary, Value, element_count};
 
 /// They keep numbers small and exact, so that a misplaced element shows.
 const PLAIN_UNARY: [Unary; 4] = [Unary::Negative, Unary::Abs, Unary::Trunc, Unary::Square];
-const PLAIN_BINARY: [Binary; 4] = [Binary::Add, Binary::Multiply, Binary::Subtract, Binary::Maximum];
+const PLAIN_BINARY: [Binary; 4] =
+    [Binary::Add, Binary::Multiply, Binary::Subtract, Binary::Maximum];
 
 impl Draft<'_> {
     pub(super) fn op(&mut self, x: Value) -> Option<Value> {
@@ -63,7 +64,9 @@ impl Draft<'_> {
     fn rearranged(&mut self, x: Value) -> Option<Value> {
         let ty = self.ty(x);
         let axis = self.axis(ty.rank());
-        let along = |length: Dim| Some(ty.with_length(axis.checked_rem_euclid(ty.rank() as i64)? as usize, length));
+        let along = |length: Dim| {
+            Some(ty.with_length(axis.checked_rem_euclid(ty.rank() as i64)? as usize, length))
+        };
         match self.choices.weighted(&[4, 3, 4, 3, 1, 1]) {
             0 => {
                 let axes = self.some_axes(ty.rank());
@@ -136,7 +139,8 @@ impl Draft<'_> {
         let (before, rest) = ty.shape.split_at(self.choices.below(ty.rank()));
         let (merged, after) = rest.split_at(self.choices.among(1..=rest.len()));
         let count = element_count(merged);
-        let middle = if self.choices.either() { vec![count.floor_div(2), 2.into()] } else { vec![count] };
+        let middle =
+            if self.choices.either() { vec![count.floor_div(2), 2.into()] } else { vec![count] };
         [before, &middle, after].concat()
     }
 

@@ -17,7 +17,10 @@ impl Draft<'_> {
             let axes = self.choices.among(1..=ty.rank());
             let mask = self.mask(ty.shape.get(..axes)?)?;
             let value = self.partner(&ty.with_shape(&ty.shape[axes..]))?;
-            return self.builder.update(kind, x, &[Index::Array(mask)], value, Repeats::InOrder).ok();
+            return self
+                .builder
+                .update(kind, x, &[Index::Array(mask)], value, Repeats::InOrder)
+                .ok();
         }
         let subscript = self.subscript(x)?;
         let old = self.builder.get(x, &subscript).ok()?;
@@ -31,7 +34,11 @@ impl Draft<'_> {
         let base = if self.choices.chance(20) { self.builder.full(0, ty).ok()? } else { x };
         let repeats = if self.choices.chance(15) { Repeats::Never } else { Repeats::InOrder };
         let updated = self.builder.update(kind, base, &subscript, value, repeats).ok()?;
-        if self.choices.chance(15) { self.builder.get(updated, &subscript).ok() } else { Some(updated) }
+        if self.choices.chance(15) {
+            self.builder.get(updated, &subscript).ok()
+        } else {
+            Some(updated)
+        }
     }
 
     fn subscript(&mut self, x: Value) -> Option<Vec<Index>> {
@@ -85,7 +92,10 @@ impl Draft<'_> {
         let dtype = self.choices.index_dtype();
         match self.choices.weighted(&[8, 4, 3, 1]) {
             0 => {
-                let narrow = self.choices.chance(10).then(|| self.choices.pick(&[DType::Int8, DType::Uint16]));
+                let narrow = self
+                    .choices
+                    .chance(10)
+                    .then(|| self.choices.pick(&[DType::Int8, DType::Uint16]));
                 self.input(Type::new(narrow.unwrap_or(dtype), lengths.iter().copied()))
             }
             1 => {

@@ -75,6 +75,11 @@ impl Sampling {
         }
     }
 
+    /// With no long axes, and no numbers that overflow.
+    pub fn tame() -> Sampling {
+        Sampling { landmarks: Vec::new(), flavor: Flavor::Special }
+    }
+
     pub fn sample(&self, case: &Case, wish: &Wish, choices: &mut Choices) -> Option<Sample> {
         let mut sampler = Sampler {
             sampling: self,

@@ -9,7 +9,7 @@ use crate::text::reader::{Syntax, abridged, number};
 /// How deeply `//`, `min`, `max` and `choose` may nest in one formula.
 const MAX_FORMULA_DEPTH: usize = 100;
 
-const OPERATORS: [&str; 8] = ["+", "-", "*", "//", "%", "min", "max", "choose"];
+pub(super) const OPERATORS: [&str; 8] = ["+", "-", "*", "//", "%", "min", "max", "choose"];
 
 /// A number, a name, or `(OPERATOR INTEGER ...)`.
 pub(super) fn integer(syntax: &Syntax, scope: Scope) -> Result<Dim> {

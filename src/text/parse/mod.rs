@@ -131,9 +131,14 @@ impl Parser {
         let dtype = literal::dtype(dtype)?;
         let lengths = shape.list().ok_or_else(|| shape.expected("a shape such as `(n 3)`"))?;
         let new_dimensions = RefCell::new(Vec::new());
+        // In `((min n 4))`, `min` is the operator; only on its own does it name a new dimension.
+        let is_new = |name: &str| {
+            !integer::OPERATORS.contains(&name) || lengths.iter().any(|n| n.atom() == Some(name))
+        };
         let scope = |name: &str| {
             self.find(name).or_else(|| {
-                is_identifier(name).then(|| new_dimensions.borrow_mut().push(name.to_owned()))?;
+                (is_identifier(name) && is_new(name))
+                    .then(|| new_dimensions.borrow_mut().push(name.to_owned()))?;
                 Some(Dim::named(name).into())
             })
         };
