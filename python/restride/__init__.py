@@ -18,8 +18,8 @@ else:
 
     def __getattr__(name: str) -> object:
         """Imports the parts that need MLX when they are first used."""
-        if name == "nn":
-            return import_module(".nn", __name__)
+        if name in ("nn", "torch"):
+            return import_module(f".{name}", __name__)
         homes = {"compile": "compile", "grad": "grad", "value_and_grad": "grad"}
         if name not in homes:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,108 @@
+"""The back end for `torch.compile`."""
+
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import mlx.core as mx
+import torch
+from functorch.compile import make_boxed_func
+from torch._decomp import core_aten_decompositions
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx.proxy import GraphAppendingTracer
+
+from .. import current_target, load, optimize
+from ._decompose import decompositions
+from ._ops import memory_order
+from ._partition import partition
+from ._tensors import to_mlx, to_torch
+from ._translate import Translation, example, suits_literal, why_not_covered
+
+_log = logging.getLogger("restride.torch")
+_DEFAULTS = {"exact": False, "check_bounds": True}
+
+
+def backend(
+    module: GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: Mapping[str, bool] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """What `torch.compile(f, backend="restride")` calls. Ops that are not covered run in PyTorch.
+
+    `options` may set `exact` (default false) and `check_bounds` (default true), which mean what
+    they do for `restride.optimize`. `mode` has no effect.
+    """
+    if unknown := sorted(set(options or {}) - set(_DEFAULTS)):
+        raise ValueError(f"unknown options {unknown}: restride has {sorted(_DEFAULTS)}")
+    compiler = functools.partial(_compile, {**_DEFAULTS, **(options or {})})
+    return aot_autograd(
+        fw_compiler=compiler,
+        bw_compiler=compiler,
+        partition_fn=min_cut_rematerialization_partition,
+        decompositions=decompositions(core_aten_decompositions()),
+    )(module, example_inputs)
+
+
+def _compile(
+    options: Mapping[str, bool], module: GraphModule, _inputs: Sequence[Any]
+) -> Callable[..., Any]:
+    """Replaces each region of a forward or a backward graph by one call."""
+    source = Graph()  # AOTAutograd keeps the module, so it stays as it is
+    source.output(source.graph_copy(module.graph, {}))
+    literals = {}
+    for node in source.find_nodes(op="get_attr", sort=False):
+        constant = functools.reduce(getattr, node.target.split("."), module)
+        if type(constant) is torch.Tensor and suits_literal(constant):
+            literals[node] = constant
+
+    graph = Graph()
+    tracer = GraphAppendingTracer(graph)
+    new: dict[Node, Node] = {}
+    with unset_fake_temporarily():
+        float64 = current_target()["device"] == "cpu"
+        test = functools.partial(why_not_covered, literals=literals, float64=float64)
+        for region, others in partition(source, test):
+            if region:
+                inside = set(region)
+                outputs = [node for node in region if not inside.issuperset(node.users)]
+                translation, inputs = Translation.of(region, literals, float64=float64)
+                run = _runner(translation, outputs, options)
+                results = Proxy(graph.call_function(run, tuple(new[n] for n in inputs)), tracer)
+                new.update((node, results[k].node) for k, node in enumerate(outputs))
+            for node in others:
+                new[node] = graph.node_copy(node, new.__getitem__)
+    return make_boxed_func(GraphModule(module, graph))
+
+
+def _runner(
+    translation: Translation, outputs: Sequence[Node], options: Mapping[str, bool]
+) -> Callable[..., list[torch.Tensor]]:
+    """A function from tensors to tensors that runs a region on MLX."""
+    b = translation.builder
+    # Later views count on the order of the axes in memory, so each output is laid out as traced.
+    orders = [memory_order(example(node)) for node in outputs]
+    values = [b.transpose(translation.value(n), o) for n, o in zip(outputs, orders, strict=True)]
+    inverses = [sorted(range(len(order)), key=order.__getitem__) for order in orders]
+    devices = [example(node).device for node in outputs]
+    emitted = load(optimize(b.finish(values), **current_target(), **options))
+    _log.debug("a region runs on MLX:\n%s", emitted.source)
+    mlx_device = mx.default_device()
+
+    def restride_region(*args: torch.Tensor | int) -> list[torch.Tensor]:
+        with mx.stream(mlx_device):  # the code is right for this device alone
+            arrays = emitted.main(*(x if isinstance(x, int) else to_mlx(x) for x in args))
+            mx.eval(arrays)
+            tensors = map(to_torch, arrays)
+            return [
+                # Detached, the tensor is no view in autograd's eyes, and may be updated in place.
+                tensor.to(device).permute(inverse).detach()
+                for tensor, device, inverse in zip(tensors, devices, inverses, strict=True)
+            ]
+
+    return restride_region

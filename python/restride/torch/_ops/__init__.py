@@ -1,0 +1,21 @@
+"""The translation of each ATen op, one module a family."""
+
+from . import creation, elementwise, layers, reads, reductions, shapes, storage, updates, windows
+from .context import LOWERINGS, Context, memory_order
+from .idioms import recognise
+
+__all__ = [
+    "LOWERINGS",
+    "Context",
+    "creation",
+    "elementwise",
+    "layers",
+    "memory_order",
+    "reads",
+    "recognise",
+    "reductions",
+    "shapes",
+    "storage",
+    "updates",
+    "windows",
+]

@@ -1,0 +1,140 @@
+"""The table of translations, and what they share."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch.fx import Node
+
+from ... import Builder, Dim, Value
+from .._errors import NotCovered
+from .._sizes import Size, expression
+
+Operand = Value | Dim | bool | int | float
+HALVES = ("float16", "bfloat16")
+
+# A translation takes a `Context`, then the arguments of the op's schema but for the dtype, the
+# device and the layout. Its result is converted to the node's dtype, and to rank 0 if that has it.
+LOWERINGS: dict[Any, Callable[..., Any]] = {}
+
+_Lowering = TypeVar("_Lowering", bound=Callable[..., Any])
+
+
+def lowers(*names: str) -> Callable[[_Lowering], _Lowering]:
+    """Registers a translation for ops such as `flip`, `slice.Tensor` or `prims::rev`."""
+
+    def register(lowering: _Lowering) -> _Lowering:
+        for name in names:
+            namespace, _, name = name.rpartition("::")
+            packet, _, overload = name.partition(".")
+            ops = getattr(torch.ops, namespace or "aten")
+            LOWERINGS[getattr(getattr(ops, packet), overload or "default")] = lowering
+        return lowering
+
+    return register
+
+
+@dataclass(frozen=True)
+class Context:
+    """The node that is being translated."""
+
+    b: Builder
+    dtype: str
+    """That of its first result."""
+    node: Node
+
+    @property
+    def wide(self) -> str:
+        """The dtype in which PyTorch computes the result."""
+        return widened(self.dtype)
+
+    def cast(self, x: Operand, dtype: str | None = None) -> Value:
+        """Converts an array or a number, by default to the result's dtype. An integer wraps."""
+        dtype = dtype or self.dtype
+        if isinstance(x, complex):
+            raise NotCovered("it uses a complex number")
+        if isinstance(x, int) and "int" in dtype:
+            limits = torch.iinfo(getattr(torch, dtype))
+            x = (x - limits.min) % 2**limits.bits + limits.min
+        return x if isinstance(x, Value) and x.dtype == dtype else self.b.astype(x, dtype)
+
+    def fit(self, x: Value, shape: Sequence[Size]) -> Value:
+        """Respells the lengths of `x` as those of a shape to which PyTorch broadcasts it.
+
+        One length can have two formulas, such as `n - 1` and `max(n - 1, 0)`.
+        """
+        padded = [*x.shape[: max(x.ndim - len(shape), 0)], *shape[max(len(shape) - x.ndim, 0) :]]
+        pairs = zip(x.shape, padded, strict=True)
+        return self.b.reshape(x, [1 if own == 1 else length for own, length in pairs])
+
+    def together(self, *operands: Value) -> list[Value]:
+        """Respells the lengths of arrays that PyTorch broadcasts against each other."""
+        shape = common_shape(x.shape for x in operands)
+        return [self.fit(x, shape) for x in operands]
+
+    def ranked(self, x: Value) -> Value:
+        """PyTorch lets axis 0 or -1 of a scalar be named."""
+        return self.b.reshape(x, [1]) if x.ndim == 0 else x
+
+    def positions(self, count: Size, axis: int = 0, rank: int = 1) -> Value:
+        """`arange(count)` along one axis."""
+        shape = [count if k == axis else 1 for k in range(rank)]
+        return self.b.reshape(self.b.arange(0, count, 1, "int32"), shape)
+
+    def call(self, path: str, *operands: Value, **kwargs: Any) -> Value:
+        """Calls an MLX function that gives the type of its first operand."""
+        result = (operands[0].dtype, operands[0].shape)
+        return self.b.call_mlx(path, operands, [result], kwargs=kwargs)[0]
+
+
+def widened(dtype: str) -> str:
+    return "float32" if dtype in HALVES else dtype
+
+
+def is_float(dtype: str) -> bool:
+    return "float" in dtype
+
+
+def common_shape(shapes: Iterable[Sequence[Size]]) -> list[Size]:
+    """The shape to which PyTorch has found that all broadcast, in the shortest formulas."""
+    backwards = [shape[::-1] for shape in shapes]
+    common = []
+    for axis in range(max(map(len, backwards))):
+        lengths = [shape[axis] for shape in backwards if axis < len(shape) and shape[axis] != 1]
+        common.append(min(lengths, key=lambda n: (isinstance(n, Dim), len(str(n))), default=1))
+    return common[::-1]
+
+
+def product(lengths: Iterable[Size]) -> Size:
+    return functools.reduce(operator.mul, lengths, 1)
+
+
+def along(x: Value, axis: int, *items: Any) -> tuple[Any, ...]:
+    """The subscript that has these items from one axis on."""
+    return (slice(None),) * (axis % x.ndim) + items
+
+
+def replaced(shape: Sequence[Size], axis: int, *lengths: Size) -> list[Size]:
+    """The shape with these lengths in place of one."""
+    axis %= len(shape)
+    return [*shape[:axis], *lengths, *shape[axis + 1 :]]
+
+
+def memory_order(tensor: torch.Tensor) -> list[int]:
+    """The axes of a traced tensor from the outermost in memory to the innermost."""
+
+    def typical(size: Any) -> int:  # unlike a comparison, this adds no guard
+        formula = expression(size)
+        if not formula.is_number:
+            hint = size.node.hint
+            return hint or int(formula.xreplace(dict.fromkeys(formula.free_symbols, 64)))
+        return int(formula)
+
+    strides = [typical(stride) for stride in tensor.stride()]
+    # An axis that is broadcast has no place in memory, and stays where it is.
+    placed = [axis for axis, stride in enumerate(strides) if stride]
+    ordered = iter(sorted(placed, key=lambda k: (-strides[k], typical(tensor.shape[k]) == 1)))
+    return [next(ordered) if stride else axis for axis, stride in enumerate(strides)]
