@@ -10,3 +10,5 @@ mod forms;
 mod scale;
 
 mod text;
+
+mod prove;

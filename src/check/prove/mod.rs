@@ -9,9 +9,6 @@ mod session;
 mod solver;
 mod witness;
 
-#[cfg(test)]
-mod tests;
-
 use crate::error::Result;
 use crate::ir::DType;
 use crate::rules::Rule;
@@ -99,8 +96,8 @@ impl Proof<'_> {
         let least = if self.reading.in_rust { NEEDED_RANK_IN_RUST } else { NEEDED_RANK };
         let (mut needed_rank, mut rank_in_every_dtype) = (least.min(max_rank), 0);
         'ranks: for rank in 0..=max_rank {
-            // Every dtype is tried up to the first rank at which each case has had an instance.
-            let is_low = rank <= 1 || self.applies.contains(&false);
+            // Every dtype is tried up to the first rank at which the rule applies.
+            let is_low = rank <= 1 || !self.is_seen_to_apply();
             if is_low && self.open.is_empty() {
                 (needed_rank, rank_in_every_dtype) = (needed_rank.max(rank), rank);
             }
@@ -125,8 +122,8 @@ impl Proof<'_> {
             self.open.first().map(|(rank, reason)| (*rank, format!("at rank {rank} {reason}")));
         Ok(match gap {
             Some((rank, reason)) if rank <= needed_rank => Verdict::TestedOnly(reason),
-            _ if self.applies.contains(&false) => Verdict::TestedOnly(format!(
-                "up to rank {max_rank} it has a case that is not seen to apply to unknown lengths"
+            _ if !self.is_seen_to_apply() => Verdict::TestedOnly(format!(
+                "up to rank {max_rank} it is not seen to apply where lengths are unknown"
             )),
             _ => Verdict::Proved(Coverage {
                 rank: gap.as_ref().map_or(max_rank, |(rank, _)| rank - 1),
@@ -135,6 +132,11 @@ impl Proof<'_> {
                 limit: gap.map(|(_, reason)| reason),
             }),
         })
+    }
+
+    /// Each sample of a Rust rule must apply. A case of a pattern rule may need a higher rank.
+    fn is_seen_to_apply(&self) -> bool {
+        self.applies.contains(&true) && !(self.reading.in_rust && self.applies.contains(&false))
     }
 
     fn sweeps(&self, rank: usize, is_low: bool) -> Vec<Sweep> {
@@ -153,7 +155,7 @@ impl Proof<'_> {
             Some(Gap::Open(reason)) => self.open.push((rank, reason)),
             // A rule in Rust that applies to literal lengths alone is not proved for every length.
             None if self.reading.in_rust && instance.has_literals() => {}
-            None if self.applies[instance.case()] => {}
+            None if self.applies[instance.case()] || (rank > 1 && self.is_seen_to_apply()) => {}
             None => self.applies[instance.case()] = self.session.has_example(instance)?,
         }
         Ok(None)

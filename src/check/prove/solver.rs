@@ -8,7 +8,17 @@ use crate::error::{Error, Result, bail};
 use crate::text::reader::{self, Syntax};
 
 /// How much work one query may take, in z3's own units, which do not depend on the machine's load.
-const WORK_LIMIT: u32 = 4_000_000;
+const WORK_LIMIT: u32 = 2_000_000;
+
+/// The same for nonlinear arithmetic, whose units take far longer.
+const NONLINEAR_WORK_LIMIT: u32 = 100_000;
+
+/// The same for floats, whose units take less.
+const FLOAT_WORK_LIMIT: u32 = 30_000_000;
+
+/// A question about floats alone goes to a solver for bits.
+const CHECK_FLOATS: &str =
+    "(check-sat-using (then simplify propagate-values solve-eqs (cond is-qffp qffp smt)))";
 
 /// For the few loops of z3 that do not count their work.
 const TIME_LIMIT_MS: u32 = 60_000;
@@ -68,14 +78,13 @@ impl Solver {
             Products::Described => "(declare-fun mul (Int Int) Int)",
             Products::Real => "(define-fun mul ((a Int) (b Int)) Int (* a b))",
         };
-        let check = match query.contains("fp.") || query.contains("Float") {
-            true => {
-                "(check-sat-using (then simplify propagate-values solve-eqs (cond is-qffp qffp smt)))"
-            }
-            false => "(check-sat)",
+        let (check, limit) = match products {
+            _ if query.contains("Float") => (CHECK_FLOATS, FLOAT_WORK_LIMIT),
+            Products::Real if query.contains("(mul ") => ("(check-sat)", NONLINEAR_WORK_LIMIT),
+            _ => ("(check-sat)", WORK_LIMIT),
         };
         let script = format!(
-            "(push)\n{mul}\n{query}(set-option :rlimit {WORK_LIMIT})\n\
+            "(push)\n{mul}\n{query}(set-option :rlimit {limit})\n\
              (set-option :timeout {TIME_LIMIT_MS})\n{check}\n(set-option :rlimit 0)"
         );
         let reply = self.ask(&script)?;

@@ -15,6 +15,7 @@ impl Encoder<'_> {
         if let Some(element) = self.elements.get(&key) {
             return element.clone();
         }
+        self.indices.note_read(value, at);
         let element = self.new_element(value, at);
         let element = self.shared(self.graph.ty(value).dtype, element);
         self.elements.insert(key, element.clone());
@@ -134,6 +135,7 @@ impl Encoder<'_> {
             tests.push(self.is_zero(&(offset - step * &steps)));
             from.push(steps);
         }
+        self.indices.note_window(&from);
         let counts = self.dims(&window.shape());
         tests.push(self.within(&from, &counts));
         let is_written = self.script.share("Bool", all(tests));

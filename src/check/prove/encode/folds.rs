@@ -12,6 +12,9 @@ use crate::ir::{Axes, Binary, DType, Node, Op, Reduction, Scalar, Unary, Value};
 /// How deep folds may be nested and still be compared.
 const MAX_DEPTH: usize = 2;
 
+/// The most terms of a sum of known length that are written out.
+const MAX_SPELLED: i128 = 8;
+
 #[derive(Clone)]
 pub(super) struct Fold {
     value: Value,
@@ -50,8 +53,21 @@ impl Encoder<'_> {
             _ => (0..shape.len()).collect(),
         };
         let lengths = axes.iter().map(|&axis| shape[axis].clone()).collect();
-        let result = self.any_element(graph.ty(value).dtype);
-        self.folds.push(Fold { value, at: at.to_vec(), axes, lengths, result: result.clone() });
+        let dtype = graph.ty(value).dtype;
+        let result = self.any_element(dtype);
+        let fold = Fold { value, at: at.to_vec(), axes, lengths, result: result.clone() };
+        if let [length] = &fold.lengths[..]
+            && let Some(count @ 2..=MAX_SPELLED) = length.known()
+            && self.is_plain_sum(&fold)
+        {
+            let sum = (1..count).fold(self.summand(&fold, &[0.into()]), |sum, k| {
+                let term = self.summand(&fold, &[k.into()]);
+                self.combine(Binary::Add, &sum, &term, dtype)
+            });
+            let lemma = self.same_unwrapped(&result, &sum, dtype);
+            self.script.assert(lemma);
+        }
+        self.folds.push(fold);
         result
     }
 
@@ -135,8 +151,10 @@ impl Encoder<'_> {
             let place = self.any_position(origin.len());
             let zero = self.constant(Scalar::Int(0).cast(dtype), dtype);
             let term = self.summand(fold, &place);
-            let lemma =
-                implies(&self.same(&term, &zero, dtype), self.same(&fold.result, &zero, dtype));
+            let lemma = implies(
+                &self.same_unwrapped(&term, &zero, dtype),
+                self.same_unwrapped(&fold.result, &zero, dtype),
+            );
             self.script.assert(lemma);
             self.summand(fold, &origin)
         } else if matches!(op, Op::Reduce { kind: Reduction::Max | Reduction::Min, .. }) {
@@ -145,7 +163,7 @@ impl Encoder<'_> {
             return;
         };
         let is_single = self.coincide(&fold.lengths, &vec![Poly::from(1); origin.len()]);
-        let lemma = implies(&is_single, self.same(&fold.result, &only_term, dtype));
+        let lemma = implies(&is_single, self.same_unwrapped(&fold.result, &only_term, dtype));
         self.script.assert(lemma);
     }
 
@@ -183,8 +201,8 @@ impl Encoder<'_> {
                 self.combine(op, x, &factor, dtype)
             }
         });
-        let agree = self.same(&term, &other, dtype);
-        let lemma = implies(&agree, self.same(&sum, &to.result, dtype));
+        let agree = self.same_unwrapped(&term, &other, dtype);
+        let lemma = implies(&agree, self.same_unwrapped(&sum, &to.result, dtype));
         self.script.assert(lemma);
     }
 
@@ -231,7 +249,7 @@ impl Encoder<'_> {
                 _ if self.instance.side.generic_ops.contains(op) => continue,
                 (Op::Unary(Unary::Negative) | Op::Binary(Binary::Subtract), _) => Linear::Negate,
                 (&Op::Binary(op @ (Binary::Multiply | Binary::Divide)), Some(factor))
-                    if self.is_safe_factor(factor, dtype) =>
+                    if self.is_safe_factor(op, factor, dtype) =>
                 {
                     Linear::Scale(op, factor)
                 }

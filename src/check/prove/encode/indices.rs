@@ -10,14 +10,37 @@ use super::script::{FALSE, TRUE, all, any, implies, not};
 use super::{Element, Encoder};
 use crate::ir::{Graph, Mode, Op, Repeats, Value};
 
-#[derive(Default)]
 pub(super) struct Indices {
+    /// The values that some op indexes by.
+    arrays: Vec<Value>,
     /// The places at which index arrays are read.
     places: IndexSet<Vec<Poly>>,
     writers: Vec<Writer>,
 }
 
+impl Indices {
+    pub fn of(graph: &Graph) -> Indices {
+        let indexings = graph.values().filter_map(|value| Indexing::of(graph, value));
+        let arrays = indexings.flat_map(|indexing| indexing.indices).copied().collect();
+        Indices { arrays, places: IndexSet::new(), writers: Vec::new() }
+    }
+
+    pub fn note_read(&mut self, value: Value, at: &[Poly]) {
+        if self.arrays.contains(&value) {
+            self.places.insert(at.to_vec());
+        }
+    }
+
+    /// A place in a window may be one in the index of a scatter that does the same.
+    pub fn note_window(&mut self, at: &[Poly]) {
+        if !self.arrays.is_empty() {
+            self.places.extend(at.iter().map(|k| vec![k.clone()]));
+        }
+    }
+}
+
 /// The place in a scatter's indices that writes an element last, if any does.
+#[derive(Clone)]
 struct Writer {
     scatter: Value,
     target: Vec<Poly>,
@@ -46,7 +69,6 @@ impl Indexing<'_> {
 
 impl Encoder<'_> {
     fn index(&mut self, index: Value, place: &[Poly]) -> Poly {
-        self.indices.places.insert(place.to_vec());
         let element = self.element(index, place);
         match &self.graph[index].op {
             Op::Arange { start, step, .. } => self.dim(start) + self.dim(step) * &place[0],
@@ -85,17 +107,43 @@ impl Encoder<'_> {
         let (graph, operands) = (self.graph, &self.graph[scatter].operands);
         let base = self.element(operands[0], at);
         let Op::Scatter { axis, mode, repeats } = graph[scatter].op else { return base };
-        if mode == Mode::Inc && repeats != Repeats::Never {
-            let increments = self.fold(scatter, at);
-            return self.incremented(&base, &increments, graph.ty(scatter).dtype);
+        if mode == Mode::Set || repeats == Repeats::Never {
+            return self.last_write(scatter, axis, mode, at).0;
         }
-        let (axes, mut from) = (axis..axis + operands.len() - 2, at.to_vec());
-        let place = self.any_position(graph.ty(operands[2]).rank());
-        let target: Vec<Poly> = from.splice(axes, place.clone()).collect();
+        let (increments, dtype) = (self.fold(scatter, at), graph.ty(scatter).dtype);
+        let element = self.incremented(&base, &increments, dtype);
+        let writes =
+            |op: &Op| matches!(op, Op::Update { .. } | Op::Scatter { mode: Mode::Set, .. });
+        if graph.values().any(|value| writes(&graph[value].op)) {
+            // If no place but the last names the element, that is its one increment.
+            let (once, Writer { target, place, .. }) = self.last_write(scatter, axis, mode, at);
+            let other = self.any_position(place.len());
+            let is_alone =
+                implies(&self.hits(scatter, &other, &target), self.coincide(&other, &place));
+            let lemma = implies(&is_alone, self.same(&element, &once, dtype));
+            self.script.assert(lemma);
+        }
+        element
+    }
+
+    /// An element of a scatter, if only the last write to it counts.
+    fn last_write(
+        &mut self,
+        scatter: Value,
+        axis: usize,
+        mode: Mode,
+        at: &[Poly],
+    ) -> (Element, Writer) {
+        let operands = &self.graph[scatter].operands;
+        let (base, mut from) = (self.element(operands[0], at), at.to_vec());
+        let place = self.any_position(self.graph.ty(operands[2]).rank());
+        let target: Vec<Poly> =
+            from.splice(axis..axis + operands.len() - 2, place.clone()).collect();
         let exists = self.hits(scatter, &place, &target);
         let element = self.written(&base, &exists, operands[1], &from, mode);
-        self.indices.writers.push(Writer { scatter, target, place, exists });
-        element
+        let writer = Writer { scatter, target, place, exists };
+        self.indices.writers.push(writer.clone());
+        (element, writer)
     }
 
     /// Whether an op's indices are in range at a place, if there is such a place.

@@ -4,16 +4,16 @@
 //! call of `mul`, of which a script needs to know only the facts that [`Encoder::relate_products`]
 //! adds. That is linear arithmetic, and what follows from it holds for the real product too.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 use super::Encoder;
 use super::poly::Poly;
-use super::script::{FALSE, TRUE, all, any, implies, integer, ite, not};
+use super::script::{FALSE, TRUE, all, any, equal, implies, integer, ite, not};
 use crate::ir::{Cond, Dim, Expr};
 
 /// The most multiples of one unknown that are compared with each other.
-const MAX_MULTIPLES: usize = 16;
+const MAX_MULTIPLES: usize = 12;
 
 /// What is true of `product = scale * times`.
 pub(in super::super) const PRODUCT_FACTS: &str = "\
@@ -27,16 +27,20 @@ pub(in super::super) const PRODUCT_FACTS: &str = "\
   (=> (= scale 0) (= product 0))
   (=> (= scale 1) (= product times))
   (=> (= scale (- 1)) (= product (- times)))
-  (=> (and (>= scale 1) (>= times 0)) (>= product times))))
+  (=> (>= scale 1) (ite (>= times 0) (>= product times) (<= product times)))))
 ";
 
 #[derive(Default)]
 pub(super) struct Integers {
     dims: FxHashMap<Dim, Poly>,
     quotients: FxHashMap<(Poly, Poly), Poly>,
+    /// The test and the two sides of each term that is an `ite`.
+    choices: FxHashMap<String, (String, Poly, Poly)>,
     /// The steps, strides and divisors.
     scales: IndexSet<String>,
     nonlinear: IndexSet<Poly>,
+    /// Unknowns that are assumed to equal a product, in the order in which they were found.
+    eliminated: Vec<(String, Poly)>,
 }
 
 impl Integers {
@@ -47,12 +51,13 @@ impl Integers {
 
 impl Encoder<'_> {
     pub(super) fn dim(&mut self, dim: &Dim) -> Poly {
-        if let Some(poly) = self.integers.dims.get(dim) {
-            return poly.clone();
-        }
-        let poly = self.expr(&self.solved.apply(dim).expr());
+        let poly = self.integers.dims.get(dim).cloned();
+        let poly = poly.unwrap_or_else(|| self.expr(&self.solved.apply(dim).expr()));
         self.integers.dims.insert(dim.clone(), poly.clone());
-        poly
+        self.integers.eliminated.iter().fold(poly, |poly, (term, value)| {
+            let times = poly.cofactor(term);
+            poly + times * (value - Poly::of(term.clone()))
+        })
     }
 
     pub(super) fn dims(&mut self, dims: &[Dim]) -> Vec<Poly> {
@@ -78,9 +83,11 @@ impl Encoder<'_> {
             }
             Expr::Min(pair) | Expr::Max(pair) => {
                 let (a, b) = (self.expr(&pair[0]), self.expr(&pair[1]));
+                // One spelling for a maximum, whichever way round it is written.
+                let (a, b) = if (&a - &b).upright() == &a - &b { (a, b) } else { (b, a) };
                 let a_is_greater = self.not_negative(&(&a - &b));
-                let (yes, no) = if matches!(expr, Expr::Max(_)) { (a, b) } else { (b, a) };
-                self.choose(&a_is_greater, &yes, &no)
+                let excess = self.choose(&a_is_greater, &(&a - &b), &Poly::default());
+                if matches!(expr, Expr::Max(_)) { b + excess } else { a - excess }
             }
             Expr::Choose(parts) => {
                 let [test, yes, no] = parts.each_ref().map(|part| self.expr(part));
@@ -140,7 +147,11 @@ impl Encoder<'_> {
             _ if test == TRUE || yes == no => yes.clone(),
             _ => {
                 let choice = ite(test, &self.term(yes), &self.term(no));
-                Poly::of(self.script.share("Int", choice))
+                let choice = self.script.share("Int", choice);
+                self.integers
+                    .choices
+                    .insert(choice.clone(), (test.into(), yes.clone(), no.clone()));
+                Poly::of(choice)
             }
         }
     }
@@ -178,8 +189,30 @@ impl Encoder<'_> {
         self.integers.scales.extend(poly.products().flat_map(|(product, _)| product).cloned());
     }
 
+    /// Adds the products inside the products so far: the sides of a scale that is an `ite`, and
+    /// what is left of a longer product without one of its scales.
+    fn unfold_products(&mut self) {
+        let mut next = 0;
+        while let Some(poly) = self.integers.nonlinear.get_index(next).cloned() {
+            next += 1;
+            for scale in self.integers.scales.clone() {
+                let times = poly.cofactor(&scale);
+                if times.known().is_some() {
+                    continue;
+                }
+                self.term(&times);
+                if let Some((test, yes, no)) = self.integers.choices.get(&scale).cloned() {
+                    let [whole, yes, no] = [Poly::of(scale), yes, no].map(|side| &times * side);
+                    let sides = ite(&test, &self.term(&yes), &self.term(&no));
+                    self.script.assert(equal(&written(&whole), &sides));
+                }
+            }
+        }
+    }
+
     /// States how the multiples of each scale compare, with zero and with each other.
     pub(super) fn relate_products(&mut self) {
+        self.unfold_products();
         let Integers { scales, nonlinear, .. } = &mut self.integers;
         for (product, _) in nonlinear.iter().flat_map(Poly::products) {
             if let [first, rest @ ..] = product
@@ -193,36 +226,40 @@ impl Encoder<'_> {
             }
         }
         for scale in scales.iter() {
-            let cofactors = nonlinear.iter().map(|poly| poly.cofactor(scale));
-            let mut multiples: IndexSet<Poly> = cofactors.filter(|c| c.known().is_none()).collect();
-            multiples.truncate(MAX_MULTIPLES);
-            let mut stated = IndexSet::new();
-            let mut state = |fact: &'static str, times: Poly| {
-                let is_new = !stated.contains(&(fact, &times * -1));
-                if times.known().is_none() && is_new && stated.insert((fact, times.clone())) {
-                    let product = written(&(&times * Poly::of(scale.clone())));
-                    self.script.assert(format!("({fact} {scale} {} {product})", written(&times)));
-                }
+            let mut state = |fact: &str, times: &Poly| {
+                let product = written(&(times * Poly::of(scale.clone())));
+                self.script.assert(format!("({fact} {scale} {} {product})", written(times)));
             };
-            for (at, times) in multiples.iter().enumerate() {
-                state("small", times.clone());
-                state("scaled", times.clone());
-                for other in multiples.iter().take(at) {
-                    // A comparison has a multiple on either of its sides, so with either sign.
-                    let size = |poly: &Poly| poly.products().count();
-                    let signs = |poly: &Poly| poly.products().last().map(|(_, k)| k.signum());
-                    let alike = signs(times) == signs(other);
-                    let (usual, other) = match alike {
-                        true => (times - other, times + other),
-                        false => (times + other, times - other),
-                    };
-                    if size(&other) < size(&usual) {
-                        state("scaled", other);
-                    }
-                    state("scaled", usual);
+            // Multiples that differ only by a number are compared with others just once.
+            let mut multiples: IndexMap<Poly, Poly> = IndexMap::new();
+            let cofactors = nonlinear.iter().map(|poly| poly.cofactor(scale).upright());
+            for times in cofactors.filter(|times| times.known().is_none()) {
+                state("scaled", &times);
+                multiples.entry(times.without_constant()).or_insert(times);
+            }
+            multiples.truncate(MAX_MULTIPLES);
+            for (at, times) in multiples.values().enumerate() {
+                state("small", times);
+                for other in multiples.values().take(at) {
+                    state("scaled", &(times - other).upright());
+                    state("scaled", &(times + other).upright());
                 }
             }
         }
+    }
+
+    /// Assumes that an integer is zero. If that determines an unknown, later terms do without it.
+    pub(super) fn assume_zero(&mut self, dim: &Dim) {
+        let poly = self.dim(dim);
+        let fact = self.is_zero(&poly);
+        self.script.assert(fact);
+        let lone = poly.products().find_map(|(product, factor)| match product {
+            [term] if factor.abs() == 1 && poly.cofactor(term).known().is_some() => {
+                Some((term.clone(), Poly::of(term.clone()) - &poly * factor))
+            }
+            _ => None,
+        });
+        self.integers.eliminated.extend(lone.filter(|_| !poly.is_linear()));
     }
 }
 

@@ -120,7 +120,7 @@ impl<'a> Encoder<'a> {
             solved: Solved::of(&instance.assumptions),
             script: Script::default(),
             integers: Default::default(),
-            indices: Default::default(),
+            indices: indices::Indices::of(graph),
             elements: FxHashMap::default(),
             folds: Vec::new(),
             wrapped: FxHashSet::default(),
@@ -133,7 +133,13 @@ impl<'a> Encoder<'a> {
     }
 
     fn assume(&mut self, conditions: &[Cond]) {
-        for condition in conjuncts(conditions) {
+        let conditions = conjuncts(conditions);
+        for condition in &conditions {
+            if let Cond::Zero(dim) = condition {
+                self.assume_zero(dim);
+            }
+        }
+        for condition in conditions {
             let fact = self.cond(condition);
             self.script.assert(fact);
         }
@@ -171,6 +177,9 @@ impl<'a> Encoder<'a> {
         };
         // Where every op reads its own position, the question is one about numbers alone.
         let needs_lengths = in_full || !self.values().into_iter().all(is_pointwise);
+        if needs_lengths {
+            self.assume(&self.instance.assumptions);
+        }
         let at = self.any_position(if needs_lengths { graph.ty(left).rank() } else { 0 });
         let (expected, found) = (self.element(left, &at), self.element(right, &at));
         let mut same = self.same(&expected, &found, graph.ty(left).dtype);
@@ -180,7 +189,6 @@ impl<'a> Encoder<'a> {
         }
         let claim = all([same, self.indices_are_sound(&self.sides.right.clone())]);
         if claim != TRUE && needs_lengths {
-            self.assume(&self.instance.assumptions);
             self.assume(&self.right_conditions(right));
         }
         if self.instance.reading().folds {

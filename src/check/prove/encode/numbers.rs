@@ -111,11 +111,11 @@ impl Encoder<'_> {
     }
 
     /// Whether multiplying or dividing by a constant commutes with a sum.
-    pub(super) fn is_safe_factor(&self, factor: Scalar, dtype: DType) -> bool {
+    pub(super) fn is_safe_factor(&self, op: Binary, factor: Scalar, dtype: DType) -> bool {
         let is_known = |n: Number| n.dtype == dtype && n.meaning == Meaning::FiniteNonzero;
         (dtype.is_integer() || dtype.is_float())
             && factor.is_finite()
-            && !factor.is_zero()
+            && (op == Binary::Multiply || !factor.is_zero())
             && self.marker(factor).is_none_or(is_known)
     }
 
@@ -169,6 +169,19 @@ impl Encoder<'_> {
             (agree(&left, &right), self.normal(&left, dtype), self.normal(&right, dtype));
         let in_the_end = agree(&left, &right);
         if plainly == in_the_end { plainly } else { any([plainly, in_the_end]) }
+    }
+
+    /// As [`Encoder::same`], but for integers before they wrap. A sum is that of its unwrapped terms.
+    pub(super) fn same_unwrapped(
+        &mut self,
+        left: &Element,
+        right: &Element,
+        dtype: DType,
+    ) -> String {
+        match self.kind(dtype) {
+            Kind::Integer => equal(&left[0], &right[0]),
+            _ => self.same(left, right, dtype),
+        }
     }
 
     pub(super) fn combine(

@@ -33,6 +33,15 @@ impl Poly {
         Poly(divided.collect())
     }
 
+    /// This or its negative: the same one for both.
+    pub fn upright(self) -> Poly {
+        if self.0.values().next_back().is_some_and(|&factor| factor < 0) { self * -1 } else { self }
+    }
+
+    pub fn without_constant(&self) -> Poly {
+        self - self.0.get(&[][..]).copied().unwrap_or(0)
+    }
+
     fn add_product(&mut self, product: Vec<String>, factor: i128) {
         let sum = self.0.remove(&product).unwrap_or(0).saturating_add(factor);
         if sum != 0 {

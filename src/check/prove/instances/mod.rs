@@ -8,7 +8,10 @@ mod left;
 mod reading;
 mod right;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use crate::ir::{Cond, DType, Dim, Scalar, Sizes, Value};
 use crate::rules::Rule;
@@ -109,7 +112,13 @@ impl<'a> Found<'a> {
 
     /// Makes the side again with one name for equal lengths, and with each choice of literals.
     fn add_spellings(&mut self, recipe: &Recipe<'a>, draft: &Left) -> Option<()> {
-        let (general, sweep) = (Solved::of(&draft.assumptions), recipe.sweep);
+        // The guard's equations count too, unless they rest on an answer of the judge.
+        let asks = Cell::new(false);
+        let judge = |_: &Cond| asks.replace(true);
+        let guard = recipe.rule.cases[recipe.case].condition(&draft.bindings, &judge);
+        let guard = if asks.get() { Cond::TRUE } else { guard };
+        let general = Solved::of(&[&draft.assumptions[..], &[guard]].concat());
+        let sweep = recipe.sweep;
         let mut literals = Choices::default();
         loop {
             let mut recipe = recipe.with(general.clone());

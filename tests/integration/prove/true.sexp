@@ -1,0 +1,18 @@
+; True rules as a user would write them. Each must be proved.
+
+(rule double-negative (negative (negative ?x)) => ?x :exact true)
+(rule double-flip (flip (flip ?x)) => ?x :exact true)
+(rule double-reversal (get (get ?x "::-1") "::-1") => ?x :exact true)
+(rule reversal-as-flip (get ?x "::-1") => (flip ?x :axis 0) :exact true)
+(rule two-tails (get (get ?x "1:") "1:") => (get ?x "2:") :exact true)
+(rule even-of-even (get (get ?x "::2") "::2") => (get ?x "::4") :exact true)
+(rule halves (concatenate (get ?x ":2") (get ?x "2:") :axis 0) => ?x :exact true)
+(rule roll-back (roll (roll ?x :shift 1 :axis 0) :shift -1 :axis 0) => ?x :exact true)
+(rule double-transpose (transpose (transpose ?x)) => ?x :exact true)
+(rule read-back (get (set ?x "1:" ?v) ":1") => (get ?x ":1") :exact true)
+(rule add-commutes (+ ?x ?y) => (+ ?y ?x) :exact true)
+(rule add-associates (+ (+ ?x ?y) ?z) => (+ ?x (+ ?y ?z)))
+(rule abs-of-negative (abs (negative ?x)) => (abs ?x) :if (float ?x) :exact true)
+(rule integer-minus-itself (- ?x ?x) => 0 :if (integer ?x) :exact true)
+(rule sum-of-flip (sum (flip ?x)) => (sum ?x))
+(rule exp-of-gather (get (exp ?x) "?i") => (exp (get ?x "?i")) :exact true)
