@@ -4,7 +4,7 @@
     PYTHONPATH=python .venvs/pytensor/bin/python benches/pytensor_mode.py [NAME ...]
 
 The two run in turns, and each figure is a median. Results are first compared with those of
-PyTensor's default back end.
+PyTensor's Python back end, or for the PyMC models its default one.
 """
 
 import argparse
@@ -69,7 +69,8 @@ def program(build: Callable[..., Any], arguments: list[Any], grad: bool, mode: s
     outputs = [build(*inputs)]
     if grad:
         outputs = pt.grad(pt.sin(outputs[0]).sum(), [x for x in inputs if x.dtype == "float32"])
-    return partial(pytensor.function(inputs, outputs, mode=mode), *arguments)
+    function = pytensor.function(inputs, outputs, mode=mode or pytensor.Mode("py", None))
+    return partial(function, *arguments)
 
 
 def model(models: dict[str, Any], build: Any, mode: str | None) -> Call:
