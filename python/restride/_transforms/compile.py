@@ -9,11 +9,10 @@ import mlx.core as mx
 
 from . import trees
 from .capture.graph import Graph
-from .capture.read import read
-from .capture.recording import Recording, record
-from .fallback import Fallback, Unsupported
+from .capture.trace import Trace
+from .fallback import Fallback
 from .rewrite import rewrite
-from .tracing import inlining, would_compile
+from .tracing import would_compile
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -106,48 +105,28 @@ class _Tracer:
         self.failures: dict[int, Exception] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        restore = trees.snapshot([self.inputs, self.outputs])
-        spare_args, spare_kwargs = trees.rebuilt((args, kwargs), iter(trees.arrays((args, kwargs))))
-        recording = Recording()
+        trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
         try:
-            with record(recording), inlining():
-                result = self.fun(*args, **kwargs)
-        except Exception:
-            if not recording.stand_ins:
-                raise
-            # MLX may have refused a stand-in. If not, the error will come again.
-            recording = Recording(changes_stream=recording.changes_stream)
-            restore()
-            with inlining():
-                result = self.fun(*spare_args, **spare_kwargs)
-        try:
-            return self.optimize(result, recording)
+            return self.optimize(trace)
         except Exception as cause:
             self.failures[threading.get_ident()] = cause
-        if self.strict or recording.stand_ins:
-            restore()
         if self.strict:
+            trace.undo()
             return None
-        return self.fun(*spare_args, **spare_kwargs) if recording.stand_ins else result
+        return trace.as_written()
 
-    def optimize(self, result: Any, recording: Recording) -> Any:
-        if recording.changes_stream:
-            raise Unsupported("it uses `mx.stream`, and MLX does not export streams")
-        arrays = trees.arrays([result, self.outputs])
-        if not arrays:
-            return result
-        graph = read(arrays, recording.stand_ins)
+    def optimize(self, trace: Trace) -> Any:
+        arrays = trees.arrays([trace.result, self.outputs])
+        outputs = trace.graph(arrays).outputs
         # State that did not change must stay the very array that `mx.compile` put there.
-        changed = [k for k, output in enumerate(graph.outputs) if output.source]
-        if not changed:
-            return result
-        graph = Graph([graph.outputs[k] for k in changed])
-        operands = graph.operands()
-        for k, array in zip(
-            changed, rewrite(graph, exact=self.exact).traced(*operands), strict=True
-        ):
-            arrays[k] = array
+        changed = [k for k, output in enumerate(outputs) if output.source]
+        if changed:
+            graph = Graph([outputs[k] for k in changed])
+            operands = graph.operands()
+            results = rewrite(graph, exact=self.exact).traced(*operands)
+            for k, array in zip(changed, results, strict=True):
+                arrays[k] = array
         values = iter(arrays)
-        result = trees.rebuilt(result, values)
+        result = trees.rebuilt(trace.result, values)
         trees.fill(self.outputs, values)
         return result

@@ -1,6 +1,5 @@
 """`restride.grad` and `restride.value_and_grad`."""
 
-import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +7,9 @@ from typing import Any
 import mlx.core as mx
 
 from . import trees
-from .capture import recording
+from .capture import hooks
+from .capture.recording import Recording
+from .capture.trace import Trace
 from .fallback import Fallback, Unsupported
 from .standalone import Programs, Scope
 
@@ -63,49 +64,91 @@ def _differentiated(
     if argnums is None:
         argnums = [] if names else [0]
     positions = [argnums] if isinstance(argnums, int) else sorted(argnums)
-    with_value = name == "value_and_grad"
     programs = Programs(exact)
     fallback = Fallback(name, fun, strict)
 
+    def variables_of(args: Any, kwargs: Any) -> list[mx.array]:
+        named = [kwargs[key] for key in kwargs if key in names]
+        return trees.arrays([[args[k] for k in positions], named])
+
     @functools.wraps(fun, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
-        outer = recording.current()
-        scope = None if outer else Scope(trees.arrays((args, kwargs)))
-        value: Any = None
-        results: Callable[[], Sequence[mx.array]] | None = None
-        failure = None
-
-        def forward(*args: Any, **kwargs: Any) -> Any:
-            nonlocal value, results, failure
-            if scope:
-                args, kwargs = scope.watch((args, kwargs))
-            variables = trees.arrays(
-                [[args[k] for k in positions], [kwargs[key] for key in kwargs if key in names]]
-            )
-            with scope.entered() if scope else contextlib.nullcontext():
-                value = fun(*args, **kwargs)
-            loss = value[0] if with_value and isinstance(value, tuple) and value else value
-            if not isinstance(loss, mx.array) or loss.ndim > 0 or not variables:
-                return value
-            values = trees.arrays(value) if with_value else []
-            try:
-                if not all(mx.issubdtype(x.dtype, mx.inexact) for x in (loss, *variables)):
-                    raise Unsupported("it is differentiated in integers")
-                if outer:
-                    results = [*values, *outer.gradient(loss, variables)].copy
-                elif scope:
-                    results = programs.prepare(scope, loss, variables, values)
-            except Exception as cause:
-                failure = cause
-                return value
-            # Of a constant, MLX makes zeros in the structure that its gradient would have.
-            return mx.array(0.0)
-
-        answer = transform(forward)(*args, **kwargs)
-        if failure:
-            fallback.report(failure)
-        if results is None:
-            return answer
-        return trees.rebuilt((value, answer[1]) if with_value else answer, iter(results()))
+        call = _Call(fun, variables_of, programs, with_value=name == "value_and_grad")
+        answer = call.under(transform, args, kwargs)
+        if call.failure:
+            fallback.report(call.failure)
+        return answer
 
     return differentiated
+
+
+class _Call:
+    """One call. MLX's transform sorts out the arguments, and takes over if this fails."""
+
+    def __init__(
+        self,
+        fun: Callable[..., Any],
+        variables_of: Callable[[Any, Any], list[mx.array]],
+        programs: Programs,
+        *,
+        with_value: bool,
+    ) -> None:
+        self.fun, self.variables_of = fun, variables_of
+        self.programs, self.with_value = programs, with_value
+        self.value: Any = None
+        self.results: Callable[[], Sequence[mx.array]] | None = None
+        self.failure: Exception | None = None
+
+    def under(self, transform: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        recording = hooks.current()
+        if recording and recording.is_compiling:
+            forward = functools.partial(self.as_part, recording)
+        else:
+            forward = functools.partial(self.alone, Scope(trees.arrays((args, kwargs))))
+        answer = transform(forward)(*args, **kwargs)
+        if self.results is None:
+            return answer
+        structure = (self.value, answer[1]) if self.with_value else answer
+        return trees.rebuilt(structure, iter(self.results()))
+
+    def as_part(self, recording: Recording, /, *args: Any, **kwargs: Any) -> Any:
+        """Leaves the gradient to the program that `restride.compile` will build."""
+        variables = self.variables_of(args, kwargs)
+        self.value = self.fun(*args, **kwargs)
+        if (loss := self.loss(variables)) is None:
+            return self.value
+        self.results = [*self.values(), *recording.gradient(loss, variables)].copy
+        return _constant()
+
+    def alone(self, scope: Scope, /, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = scope.watch((args, kwargs))
+        variables = self.variables_of(args, kwargs)
+        with scope.entered():
+            trace = Trace(self.fun, args, kwargs, None, is_compiling=False)
+        self.value = trace.result
+        try:
+            if (loss := self.loss(variables)) is not None:
+                self.results = self.programs.prepare(scope, trace, loss, variables, self.values())
+                return _constant()
+        except Exception as cause:
+            self.failure = cause
+        return trace.as_written()
+
+    def values(self) -> list[mx.array]:
+        return trees.arrays(self.value) if self.with_value else []
+
+    def loss(self, variables: list[mx.array]) -> mx.array | None:
+        """What to differentiate. With None it is left to MLX, which will mostly raise."""
+        is_pair = self.with_value and isinstance(self.value, tuple) and self.value
+        loss = self.value[0] if is_pair else self.value
+        if not isinstance(loss, mx.array) or loss.ndim > 0 or not variables:
+            return None
+        if not all(mx.issubdtype(x.dtype, mx.inexact) for x in (loss, *variables)):
+            self.failure = Unsupported("it is differentiated in integers")
+            return None
+        return loss
+
+
+def _constant() -> mx.array:
+    """A loss of which MLX makes zeros, in the structure that the gradient must have."""
+    return mx.array(0.0)

@@ -13,7 +13,7 @@ import mlx.core as mx
 from .._loader import Module, current_target
 from . import trees
 from .capture.graph import Graph, Node
-from .capture.read import read
+from .capture.trace import Trace
 from .fallback import Unsupported
 from .rewrite import rewrite
 from .tracing import has_elements, is_pending, is_tracing, view
@@ -63,14 +63,19 @@ class Programs:
         self.modules: dict[Hashable, Module] = {}
 
     def prepare(
-        self, scope: Scope, loss: mx.array, variables: list[mx.array], values: list[mx.array]
+        self,
+        scope: Scope,
+        trace: Trace,
+        loss: mx.array,
+        variables: list[mx.array],
+        values: list[mx.array],
     ) -> Callable[[], Sequence[mx.array]]:
         """A function that gives the values, then the gradients. Call it once MLX stops tracing."""
         # The exporter would take evaluated scalars that happen to be equal for one and the same.
         if not all(map(is_pending, scope.tracers)):
             raise Unsupported("it evaluates arrays that depend on its arguments")
         inputs = scope.inputs()
-        traced = read([*values, loss, *variables], inputs=inputs, tables=False)
+        traced = trace.graph([*values, loss, *variables], inputs=inputs, tables=False)
         if scope.is_under_mlx and _may_bypass_a_tracer(traced, inputs):
             raise Unsupported(
                 "it may close over an array that a transform of MLX's is differentiating; "

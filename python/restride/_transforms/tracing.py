@@ -19,7 +19,7 @@ def placeholder() -> mx.array:
 
 
 _PROBE = placeholder()
-_token = mx.compile(lambda probe: object())
+_token = mx.compile(lambda *probe: object())
 _last_token = None
 
 
@@ -40,11 +40,13 @@ def would_compile() -> bool:
 @contextlib.contextmanager
 def inlining() -> Iterator[None]:
     """Makes compiled functions trace as written, where they would give fused primitives."""
+    was_enabled = _token() is _token()
     mx.disable_compile()
     try:
         yield
     finally:
-        mx.enable_compile()
+        if was_enabled:
+            mx.enable_compile()
 
 
 def is_tracing() -> bool:

@@ -45,8 +45,8 @@ def fill(tree: Any, values: Iterator[mx.array]) -> Any:
     return next(values) if isinstance(tree, mx.array) else tree
 
 
-def snapshot(tree: Any) -> Callable[[], None]:
-    """A function that puts the tree, and MLX's random key, back as they are now."""
+def snapshot(tree: Any) -> Callable[[], Any]:
+    """A function that puts the tree and MLX's random key back as they are, and gives the tree."""
     contents = [
         (each, dict(dict.items(each)) if isinstance(each, dict) else list(each))
         for each in _walk(tree)
@@ -56,16 +56,16 @@ def snapshot(tree: Any) -> Callable[[], None]:
     random_state: Any = mx.random.state
     key = random_state[0]
 
-    def restore() -> None:
+    def restore() -> Any:
         for container, items in contents:
             if isinstance(container, dict):
                 dict.clear(container)
                 dict.update(container, items)
             else:
                 container[:] = items
-        fill(tree, iter(values))
         if random_state[0] is not key:
             # Newer releases have no way to assign the key.
             random_state[0][:] = key
+        return fill(tree, map(copy.copy, values))
 
     return restore

@@ -82,11 +82,12 @@ def gradients_go_through_them():
         assert_close(found, expected)
 
 
+def one_that_is_evaluated_in_the_trace():
+    assert_close(restride.compile(lambda x: x[: mx.distributed.all_sum(1).item()])(MINE), MINE[:2])
+
+
 def what_cannot_be_recorded_falls_back():
     all_sum = mx.distributed.all_sum
-
-    def count(x):
-        return x[: mx.distributed.all_sum(1).item()]
 
     def swap(x):
         return mx.distributed.recv_like(x, 0) if RANK else mx.distributed.send(x, 1)
@@ -95,7 +96,6 @@ def what_cannot_be_recorded_falls_back():
         (all_sum, DATA.sum(0)),
         (lambda x: mx.vmap(mx.distributed.all_sum)(x), DATA.sum(0)),
         (lambda x: mx.jvp(mx.distributed.all_sum, [x], [x])[1][0], DATA.sum(0)),
-        (count, MINE[:2]),
         (swap, DATA[0]),
     ]:
         with pytest.warns(restride.FallbackWarning):
@@ -109,5 +109,6 @@ if __name__ == "__main__":
     none_is_dropped_merged_or_repeated()
     they_run_in_the_order_of_the_calls()
     gradients_go_through_them()
+    one_that_is_evaluated_in_the_trace()
     what_cannot_be_recorded_falls_back()
     print(f"rank {RANK}: ok", flush=True)

@@ -21,7 +21,7 @@ def normal(*shape, seed=0):
 def primitives(*trees):
     """How often each primitive occurs in the graph of arrays that have not been evaluated."""
     text = io.StringIO()
-    mx.export_to_dot(text, *trees)
+    mx.export_to_dot(text, [x for _, x in tree_flatten(trees) if isinstance(x, mx.array)])
     return collections.Counter(re.findall(r'label ="(.*?)"', text.getvalue()))
 
 

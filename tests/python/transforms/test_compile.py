@@ -8,7 +8,7 @@ import mlx.core as mx
 import mlx.nn as nn
 import mlx.optimizers as optimizers
 import pytest
-from graphs import assert_close, normal, primitives
+from graphs import ON_GPU, assert_close, normal, primitives
 
 import restride
 
@@ -84,6 +84,7 @@ def test_writing_to_an_argument_leaves_the_callers_array_alone():
     assert x.tolist() == [1, 1, 1]
 
 
+@pytest.mark.skipif(ON_GPU, reason="a GPU takes working space for the product")
 def test_closed_over_weights_are_not_copied():
     weight = mx.ones((1024, 1024))
     mx.eval(weight)
@@ -91,8 +92,7 @@ def test_closed_over_weights_are_not_copied():
     before = mx.get_active_memory()
     mx.reset_peak_memory()
     assert f(mx.ones((2, 1024))).tolist() == [1024] * 1024
-    assert mx.get_peak_memory() - before < weight.nbytes / 2 or mx.default_device() == mx.gpu
-    assert mx.get_active_memory() - before < weight.nbytes / 2 or mx.default_device() == mx.gpu
+    assert mx.get_peak_memory() - before < weight.nbytes / 2
 
 
 def test_shapeless_is_right_at_every_shape():

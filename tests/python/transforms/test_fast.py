@@ -4,13 +4,15 @@ import warnings
 
 import mlx.core as mx
 import pytest
-from graphs import assert_close, normal, primitives, rewritten
+from graphs import ON_GPU, assert_close, normal, primitives, rewritten
 
 import restride
+from restride._transforms.capture import hooks
 
 Q, K, V = (normal(2, heads, 16, 64, seed=k).astype(mx.float16) for k, heads in enumerate([4, 2, 2]))
 W, B = (normal(64, seed=k).astype(mx.float16) for k in range(2))
 MASK = mx.tril(mx.ones((16, 16), mx.bool_))
+TARGETS = mx.array(Q.argmin(-1).tolist())
 TOLERANCE = 3e-2
 
 
@@ -37,11 +39,13 @@ CASES = {
     "attention with sinks": (attention(sinks=W[:4]), Q, K, V),
     "attention of one query": (attention(), Q[:, :, :1], K, V),
 }
+if hasattr(mx.fast, "cross_entropy"):
+    CASES["cross entropy"] = (lambda x: mx.fast.cross_entropy(x, TARGETS)[..., None], Q)
 mx.eval(CASES, MASK)
 
 
 def fused(*trees):
-    names = ("RMSNorm", "LayerNorm", "RoPE", "ScaledDotProductAttention")
+    names = ("RMSNorm", "LayerNorm", "RoPE", "ScaledDotProductAttention", "CrossEntropy")
     return {name: n for name, n in primitives(*trees).items() if name.startswith(names)}
 
 
@@ -52,9 +56,9 @@ def loss_of(function):
 @pytest.mark.parametrize("name", CASES)
 def test_forward(name):
     function, *args = CASES[name]
-    found, expected = rewritten(function, *args), [function(*args)]
+    found, expected = restride.compile(function)(*args), function(*args)
     assert fused(found) == fused(expected)
-    assert_close(found, expected, TOLERANCE)
+    assert_close(found if ON_GPU else rewritten(function, *args)[0], expected, TOLERANCE)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -69,7 +73,7 @@ def test_gradients_make_the_same_fused_calls(name):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         assert fused(restride.compile(theirs)(*args)) == expected
-    assert not caught or "ScaledDotProductAttentionVJP" in expected
+    assert len(caught) <= any(name.startswith(("Scaled", "Cross")) for name in expected)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -81,3 +85,20 @@ def test_gradients_agree(name):
         assert_close(restride.grad(loss, argnums)(*args), mx.grad(loss, argnums)(*args), TOLERANCE)
     finally:
         mx.enable_compile()
+
+
+def test_a_call_that_makes_what_cannot_be_exported(monkeypatch):
+    """That happens on a GPU only, so here softmax counts as such."""
+    monkeypatch.setattr(hooks, "_HIDDEN", {"Softmax", "ScaledDotProductAttention"})
+    kept = []
+
+    def loss(q):
+        kept.append(attention(mask=MASK)(q, K, V))
+        return kept[-1].astype(mx.float32).sum()
+
+    expected = mx.value_and_grad(loss)(Q)
+    assert_close(restride.value_and_grad(loss)(Q), expected, TOLERANCE)
+    assert_close(kept[1], kept[0], TOLERANCE)
+    assert "Depends" in primitives(restride.grad(loss)(Q), kept[2])
+    assert "Depends" not in primitives(restride.compile(restride.value_and_grad(loss))(Q))
+    assert len(kept) == 4

@@ -59,6 +59,8 @@ LOSSES = {
     "complex": lambda x: mx.abs(mx.fft.fft(x)) ** 2,
     "split": lambda x: mx.split(x, 3, 1)[0] * mx.split(x, 3, 1)[2],
     "scans": lambda x: mx.cumsum(x, 1, inclusive=False) * mx.cumsum(x, 0) + x.max(0) + x.prod(0),
+    "contiguous": lambda x: mx.contiguous(x[::-1]) * Y,
+    "compiled constant": lambda x: x * nn.silu(Y),
     "unused": lambda x: Y,
 }
 

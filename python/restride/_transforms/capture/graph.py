@@ -38,7 +38,7 @@ class Node:
     arguments: tuple[Any, ...]
     inputs: list[Array]
     outputs: list[Array] = field(default_factory=list)
-    function: Callable[[mx.array], mx.array] | None = None
+    function: Callable[..., mx.array] | None = None
     """The call that was intercepted, if the node is one."""
 
     def result(self, type: Type) -> Array:

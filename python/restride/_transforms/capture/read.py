@@ -18,6 +18,8 @@ from .recording import StandIn
 
 _DROPPED = ("Copy", "StopGradient")
 
+_UNDER_MLX = "under a transform of MLX's; use restride.grad or restride.value_and_grad"
+
 # The exporter refuses these, or worse: it reads a `Sum AllReduce` as if it were a `Reduce`.
 _OBSTACLES = {
     r".* (AllReduce|ReduceScatter)|AllGather": (
@@ -25,10 +27,9 @@ _OBSTACLES = {
     ),
     r"Send|Recv": "`mx.distributed.send` or `recv`",
     r"CustomTransforms": "`mx.custom_function` or `mx.checkpoint`",
-    r"ScaledDotProductAttentionVJP": (
-        "MLX's fused gradient of attention; restride.grad and restride.value_and_grad avoid it"
-    ),
+    r"ScaledDotProductAttentionVJP": f"fused attention {_UNDER_MLX}",
     r"Contiguous": "`mx.contiguous` where it cannot be recorded",
+    r"CrossEntropy.*": f"fused cross entropy {_UNDER_MLX}",
     r"Load|Compiled.*": "an array from outside that has not been evaluated; call `mx.eval` on it",
 }
 _OBSTACLE = re.compile("|".join(_OBSTACLES))
@@ -64,7 +65,7 @@ def read(
 
 
 def _refuse_obstacles(boxes: dict[str, Box]) -> None:
-    for label in sorted({box.label for box in boxes.values()}):
+    for label in sorted({box.label for box in boxes.values()}, reverse=True):
         if _OBSTACLE.fullmatch(label):
             what = next(text for names, text in _OBSTACLES.items() if re.fullmatch(names, label))
             raise Unsupported(f"it uses {what}")

@@ -1,6 +1,5 @@
 """Translates a graph, node by node."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -27,10 +26,11 @@ def translate(
     for node in graph.nodes:
         if not on_cpu and any(x.type.dtype == mx.float64 for x in (*node.inputs, *node.outputs)):
             raise Unsupported("it uses float64, which needs a CPU stream")
+        site = (node, node in differentiated)
         if node.name == "StopGradient" and differentiable:
-            results = [translation.builder.stop_gradient(*translation.call(node))]
+            results = [translation.builder.stop_gradient(*translation.call(*site))]
         else:
-            results = translation.apply(node, node in differentiated) or translation.call(node)
+            results = translation.apply(*site) or translation.call(*site)
         translation.values.update(zip(node.outputs, results, strict=True))
     outputs = [translation.values[y] for y in graph.outputs]
     return translation.builder.finish(outputs), translation.host
@@ -70,14 +70,14 @@ class _Translation:
         types = (y.type for y in node.outputs)
         return results if results and all(map(_has_type, results, types)) else None
 
-    def call(self, node: Node) -> list[Value]:
+    def call(self, node: Node, is_differentiated: bool) -> list[Value]:
         """The node's results from a host function. Equal calls share a name, and so can merge."""
         call, operands = replay.call_for(node)
         key = repr([call, [x.type for x in operands]])
         if key not in self.names:
             name = self.names[key] = f"{node.name} {len(self.names)}"
             if node.function:
-                self.host[name] = functools.partial(replay.intercepted, node.function)
+                self.host[name] = replay.recorded(node, is_differentiated)
             else:
                 self.host[name] = replay.function_for(call, [x.type for x in operands])
         values = [self.values[x] for x in operands]

@@ -57,6 +57,12 @@ def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
     return function
 
 
-def intercepted(function: Callable[[mx.array], mx.array], x: mx.array, *earlier: mx.array) -> Any:
-    """Makes a call that was recorded, once the earlier arrays are there."""
-    return function(mx.depends([x], list(earlier))[0] if earlier else x)
+def recorded(node: Node, is_differentiated: bool) -> Callable[..., Any]:
+    """The host function for a call that was recorded."""
+    function = node.function
+    assert function is not None
+    if node.name == "Collective":
+        return lambda x, *earlier: function(mx.depends([x], list(earlier))[0] if earlier else x)
+    if node.name == "Fast" and is_differentiated:
+        return functools.partial(fast.as_in_training, function, node.outputs[0].type)
+    return function

@@ -1,10 +1,12 @@
 """The fused primitives of `mx.fast`, which only a GPU has. Their gradients come from `mx.vjp`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
 
+from ...capture.graph import Type
 from .call import Call, Replay
 
 
@@ -45,10 +47,13 @@ def _attention(call: Call, q: mx.array, k: mx.array, v: mx.array, *rest: mx.arra
     return mx.fast.scaled_dot_product_attention(q, k, v, **options)
 
 
-def _attention_for_training(call: Call, q: mx.array, *rest: mx.array) -> Any:
-    """The primitive that MLX's vjp of attention makes, so that `mx.compile` merges the two."""
-    cotangent = mx.zeros(call.shape, call.dtype)
-    return mx.vjp(lambda q: _attention(call, q, *rest), [q], [cotangent])[0][0]
+def as_in_training(function: Callable[..., Any], result: Type, x: mx.array, *rest: mx.array) -> Any:
+    """The primitives that a vjp of the call makes on its way, so that `mx.compile` merges them."""
+    return mx.vjp(lambda x: function(x, *rest), [x], [mx.zeros(result.shape, result.dtype)])[0][0]
+
+
+def _attention_for_training(call: Call, *operands: mx.array) -> Any:
+    return as_in_training(functools.partial(_attention, call), call.results[0], *operands)
 
 
 SAME: dict[str, Replay] = {

@@ -1,0 +1,105 @@
+"""Puts a recording between the traced function and those of MLX's that it cannot export."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mlx.core as mx
+
+from .. import trees
+from .outline import outline
+from .recording import Recording, blanks, without_elements, without_vjp
+
+_HIDDEN = frozenset(["Contiguous", "CrossEntropy"])
+"""What an `mx.fast` call may make on a GPU, and the exporter refuses."""
+
+
+def _contiguous(recording: Recording, real: Any, x: Any, /, *args: Any, **options: Any) -> Any:
+    result = real(x, *args, **options)
+    if not isinstance(x, mx.array):
+        return result
+    arguments = (*args, *options.items())
+    return recording.add("Contiguous", [x], [x], arguments, lambda x: real(x, *args, **options))[0]
+
+
+def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    operands = trees.arrays((args, options))
+    template = trees.rebuilt((args, options), iter([mx.array(0) for _ in operands]))
+
+    def call(*operands: mx.array, **more: Any) -> Any:
+        args, options = trees.rebuilt(template, iter(operands))
+        return real(*args, **options | more)
+
+    trial = call(*(mx.zeros(x.shape, x.dtype) for x in operands))
+    if _HIDDEN.isdisjoint(box.label for box in outline({"trial": trial}).values()):
+        return call(*operands)
+    unfused = without_vjp(call(*operands, stream=mx.cpu))
+    return recording.add("Fast", [unfused], operands, (real.__name__, repr(template)), call)[0]
+
+
+def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
+    result = real(x, **options)
+    group = options.get("group") or mx.distributed.init()
+    if group.size() == 1 or not recording.is_compiling:
+        return result
+    x = x if isinstance(x, mx.array) else mx.array(x)
+    # Each model has the gradient that MLX gives the collective.
+    if result.shape == x.shape:
+        model = without_elements(x)
+    elif result.size > x.size:
+        parts = [x if rank == group.rank() else mx.stop_gradient(x) for rank in range(group.size())]
+        model = without_elements(mx.stack(parts).reshape(result.shape))
+    else:
+        (model,) = blanks([result], x)
+    order = (len(recording.stand_ins),)
+    return recording.add("Collective", [model], [x], order, lambda x: real(x, **options))[0]
+
+
+def _stream(recording: Recording, real: Any, s: Any) -> Any:
+    device = mx.default_device()
+    usual = mx.default_stream(device) if isinstance(s, mx.Stream) else device
+    recording.changes_stream |= s != usual
+    return real(s)
+
+
+_COLLECTIVES = ("all_sum", "all_max", "all_min", "all_gather", "sum_scatter")
+_FAST = ("cross_entropy", "scaled_dot_product_attention")
+_HOOKS: list[tuple[Any, str, Callable[..., Any]]] = [
+    (mx, "contiguous", _contiguous),
+    (mx, "stream", _stream),
+    *((mx.distributed, name, _collective) for name in _COLLECTIVES),
+    *((mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)),
+]
+
+_thread = threading.local()
+_lock = threading.RLock()
+
+
+def current() -> Recording | None:
+    """This thread's recording, if there is one."""
+    return getattr(_thread, "recording", None)
+
+
+def _hooked(real: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(real)
+    def call(*args: Any, **options: Any) -> Any:
+        recording = current()
+        return hook(recording, real, *args, **options) if recording else real(*args, **options)
+
+    return call
+
+
+@contextlib.contextmanager
+def record(recording: Recording | None) -> Iterator[None]:
+    """Hooks MLX's functions for the time being. Other threads' calls go straight through."""
+    with _lock, contextlib.ExitStack() as undo:
+        depth = getattr(_thread, "depth", 0)
+        for module, name, hook in _HOOKS if depth == 0 else ():
+            real = getattr(module, name)
+            undo.callback(setattr, module, name, real)
+            setattr(module, name, _hooked(real, hook))
+        undo.callback(vars(_thread).update, depth=depth, recording=current())
+        vars(_thread).update(depth=depth + 1, recording=recording)
+        yield

@@ -1,0 +1,53 @@
+"""One run of the user's function, which can be taken back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from .. import trees
+from ..fallback import Unsupported
+from ..tracing import inlining
+from .graph import Graph
+from .hooks import record
+from .read import read
+from .recording import Recording
+
+
+class Trace:
+    """Runs a function on MLX's tracers. `state` has the containers that it may change."""
+
+    def __init__(
+        self, fun: Callable[..., Any], args: Any, kwargs: Any, state: Any, *, is_compiling: bool
+    ) -> None:
+        self._fun = fun
+        self._restore = trees.snapshot((args, kwargs, state))
+        self._recording = Recording(is_compiling)
+        try:
+            with record(self._recording), inlining():
+                self.result = fun(*args, **kwargs)
+                return
+        except Exception:
+            if not self._recording.stand_ins:
+                raise
+        # MLX may have refused a stand-in. If not, the error will come again.
+        self.result = self.as_written()
+
+    def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
+        """The graph of arrays that the run made. The options are those of `read`."""
+        if self._recording.changes_stream:
+            raise Unsupported("it uses `mx.stream`, and MLX does not export streams")
+        return read(outputs, self._recording.stand_ins, **options)
+
+    def undo(self) -> None:
+        """Puts the state back."""
+        self._restore()
+
+    def as_written(self) -> Any:
+        """A result that MLX can use. It takes a second run if the first left stand-ins."""
+        if self._recording.stand_ins:
+            self._recording.stand_ins.clear()
+            args, kwargs, _ = self._restore()
+            with record(None), inlining():
+                self.result = self._fun(*args, **kwargs)
+        return self.result
