@@ -11,6 +11,7 @@ import sys
 import warnings
 
 import torch
+from torch.export import Dim
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 from torch_support import assert_same, call, export
@@ -60,15 +61,18 @@ class Case:
         return tree_flatten(self.op(first, *args, **kwargs))[0]
 
 
-def outcomes(cases, options, tolerances):
+def outcomes(cases, options, tolerances, dynamic):
     """Each case with `match`, `not covered`, `no export` or `WRONG`, and what was raised.
 
     One export takes them all, since an export is slow. After an exception, each half gets its own.
     """
     inputs = [case.tensors for case in cases]
+    shapes = [[[[Dim.AUTO] * x.ndim for x in tensors] for tensors in inputs]] if dynamic else None
     outcome = "no export"
     try:
-        exported = export(lambda xs: [f(x) for f, x in zip(cases, xs, strict=True)], inputs)
+        exported = export(
+            lambda xs: [f(x) for f, x in zip(cases, xs, strict=True)], inputs, dynamic=shapes
+        )
         outcome = "WRONG"
         results = call(from_export(exported, **options), inputs)
         for case, result in zip(cases, results, strict=True):
@@ -79,18 +83,18 @@ def outcomes(cases, options, tolerances):
                 (cases[0], "not covered" if type(error) is UnsupportedError else outcome, error)
             ]
         halves = cases[: len(cases) // 2], cases[len(cases) // 2 :]
-        return [each for half in halves for each in outcomes(half, options, tolerances)]
+        return [each for half in halves for each in outcomes(half, options, tolerances, dynamic)]
     return [(case, "match", None) for case in cases]
 
 
-def check(name, dtype, limit=None, tolerances=None, **options):
+def check(name, dtype, limit=None, tolerances=None, dynamic=False, **options):
     """The outcomes of an op's samples. With a limit, that many of each variant, evenly spread."""
     results = []
     for info in infos(name):
         if info.supports_dtype(dtype, "cpu"):
             cases = [Case(info, sample) for sample in info.sample_inputs("cpu", dtype)]
             cases = cases[:: -(-len(cases) // limit)] if limit else cases
-            results += outcomes(cases, options, tolerances or {})
+            results += outcomes(cases, options, tolerances or {}, dynamic)
     return results
 
 
@@ -100,6 +104,7 @@ def main():
     parser.add_argument("--others", action="store_true")
     parser.add_argument("--dtypes", nargs="+", default=["float32", "int64", "bool"])
     parser.add_argument("--device", help="the target; the code runs on MLX's default device")
+    parser.add_argument("--dynamic", action="store_true", help="export with symbolic sizes")
     parser.add_argument("--limit", type=int, help="the most samples of each op")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -107,7 +112,14 @@ def main():
     totals = collections.Counter()
     for name in args.ops or (OTHER_OPS if args.others else INDEX_OPS):
         for dtype in args.dtypes:
-            found = check(name, getattr(torch, dtype), args.limit, tolerances, device=args.device)
+            found = check(
+                name,
+                getattr(torch, dtype),
+                args.limit,
+                tolerances,
+                args.dynamic,
+                device=args.device,
+            )
             for case, outcome, error in found:
                 totals[outcome] += 1
                 if error:

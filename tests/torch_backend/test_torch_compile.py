@@ -1,5 +1,6 @@
 """The back end: partitioning, mutation, aliases, strides and gradients."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -67,6 +68,24 @@ def test_gradients_of_index_ops():
     with placement() as (regions, others):
         assert_same(gradients(compiled(function), *args), gradients(function, *args))
     assert (len(regions), others) == (2, set())
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_gradients_through_updates_of_views(dynamic):
+    """Autograd spells these with strides, which here have gaps."""
+
+    def function(x, w):
+        x[1:, ::2] *= w[0]
+        y = x * w[1]
+        y[1:-1, 1::2] *= x[0, 1::2]
+        return y
+
+    def loss(run, x, w):
+        return run((x * 2)[1:, ::2], w)
+
+    args = torch.randn(6, 8, requires_grad=True), torch.randn(3, requires_grad=True)
+    runs = compiled(function, dynamic=dynamic), function
+    assert_same(*(gradients(functools.partial(loss, run), *args) for run in runs))
 
 
 def test_gradients_of_layers():

@@ -192,9 +192,10 @@ def test_an_index_out_of_range_is_an_error():
 def test_updates_through_masks():
     def function(x, row):
         x[x > 0] = 0
-        return x.index_put((x[:, 0] < 0,), row, True), x.masked_scatter(x < -1, x.flip(1))
+        each = x.index_put((row > row.min(),), x[:2])
+        return x.index_put((x[:, 0] < 0,), row, True), x.masked_scatter(x < -1, x.flip(1)), each
 
-    check_export(function, torch.randn(5, 3), torch.randn(3))
+    check_export(function, torch.randn(3, 3), torch.randn(3))
 
 
 def test_as_strided():

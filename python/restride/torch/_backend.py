@@ -17,7 +17,7 @@ from torch.fx.proxy import GraphAppendingTracer
 
 from .. import current_target, load, optimize
 from ._decompose import decompositions
-from ._ops import memory_order
+from ._layout import memory_order
 from ._partition import partition
 from ._tensors import to_mlx, to_torch
 from ._translate import Translation, example, suits_literal, why_not_covered
@@ -81,7 +81,7 @@ def _compile(
 
 
 def _runner(
-    translation: Translation, outputs: Sequence[Node], options: Mapping[str, bool]
+    translation: Translation, outputs: Sequence[Node], options: Mapping[str, Any]
 ) -> Callable[..., list[torch.Tensor]]:
     """A function from tensors to tensors that runs a region on MLX."""
     b = translation.builder

@@ -15,6 +15,7 @@ from .. import Optimized, Program, Value, load, optimize
 from ._decompose import decompositions
 from ._errors import NotCovered, UnsupportedError
 from ._guards import Guards
+from ._sizes import fixed
 from ._tensors import to_mlx
 from ._translate import Translation, example, is_number, suits_literal, why_not_covered
 
@@ -189,6 +190,8 @@ _VARIES = object()
 def _constant(item: Any) -> Any:
     """The value of an input or a result that was fixed by the export, or else `_VARIES`."""
     value = example(item) if isinstance(item, Node) else item
+    if isinstance(value, torch.SymInt) and fixed(value) is not None:
+        return fixed(value)
     return value if value is None or isinstance(value, (int, float, str)) else _VARIES
 
 

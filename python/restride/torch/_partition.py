@@ -11,13 +11,16 @@ from torch.fx.proxy import GraphAppendingTracer
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
+from ._layout import is_dense
 from ._sizes import expression
 from ._translate import example, is_number
 
 aten = torch.ops.aten
 _log = logging.getLogger("restride.torch")
 
-_READ_STORAGE = {aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter}
+_ASK_LAYOUT = {aten.sym_stride, aten.sym_storage_offset}
+_ASK_SIZE = {aten.sym_size, aten.sym_numel, *_ASK_LAYOUT}
+_READ_STORAGE = {aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter, *_ASK_LAYOUT}
 
 
 def partition(
@@ -68,6 +71,10 @@ def _stages(graph: Graph, covered: set[Node]) -> dict[Node, int]:
     return stages
 
 
+def _packet(node: Node) -> object:
+    return getattr(node.target, "overloadpacket", None)
+
+
 def _detach_sizes(graph: Graph) -> None:
     """Works sizes out from the graph's inputs, so that asking for one does not end a region."""
     tracer = GraphAppendingTracer(graph)
@@ -76,7 +83,7 @@ def _detach_sizes(graph: Graph) -> None:
         for node in graph.find_nodes(op="placeholder")
         if isinstance(example(node), torch.SymInt)
     }
-    for node in graph.find_nodes(op="call_function", target=aten.sym_size.int):
+    for node in [node for node in graph.nodes if _packet(node) in _ASK_SIZE and is_number(node)]:
         formula = expression(example(node))
         if node.args[0].op == "placeholder" or not formula.free_symbols <= symbols.keys():
             continue
@@ -88,39 +95,49 @@ def _detach_sizes(graph: Graph) -> None:
             before.meta["val"] = 0  # marks a step of the formula as a number
 
 
-def _viewed(node: Node) -> Node | None:
-    """The node of which this one is a view."""
-    if node.target is operator.getitem:
-        return node.args[0] if _viewed(node.args[0]) else None
-    return node.args[0] if getattr(node.target, "is_view", False) else None
+def _is_view(node: Node) -> bool:
+    source = node.args[0] if node.target is operator.getitem else node
+    return getattr(source.target, "is_view", False)
 
 
-def _views_to_base(node: Node) -> list[Node]:
-    chain = [node]
-    while viewed := _viewed(chain[-1]):
-        chain.append(viewed)
-    return chain
+def _has_foreign_layout(node: Node) -> bool:
+    """Ops such as `copy` and `slice_scatter` keep the gaps between their operand's elements."""
+    tensor = example(node)
+    return _is_view(node) or (isinstance(tensor, torch.Tensor) and not is_dense(tensor))
+
+
+def _chain(node: Node, follows: Callable[[Node], bool]) -> tuple[list[Node], Node]:
+    """Goes from first operand to first operand while the test holds. Also gives where that ends."""
+    chain = []
+    while follows(node) and node.op == "call_function":
+        chain.append(node)
+        if not node.args or not isinstance(node.args[0], Node):
+            break
+        node = node.args[0]
+    return chain, node
 
 
 def _keep_aliases(graph: Graph, covered: set[Node]) -> None:
-    """Has PyTorch make the views that must share storage, since a region gives copies.
+    """Has PyTorch make the views that must share storage, since a region gives dense copies.
 
     AOTAutograd reads the strides of outputs that alias an input or each other, and `as_strided`
     reads around its operand. The region keeps its own version of each view.
     """
     outputs = graph.output_node().all_input_nodes
-    aliases = collections.Counter(_views_to_base(node)[-1] for node in outputs)
+    aliases = collections.Counter(_chain(node, _is_view)[1] for node in outputs)
     copies: dict[Node, Node] = {}
-    for user in [node for node in graph.nodes if node not in covered and not is_number(node)]:
-        reads_storage = getattr(user.target, "overloadpacket", None) in _READ_STORAGE
-        for used in user.all_input_nodes:
-            *views, base = _views_to_base(used)
+    for user in [node for node in graph.nodes if node not in covered]:
+        reads_storage = _packet(user) in _READ_STORAGE
+        for used in filter(covered.__contains__, user.all_input_nodes):
+            chain, base = _chain(used, _has_foreign_layout if reads_storage else _is_view)
             is_shared = user.op == "output" and aliases[base] > 1
-            if used in covered and views and (base not in covered or reads_storage or is_shared):
-                for view in reversed(views):
-                    if view not in copies:
-                        with graph.inserting_after(view):
-                            copies[view] = graph.node_copy(view, lambda n: copies.get(n, n))
+            if chain and (base not in covered or reads_storage or is_shared):
+                for node in reversed(chain):
+                    if node in covered and node not in copies:
+                        with graph.inserting_after(node):
+                            copies[node] = graph.node_copy(node)
+                    if node in copies and (first := node.args[0]) in chain and first in copies:
+                        copies[node].update_arg(0, copies[first])
                 user.replace_input_with(used, copies[used])
     for node in reversed(graph.nodes):
         if node in covered and not node.users:

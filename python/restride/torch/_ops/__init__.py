@@ -1,7 +1,7 @@
 """The translation of each ATen op, one module a family."""
 
 from . import creation, elementwise, layers, reads, reductions, shapes, storage, updates, windows
-from .context import LOWERINGS, Context, memory_order
+from .context import LOWERINGS, Context
 from .idioms import recognise
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "creation",
     "elementwise",
     "layers",
-    "memory_order",
     "reads",
     "recognise",
     "reductions",

@@ -11,7 +11,7 @@ from torch.fx import Node
 
 from ... import Builder, Dim, Value
 from .._errors import NotCovered
-from .._sizes import Size, expression
+from .._sizes import Size
 
 Operand = Value | Dim | bool | int | float
 HALVES = ("float16", "bfloat16")
@@ -121,20 +121,3 @@ def replaced(shape: Sequence[Size], axis: int, *lengths: Size) -> list[Size]:
     """The shape with these lengths in place of one."""
     axis %= len(shape)
     return [*shape[:axis], *lengths, *shape[axis + 1 :]]
-
-
-def memory_order(tensor: torch.Tensor) -> list[int]:
-    """The axes of a traced tensor from the outermost in memory to the innermost."""
-
-    def typical(size: Any) -> int:  # unlike a comparison, this adds no guard
-        formula = expression(size)
-        if not formula.is_number:
-            hint = size.node.hint
-            return hint or int(formula.xreplace(dict.fromkeys(formula.free_symbols, 64)))
-        return int(formula)
-
-    strides = [typical(stride) for stride in tensor.stride()]
-    # An axis that is broadcast has no place in memory, and stays where it is.
-    placed = [axis for axis, stride in enumerate(strides) if stride]
-    ordered = iter(sorted(placed, key=lambda k: (-strides[k], typical(tensor.shape[k]) == 1)))
-    return [next(ordered) if stride else axis for axis, stride in enumerate(strides)]

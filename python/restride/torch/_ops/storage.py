@@ -5,8 +5,9 @@ from typing import Any
 
 from ... import Value
 from .._errors import NotCovered
-from .._sizes import Size, fixed
-from .context import Context, lowers, memory_order
+from .._layout import is_dense, memory_order
+from .._sizes import Size
+from .context import Context, lowers
 
 
 def _numbers(sizes: Sequence[Size | None]) -> list[int]:
@@ -33,10 +34,8 @@ class _Strided:
         self.lengths, self.packed, total = _numbers(self.base.shape), [0] * x.ndim, 1
         for k in reversed(range(x.ndim)):
             self.packed[k], total = total, total * self.lengths[k]
-        axes = zip(self.order, self.lengths, self.packed, strict=True)
-        is_dense = all(n == 1 or stride == fixed(traced.stride(k)) for k, n, stride in axes)
         span = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
-        if not is_dense or fixed(traced.storage_offset()) != 0 or self.offset + span >= total:
+        if not is_dense(traced) or self.offset + span >= total:
             raise NotCovered("it may use storage that lies outside its operand")
 
         long = [axis for axis, length in enumerate(self.shape) if length != 1]

@@ -43,15 +43,7 @@ def index_put(
     where, values = subscript(cx, indices), cx.cast(values)
     if not any(isinstance(item, Value) and item.dtype == "bool" for item in where):
         values = cx.fit(values, x[where].shape)
-    elif product(values.shape) != 1 and _spans_mask(x, where, values):
-        raise NotCovered("the number of its values must match a count that depends on the data")
     return cx.b.inc(x, where, values) if accumulate else cx.b.set(x, where, values)
-
-
-def _spans_mask(x: Value, where: tuple[Any, ...], values: Value) -> bool:
-    """Whether the values may differ along the axis that a mask's true elements make."""
-    indexed = sum(i.ndim if isinstance(i, Value) and i.dtype == "bool" else 1 for i in where)
-    return product(values.shape[: max(values.ndim - (x.ndim - indexed), 0)]) != 1
 
 
 @lowers("index_add")
