@@ -28,6 +28,9 @@ const NEEDED_RANK_IN_RUST: usize = 1;
 const MAX_INSTANCES: usize = 8000;
 const MAX_EXTRA_INSTANCES: usize = 400;
 
+/// The most work for one sweep above the rank that is needed, in z3's units.
+const MAX_EXTRA_WORK: u64 = 2_500_000;
+
 /// After this many instances that are neither proved nor refuted, the search for a refutation ends.
 const MAX_OPEN: usize = 4;
 
@@ -77,7 +80,8 @@ pub(crate) fn prove(rule: &Rule, max_rank: usize) -> Result<Verdict> {
     let applies = vec![false; rule.cases.len()];
     let mut proof = Proof { rule, reading: &reading, session, applies, open: Vec::new() };
     let verdict = proof.run(max_rank);
-    log::info!("{}: {} queries", rule.name, proof.session.queries());
+    let work = proof.session.work()?;
+    log::info!("{}: {} queries, {work} units of work", rule.name, proof.session.queries());
     verdict
 }
 
@@ -109,8 +113,12 @@ impl Proof<'_> {
                     break 'ranks;
                 };
                 log::debug!("{}: {} instances of rank {rank}", self.rule.name, instances.len());
+                let start = self.session.work()?;
                 for instance in &instances {
-                    if let Some(counterexample) = self.settle(instance, rank)? {
+                    if is_extra && self.session.work()? > start + MAX_EXTRA_WORK {
+                        self.open.push((rank, "it takes too much work".into()));
+                        break 'ranks;
+                    } else if let Some(counterexample) = self.settle(instance, rank)? {
                         return Ok(Verdict::Refuted(counterexample));
                     } else if self.open.len() >= if rank > needed_rank { 1 } else { MAX_OPEN } {
                         break 'ranks;

@@ -36,6 +36,10 @@ impl Session {
         self.answers.len()
     }
 
+    pub fn work(&mut self) -> Result<u64> {
+        self.solver.work()
+    }
+
     /// Whether some lengths and indices satisfy the instance's assumptions.
     pub fn has_example(&mut self, instance: &Instance) -> Result<bool> {
         let Some(query) = query(instance, Question::Example, Model::Uninterpreted, false) else {

@@ -63,13 +63,19 @@ impl Solver {
             bail!("cannot talk to `z3`");
         };
         let mut solver = Solver { process, input, output: BufReader::new(output) };
-        solver.ask(PRODUCT_FACTS)?;
+        solver.ask(&format!("{PRODUCT_FACTS}(push)"))?;
         Ok(solver)
     }
 
     pub fn version(&mut self) -> Result<String> {
         let answer = self.ask("(get-info :version)")?;
         Ok(answer.split('"').nth(1).unwrap_or("unknown").into())
+    }
+
+    /// How much work z3 has done so far.
+    pub fn work(&mut self) -> Result<u64> {
+        let answer = self.ask("(get-info :rlimit)")?;
+        Ok(answer.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0))
     }
 
     /// Decides the assertions, and if they can hold, evaluates the integer terms `wanted`.
@@ -79,17 +85,19 @@ impl Solver {
             Products::Real => "(define-fun mul ((a Int) (b Int)) Int (* a b))",
         };
         let (check, limit) = match products {
-            _ if query.contains("Float") => (CHECK_FLOATS, FLOAT_WORK_LIMIT),
+            _ if query.contains("Float") && !query.contains("() Int)") => {
+                (CHECK_FLOATS, FLOAT_WORK_LIMIT)
+            }
             Products::Real if query.contains("(mul ") => ("(check-sat)", NONLINEAR_WORK_LIMIT),
             _ => ("(check-sat)", WORK_LIMIT),
         };
         let script = format!(
-            "(push)\n{mul}\n{query}(set-option :rlimit {limit})\n\
+            "(pop)\n(push)\n{mul}\n{query}(set-option :rlimit {limit})\n\
              (set-option :timeout {TIME_LIMIT_MS})\n{check}\n(set-option :rlimit 0)"
         );
         let reply = self.ask(&script)?;
         log::trace!("{script}\n; {reply}");
-        let answer = match reply.trim() {
+        Ok(match reply.trim() {
             "unsat" => Answer::Unsat,
             "sat" if wanted.is_empty() => Answer::Sat(Vec::new()),
             "sat" => {
@@ -106,9 +114,7 @@ impl Solver {
                 Answer::Unknown
             }
             other => bail!("z3 answered `{}`", reader::abridged(other)),
-        };
-        self.ask("(pop)")?;
-        Ok(answer)
+        })
     }
 
     /// Sends commands, and returns all that z3 prints for them.

@@ -68,6 +68,8 @@ struct Encoder<'a> {
     sides: Sides,
     model: Model,
     exact: bool,
+    /// Whether the question is one about numbers alone, with no lengths in it.
+    on_numbers_alone: bool,
     /// The unknowns that the assumptions determine.
     solved: Solved,
     script: Script,
@@ -117,6 +119,7 @@ impl<'a> Encoder<'a> {
             sides: Sides { left, right },
             model,
             exact: instance.rule().exact,
+            on_numbers_alone: false,
             solved: Solved::of(&instance.assumptions),
             script: Script::default(),
             integers: Default::default(),
@@ -177,6 +180,7 @@ impl<'a> Encoder<'a> {
         };
         // Where every op reads its own position, the question is one about numbers alone.
         let needs_lengths = in_full || !self.values().into_iter().all(is_pointwise);
+        self.on_numbers_alone = !needs_lengths;
         if needs_lengths {
             self.assume(&self.instance.assumptions);
         }

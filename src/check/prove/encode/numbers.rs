@@ -5,7 +5,7 @@
 use super::super::instances::{Meaning, Number};
 use super::floats::Float;
 use super::poly::Poly;
-use super::script::{TRUE, all, any, equal, integer, ite, not};
+use super::script::{TRUE, all, any, equal, implies, integer, ite, not};
 use super::{Element, Encoder, Model};
 use crate::interpret;
 use crate::ir::{Binary, DType, Op, Scalar, Sizes, Tensor, Unary, Value};
@@ -235,6 +235,12 @@ impl Encoder<'_> {
             (Kind::Truth | Kind::Integer, _) => {
                 self.on_integers(op, &x, from).map(|term| vec![term])
             }
+            // Beside questions of position, the circuits for these are too much for z3.
+            (Kind::Float(Float::Ieee(_)), Op::Binary(Binary::Multiply | Binary::Divide))
+                if !self.on_numbers_alone =>
+            {
+                None
+            }
             (Kind::Float(float), _) => float.apply(op, &x, &mut self.script),
             (
                 Kind::Complex(float),
@@ -258,6 +264,13 @@ impl Encoder<'_> {
             let swapped = self.undefined(op.name(), &[b.clone(), a.clone()], from, to);
             let commutes = self.same(&result, &swapped, to);
             self.script.assert(commutes);
+        }
+        if let (Kind::Float(float), Op::Binary(Binary::Multiply | Binary::Divide)) =
+            (self.kind(from), op)
+        {
+            let (by_one, kept) =
+                (self.same(&x[1], &float.constant(1.0), to), self.same(&result, &x[0], to));
+            self.script.assert(implies(&by_one, kept));
         }
         result
     }

@@ -39,7 +39,7 @@ impl Maker<'_> {
         for (position, slot) in slots.iter().enumerate().rev() {
             place.role = match (head, position) {
                 (Head::Arange, 1) => Role::Step,
-                (Head::Arange, 2) => Role::Length,
+                (Head::Arange, 2) => Role::Count,
                 _ => Role::Offset,
             };
             let attribute = self.value_of(slot, place)?;
@@ -69,7 +69,7 @@ impl Maker<'_> {
                 for (argument, &(name, _)) in arguments.iter().zip(function.parameters) {
                     let role = match name {
                         "step" => Role::Step,
-                        "count" => Role::Length,
+                        "count" => Role::Count,
                         _ => Role::Offset,
                     };
                     self.value_of(argument, Place { role, ..place })?;
@@ -102,7 +102,7 @@ impl Maker<'_> {
                 Attr::Shape(shape)
             }
             Sort::Window => {
-                let roles = [Role::Offset, Role::Step, Role::Length];
+                let roles = [Role::Offset, Role::Step, Role::Count];
                 let ranges = (0..hint.rank?).map(|_| roles.map(|role| self.unknown(role)));
                 let range = |[start, step, count]: [Dim; 3]| Range::new(start, step, count);
                 Attr::Window(ranges.map(range).collect())

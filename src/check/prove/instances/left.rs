@@ -9,8 +9,9 @@ use crate::rules::{Attr, Bindings, Case, Expr, Form, Head, Written};
 /// What an unknown integer is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
-    /// The length of an axis, or the count of a range.
     Length,
+    /// How many positions a range has.
+    Count,
     Width,
     Step,
     /// A start or a shift.
@@ -215,7 +216,7 @@ impl Maker<'_> {
         let is_signed = matches!(role, Role::Step | Role::Offset);
         // The builder refuses to broadcast one plain name to another, so there a length is
         // spelled as a formula.
-        let disguised = role == Role::Length && self.reading.broadcasts;
+        let disguised = matches!(role, Role::Length | Role::Count) && self.reading.broadcasts;
         let unknown = if is_signed || disguised { Dim::integer(&name) } else { Dim::named(&name) };
         let value = self.solved.apply(&unknown);
         self.left.unknowns.push((unknown, role));

@@ -10,6 +10,7 @@ mod right;
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     rc::Rc,
 };
 
@@ -30,7 +31,7 @@ pub(super) struct Sweep {
     /// The highest rank in each.
     pub rank: usize,
     pub dtypes: Vec<DType>,
-    /// Whether each length is also tried as the number 1, and in a Rust rule each step as 2.
+    /// Whether unknowns are also tried as the numbers for which the rule may take a short cut.
     pub literals: bool,
 }
 
@@ -118,21 +119,22 @@ impl<'a> Found<'a> {
         let guard = recipe.rule.cases[recipe.case].condition(&draft.bindings, &judge);
         let guard = if asks.get() { Cond::TRUE } else { guard };
         let general = Solved::of(&[&draft.assumptions[..], &[guard]].concat());
-        let sweep = recipe.sweep;
+        let mut candidates = BTreeMap::new();
+        for (unknown, role) in draft.unknowns.iter().filter(|_| recipe.sweep.literals) {
+            let literal = match role {
+                Role::Count => 1,
+                Role::Length if recipe.reading.tests_unit_axes => 1,
+                Role::Step if recipe.reading.in_rust => 2,
+                _ => continue,
+            };
+            candidates.extend(general.apply(unknown).name().map(|name| (name.clone(), literal)));
+        }
         let mut literals = Choices::default();
         loop {
             let mut recipe = recipe.with(general.clone());
-            for (unknown, role) in draft.unknowns.iter().filter(|_| sweep.literals) {
-                let literal = match role {
-                    Role::Length => 1,
-                    Role::Step if recipe.reading.in_rust => 2,
-                    _ => continue,
-                };
-                let name = unknown.name()?;
-                if !general.has(name) && literals.either() {
-                    recipe.solved.set(name.clone(), literal.into());
-                    recipe.has_literals = true;
-                }
+            for (name, &literal) in candidates.iter().filter(|_| literals.either()) {
+                recipe.solved.set(name.clone(), literal.into());
+                recipe.has_literals = true;
             }
             self.count_run()?;
             if let Some((left, root)) = recipe.make(None) {
