@@ -6,9 +6,12 @@
   :if (float ?x) :exact true :stage lower)
 
 ; flip(x) = x[::-1][:, ::-1]..., one slice for each axis.
+(rule flip-as-slice
+  (flip ?x :axis ?a) => (get ?x (reversal ?x (first ?a)))
+  :if (no-axes (rest ?a)) :exact true :stage lower)
 (rule flip-as-slices
   (flip ?x :axis ?a) => (flip (get ?x (reversal ?x (first ?a))) :axis (rest ?a))
-  :exact true :stage lower)
+  :if (not (no-axes (rest ?a))) :exact true :stage lower)
 (rule flip-no-axis (flip ?x :axis ?a) => ?x :if (no-axes ?a) :exact true :stage lower)
 
 ; The gradient of x[w] is the cotangent, added into zeros at w.

@@ -16,10 +16,10 @@ use crate::saturate::{Firing, Report, Stop, saturate};
 use crate::target::Target;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
-pub(crate) const DEFAULT_BUDGET: usize = 10;
+pub(crate) const DEFAULT_BUDGET: usize = 8;
 
 /// A program smaller than this gets the budget of one this large.
-const SMALLEST_BUDGETED: usize = 150;
+const SMALLEST_BUDGETED: usize = 100;
 
 /// What to optimize for. The default suits every supported MLX release and device.
 #[derive(Clone, Debug)]

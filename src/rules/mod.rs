@@ -193,11 +193,22 @@ impl Case {
             _ => true,
         }
     }
+
+    /// Heads that the operands of a matching term must have.
+    pub fn operand_heads(&self) -> impl Iterator<Item = Head> {
+        let operands =
+            if let Form::Core { operands, .. } = &self.left { &operands[..] } else { &[] };
+        operands.iter().filter_map(|operand| match operand {
+            Form::Core { head, .. } => Some(*head),
+            Form::Number(_) => Some(Head::Full),
+            Form::Variable(_) | Form::Written(_) => None,
+        })
+    }
 }
 
 impl Rule {
     /// The rewrites that one case of a pattern rule offers for a term. `is_new` gets a fingerprint
-    /// of each match that passes the guard, and may turn it down.
+    /// of each match, and may turn it down.
     pub fn rewrite_by_case(
         &self,
         case: &Case,
@@ -215,13 +226,14 @@ impl Rule {
             if inner.clone().any(worthless) {
                 return;
             }
-            let Some(mut bindings) = found.bind(case, egraph) else { return };
             let mut fingerprint = FxHasher::default();
-            (&self.name, term.id(), &found.arrays).hash(&mut fingerprint);
+            (term.id(), &found.arrays).hash(&mut fingerprint);
             inner.clone().for_each(|inner| inner.id().hash(&mut fingerprint));
-            if !judge(&case.condition(&bindings, judge)) || !is_new(fingerprint.finish()) {
+            let bindings = is_new(fingerprint.finish()).then(|| found.bind(case, egraph)).flatten();
+            let Some(mut bindings) = bindings.filter(|own| judge(&case.condition(own, judge)))
+            else {
                 return;
-            }
+            };
             let mut draft = Draft::new(egraph, judge);
             inner.clone().for_each(|inner| draft.note_match(inner.id()));
             for &(variable, class) in &found.arrays {

@@ -1,6 +1,7 @@
 //! Grows the e-graph with the rules, within a budget of terms and passes. Time plays no part, so
 //! the same program always gives the same e-graph.
 
+mod dispatch;
 mod rewriter;
 
 use crate::egraph::{Id, Terms};

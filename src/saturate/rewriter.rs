@@ -5,28 +5,19 @@
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::dispatch::{Candidate, Dispatch, OperandHeads};
 use super::{Firing, RuleWork, Witness};
 use crate::egraph::{Id, Term, Terms};
 use crate::ir::Cond;
-use crate::rules::{Body, Case, Head, Rewrite, Rule, Rules, Stage};
+use crate::rules::{Body, Rewrite, Rules, Stage};
 
 /// How many terms may grow from one class in one pass before the other classes get their turn.
 const BURST: usize = 96;
 
 /// How far above a changed class a rule can notice the change.
 const PATTERN_DEPTH: usize = 2;
-
-#[derive(Clone, Copy)]
-struct Candidate<'a> {
-    position: usize,
-    rule: &'a Rule,
-    /// `None` for a rule in Rust.
-    case: Option<&'a Case>,
-}
-
-type Dispatch<'a> = FxHashMap<(Stage, Option<Head>, usize), Rc<[Candidate<'a>]>>;
 
 pub(super) struct Rewriter<'a> {
     pub egraph: &'a mut Terms,
@@ -36,11 +27,10 @@ pub(super) struct Rewriter<'a> {
     /// The size at which exploring stops for now.
     explore_limit: usize,
     rules: &'a Rules,
-    exact: bool,
     witness: Witness<'a>,
     dispatch: Dispatch<'a>,
-    /// Fingerprints of the matches that have been applied.
-    applied: FxHashSet<u64>,
+    /// The matches that have been tried: the candidate's number, and a fingerprint.
+    tried: FxHashSet<(usize, u64)>,
     /// Classes that wait for more budget.
     postponed: Vec<Id>,
     /// Classes for the next pass to rewrite, whether or not they have changed.
@@ -62,10 +52,9 @@ impl<'a> Rewriter<'a> {
             limit: usize::MAX,
             explore_limit: 0,
             rules,
-            exact,
             witness,
-            dispatch: Dispatch::default(),
-            applied: FxHashSet::default(),
+            dispatch: Dispatch::new(rules, exact),
+            tried: FxHashSet::default(),
             postponed: Vec::new(),
             resumed: Vec::new(),
             lowered: 0,
@@ -87,16 +76,19 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Applies the lowering rules to every term that is new to them, and to what they add.
+    /// A retired term needs none, since a better one has replaced it.
     pub fn lower(&mut self) {
         // Only the shipped lowerings are known to end.
         let users_limit = self.egraph.len() * 2;
         while self.lowered < self.egraph.len() {
-            let id = Id::from(self.lowered);
             self.lowered += 1;
-            let candidates = self.candidates(Stage::Lower, id);
+            let Some((term, candidates)) = self.live(Stage::Lower, Id::from(self.lowered - 1))
+            else {
+                continue;
+            };
             for &candidate in candidates.iter() {
                 if self.rules.is_shipped(candidate.position) || self.egraph.len() < users_limit {
-                    self.try_rule(candidate, &self.egraph.term(id).clone(), Stage::Lower);
+                    self.try_rule(candidate, &term, Stage::Lower);
                 }
             }
         }
@@ -109,7 +101,7 @@ impl<'a> Rewriter<'a> {
             return;
         }
         for term in self.egraph.written().to_vec() {
-            for &candidate in self.candidates(Stage::Explore, term.id()).iter() {
+            for &candidate in self.dispatch.candidates(Stage::Explore, &term).iter() {
                 if !self.rules.is_shipped(candidate.position) && !self.is_spent() {
                     self.try_rule(candidate, &term, Stage::Explore);
                 }
@@ -148,18 +140,21 @@ impl<'a> Rewriter<'a> {
     pub fn sweep(&mut self, stage: Stage) -> bool {
         let mut changed = false;
         for id in (0..self.egraph.len()).map(Id::from) {
-            let candidates = self.candidates(stage, id);
-            if candidates.is_empty() || self.is_spent() {
-                continue;
-            }
-            if let Some(term) = self.egraph.terms(id).iter().find(|term| term.id() == id).cloned() {
-                candidates
-                    .iter()
-                    .for_each(|&candidate| changed |= self.try_rule(candidate, &term, stage));
+            if let Some((term, candidates)) = self.live(stage, id).filter(|_| !self.is_spent()) {
+                for &candidate in candidates.iter() {
+                    changed |= self.try_rule(candidate, &term, stage);
+                }
             }
         }
         self.egraph.rebuild();
         changed
+    }
+
+    /// A term with the rules of a stage for it, unless it has none or is retired.
+    fn live(&mut self, stage: Stage, id: Id) -> Option<(Term, Rc<[Candidate<'a>]>)> {
+        let candidates = self.dispatch.candidates(stage, self.egraph.term(id));
+        (!candidates.is_empty()).then_some(())?;
+        Some((self.egraph.terms(id).iter().find(|term| term.id() == id)?.clone(), candidates))
     }
 
     /// The classes that changed, and those whose patterns reach down to them, oldest first.
@@ -192,14 +187,16 @@ impl<'a> Rewriter<'a> {
         let terms: smallvec::SmallVec<[Term; 4]> =
             self.egraph.terms(class).iter().cloned().collect();
         for term in &terms {
-            let simplifications = self.candidates(Stage::Simplify, term.id());
-            if simplifications
-                .iter()
-                .any(|&candidate| self.try_rule(candidate, term, Stage::Simplify))
-            {
+            let heads = OperandHeads::of(self.egraph, term);
+            let possible = |candidate: &&Candidate| candidate.may_match(&heads);
+            let simplifications = self.dispatch.candidates(Stage::Simplify, term);
+            let mut simplifications = simplifications.iter().filter(possible);
+            if simplifications.any(|&candidate| self.try_rule(candidate, term, Stage::Simplify)) {
                 changed = true;
             } else if explore {
-                for &candidate in self.candidates(Stage::Explore, term.id()).iter() {
+                for &candidate in
+                    self.dispatch.candidates(Stage::Explore, term).iter().filter(possible)
+                {
                     changed |= self.try_rule(candidate, term, Stage::Explore);
                 }
             }
@@ -210,7 +207,7 @@ impl<'a> Rewriter<'a> {
     /// Returns whether the rule changed what other rules see.
     fn try_rule(
         &mut self,
-        Candidate { position, rule, case }: Candidate,
+        Candidate { position, rule, case, number, .. }: Candidate,
         term: &Term,
         stage: Stage,
     ) -> bool {
@@ -220,8 +217,7 @@ impl<'a> Rewriter<'a> {
                 rewrites.extend(coded.rewrite(self.egraph, term, &Cond::proved))
             }
             (Body::Pattern, Some(case)) => {
-                let is_new =
-                    &mut |fingerprint: u64| self.applied.insert(fingerprint ^ stage as u64);
+                let is_new = &mut |fingerprint: u64| self.tried.insert((number, fingerprint));
                 rule.rewrite_by_case(case, self.egraph, term, &Cond::proved, is_new, &mut rewrites);
             }
             (Body::Pattern, None) => {}
@@ -254,30 +250,5 @@ impl<'a> Rewriter<'a> {
             }
         }
         changed
-    }
-
-    fn candidates(&mut self, stage: Stage, term: Id) -> Rc<[Candidate<'a>]> {
-        let term = self.egraph.term(term);
-        let (op, operand_count) = (term.op(), term.operands().len());
-        let entry = self.dispatch.entry((stage, Head::of(op), operand_count));
-        let build = || {
-            let mut candidates = Vec::new();
-            for (position, rule) in self.rules.iter().enumerate() {
-                let candidate = |case| Candidate { position, rule, case };
-                match &rule.body {
-                    _ if !rule.stages.contains(&stage) || (self.exact && !rule.exact) => {}
-                    Body::Coded(coded) => {
-                        candidates.extend(coded.may_match(op).then(|| candidate(None)))
-                    }
-                    Body::Pattern => {
-                        let cases =
-                            rule.cases.iter().filter(|case| case.may_match(op, operand_count));
-                        candidates.extend(cases.map(|case| candidate(Some(case))));
-                    }
-                }
-            }
-            candidates.into()
-        };
-        entry.or_insert_with(build).clone()
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct Coded {
     name: &'static str,
     /// The ops that it rewrites; none for all.
     heads: &'static [Head],
+    /// An op that one of the operands must have, if the rule needs one.
+    pub operand: Option<Head>,
     rewrite: fn(&mut Draft, &Term) -> Option<Value>,
 }
 
@@ -43,9 +45,10 @@ const RULES: &[Coded] = &[
     Coded::new("gather-as-slices", &[Head::Gather], indices::gather_as_slices),
     Coded::new("scatter-as-update", &[Head::Scatter], indices::scatter_as_update),
     Coded::new("scatter-without-repeats", &[Head::Scatter], indices::scatter_without_repeats),
-    Coded::new("get-past-updates", &[Head::Slice], updates::get_past_updates),
+    Coded::new("get-past-updates", &[Head::Slice], updates::get_past_updates).over(Head::Update),
     Coded::new("updates-as-concatenate", &[Head::Update], updates::updates_as_concatenate),
-    Coded::new("get-of-concatenate", &[Head::Slice], pieces::get_of_concatenate),
+    Coded::new("get-of-concatenate", &[Head::Slice], pieces::get_of_concatenate)
+        .over(Head::Concatenate),
     Coded::new("concatenate-neighbours", CONCATENATE, pieces::concatenate_neighbours),
     Coded::new("concatenate-of-fills", CONCATENATE, pieces::concatenate_of_fills),
     Coded::new("concatenate-of-elementwise", CONCATENATE, same_op::concatenate_of_elementwise),
@@ -53,7 +56,8 @@ const RULES: &[Coded] = &[
         "elementwise-of-concatenate",
         &[Head::Elementwise],
         pieces::elementwise_of_concatenate,
-    ),
+    )
+    .over(Head::Concatenate),
     Coded::new("concatenate-of-views", CONCATENATE, same_op::concatenate_of_views),
     Coded::new("concatenate-of-contractions", CONCATENATE, same_op::concatenate_of_contractions),
     Coded::new("sum-as-updates", SUM, sums::sum_as_updates),
@@ -68,7 +72,11 @@ impl Coded {
         heads: &'static [Head],
         rewrite: fn(&mut Draft, &Term) -> Option<Value>,
     ) -> Coded {
-        Coded { name, heads, rewrite }
+        Coded { name, heads, operand: None, rewrite }
+    }
+
+    const fn over(self, operand: Head) -> Coded {
+        Coded { operand: Some(operand), ..self }
     }
 
     pub(super) fn named(name: &str) -> Result<&'static Coded> {

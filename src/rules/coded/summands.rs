@@ -104,9 +104,14 @@ pub(super) fn summands(draft: &Draft, root: &Term) -> Option<Vec<Summand>> {
     }
     let egraph = draft.egraph;
     let whole = Summand { class: root.id(), window: None, negated: false, factors: Vec::new() };
-    let first_reading = draft.find(root.id(), |term| whole.split(draft, term).map(|_| term.id()));
-    let continues = |user: &Term| whole.split(draft, user).is_some();
-    if first_reading != Some(root.id()) || draft.is_inner(root.id(), continues) {
+    // The oldest term that reads as a sum speaks for its class.
+    let reads = |term: &Term| whole.split(draft, term).is_some();
+    let older = |term: &Term| term.id() < root.id() && reads(term);
+    let continues = |user: &Term| *user.op() == Op::Binary(Binary::Add) || reads(user);
+    if draft.is_inner(root.id(), continues)
+        || !reads(root)
+        || egraph.terms(root.id()).iter().any(older)
+    {
         return None;
     }
     let mut visits: Vec<Visit> = Vec::new();
