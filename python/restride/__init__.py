@@ -6,8 +6,19 @@ Importing the package does not import MLX, PyTensor or PyTorch.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._explain import explain
 from ._loader import Module, Target, current_target, load
-from ._native import Builder, Dim, Error, Optimized, Program, Value, __version__, optimize
+from ._native import (
+    Builder,
+    Dim,
+    Error,
+    Explanation,
+    Optimized,
+    Program,
+    Value,
+    __version__,
+    optimize,
+)
 from ._transforms.fallback import CaptureError, FallbackWarning
 
 if TYPE_CHECKING:
@@ -31,6 +42,7 @@ __all__ = [
     "CaptureError",
     "Dim",
     "Error",
+    "Explanation",
     "FallbackWarning",
     "Module",
     "Optimized",
@@ -40,6 +52,7 @@ __all__ = [
     "__version__",
     "compile",
     "current_target",
+    "explain",
     "grad",
     "load",
     "optimize",

@@ -310,5 +310,37 @@ def optimize(
         budget: how many terms the rules may add for each op. With 0 it is only lowered.
     """
 
+@final
+class Explanation:
+    """What the optimizer did to a program, by which rules, and what that saves.
+
+    It prints as text, and draws itself in a notebook.
+    """
+
+    @property
+    def optimized(self) -> Optimized:
+        """The result that the report is about."""
+
+    def json(self) -> str:
+        """The report as JSON."""
+
+    def html(self) -> str:
+        """The report as one HTML page that loads nothing else."""
+
+    def _repr_html_(self) -> str: ...
+
+def explain(
+    program: Program,
+    name: str,
+    *,
+    mlx: str | None = None,
+    device: str | None = None,
+    exact: bool = False,
+    check_bounds: bool = False,
+    rules: str | None = None,
+    budget: int | None = None,
+) -> Explanation:
+    """As `optimize`, but gives a report with the title `name`."""
+
 def main(args: Sequence[str]) -> int:
     """Runs the `restride` command, and returns its exit status. `args[0]` is its name."""

@@ -5,6 +5,7 @@ mod constant;
 mod convert;
 mod dim;
 mod error;
+mod explain;
 mod program;
 mod subscript;
 mod value;
@@ -26,9 +27,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Error", error::class(module.py())?)?;
     module.add_class::<builder::Builder>()?;
     module.add_class::<dim::Dim>()?;
+    module.add_class::<explain::Explanation>()?;
     module.add_class::<program::Optimized>()?;
     module.add_class::<program::Program>()?;
     module.add_class::<value::Value>()?;
+    module.add_function(wrap_pyfunction!(explain::explain, module)?)?;
     module.add_function(wrap_pyfunction!(program::optimize, module)?)?;
     module.add_function(wrap_pyfunction!(command, module)?)
 }

@@ -24,7 +24,7 @@ impl Program {
 
 /// A program that is ready to be written out, or to be run through `restride.load`.
 #[pyclass(module = "restride", frozen)]
-pub struct Optimized(restride::Optimized);
+pub struct Optimized(pub restride::Optimized);
 
 #[pymethods]
 impl Optimized {
@@ -69,24 +69,35 @@ pub fn optimize(
     budget: Option<usize>,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
-    let work = || {
-        let mut target = Target::default();
-        if let Some(version) = mlx {
-            target = target.mlx(version.parse()?);
-        }
-        if let Some(device) = device {
-            target = target.device(device.parse()?);
-        }
-        let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
-        if let Some(source) = rules {
-            let mut rules = Rules::default();
-            rules.load(source)?;
-            options = options.rules(rules);
-        }
-        if let Some(budget) = budget {
-            options = options.budget(budget);
-        }
-        restride::optimize(program, &options)
-    };
+    let work =
+        || restride::optimize(program, &options(mlx, device, exact, check_bounds, rules, budget)?);
     py.detach(work).or_raise().map(Optimized)
+}
+
+/// The options that the keywords of `optimize` stand for.
+pub fn options(
+    mlx: Option<&str>,
+    device: Option<&str>,
+    exact: bool,
+    check_bounds: bool,
+    rules: Option<&str>,
+    budget: Option<usize>,
+) -> restride::Result<Options> {
+    let mut target = Target::default();
+    if let Some(version) = mlx {
+        target = target.mlx(version.parse()?);
+    }
+    if let Some(device) = device {
+        target = target.device(device.parse()?);
+    }
+    let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
+    if let Some(source) = rules {
+        let mut rules = Rules::default();
+        rules.load(source)?;
+        options = options.rules(rules);
+    }
+    if let Some(budget) = budget {
+        options = options.budget(budget);
+    }
+    Ok(options)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::failure::Outcome;
 use super::{output, source::Source, target::TargetArgs};
-use crate::pipeline::optimize;
+use crate::pipeline::{Options, optimize};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,6 +21,10 @@ pub(super) struct Args {
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+
+    /// Also write each stage to a new folder in this one. RESTRIDE_DUMP is read too
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -42,7 +46,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     if args.emit != Emit::Sexp {
         output::refuse_to_replace(&args.file, args.output.as_deref(), "the code", "-o")?;
     }
-    let options = args.target.options()?;
+    let options = args.dump.iter().fold(args.target.options()?, Options::dump);
     let code = optimize(&source.program()?, &options).and_then(|optimized| match args.emit {
         Emit::Python => optimized.python(),
         Emit::Rust => optimized.rust(),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::failure::Outcome;
+use crate::error::Result;
 use crate::pipeline::{DEFAULT_BUDGET, Options};
 use crate::rules::Rules;
 use crate::target::{Device, Target, Version};
@@ -16,6 +17,10 @@ pub(super) struct TargetArgs {
     /// The device to run on: cpu, gpu, or for one kind of GPU, metal or cuda [default: all]
     #[arg(long)]
     pub device: Option<Device>,
+
+    /// Work around this hazard even if the target is not known to have it; may be repeated
+    #[arg(long, value_name = "HAZARD", value_parser = hazard)]
+    pub avoid: Vec<String>,
 
     /// Use only rewrites that keep every bit
     #[arg(long)]
@@ -34,10 +39,18 @@ pub(super) struct TargetArgs {
     pub rules: Vec<PathBuf>,
 }
 
+fn hazard(name: &str) -> Result<String> {
+    Target::default().avoid(name).map(|_| name.into())
+}
+
 impl TargetArgs {
     pub fn target(&self) -> Target {
         let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
-        self.device.into_iter().fold(target, Target::device)
+        let target = self.device.into_iter().fold(target, Target::device);
+        let names = self.avoid.iter().map(String::as_str);
+        names.fold(target, |target, name| {
+            target.avoid(name).expect("the parser has checked the name")
+        })
     }
 
     pub fn options(&self) -> Outcome<Options> {

@@ -1,8 +1,9 @@
 //! The way through: a program in, code for a target out.
 
+mod dump;
 mod segments;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::PathBuf};
 
 use crate::build::with_bounds_checks;
 use crate::egraph::Terms;
@@ -14,6 +15,7 @@ use crate::plan::{self, Plan};
 use crate::rules::Rules;
 use crate::saturate::{Firing, Report, Stop, saturate};
 use crate::target::Target;
+use dump::Dump;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
 pub(crate) const DEFAULT_BUDGET: usize = 8;
@@ -29,12 +31,20 @@ pub struct Options {
     check_bounds: bool,
     pub(crate) rules: Rules,
     pub(crate) budget: usize,
+    dump: Option<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Options {
         let (target, rules) = Default::default();
-        Options { target, exact: false, check_bounds: false, rules, budget: DEFAULT_BUDGET }
+        Options {
+            target,
+            exact: false,
+            check_bounds: false,
+            rules,
+            budget: DEFAULT_BUDGET,
+            dump: None,
+        }
     }
 }
 
@@ -63,6 +73,12 @@ impl Options {
     /// With 0 the program is only lowered.
     pub fn budget(self, terms_per_op: usize) -> Options {
         Options { budget: terms_per_op, ..self }
+    }
+
+    /// Makes [`optimize`] write each stage to a new, numbered folder in this one. Without this,
+    /// the environment variable `RESTRIDE_DUMP` may name the folder.
+    pub fn dump(self, folder: impl Into<PathBuf>) -> Options {
+        Options { dump: Some(folder.into()), ..self }
     }
 }
 
@@ -99,7 +115,13 @@ impl Observer for () {}
 /// # Ok::<(), restride::Error>(())
 /// ```
 pub fn optimize(program: &Program, options: &Options) -> Result<Optimized> {
-    observe(&*prepared(program, options)?, options, &mut ())
+    let program = prepared(program, options)?;
+    let Some(mut dump) = Dump::start(&program, options) else {
+        return observe(&program, options, &mut ());
+    };
+    let result = observe(&program, options, &mut dump);
+    dump.finish(&result);
+    result
 }
 
 /// The program that the search starts from.

@@ -6,6 +6,9 @@ mod gradients;
 mod cli;
 mod mlx_rs;
 
+mod dumps;
+mod explain;
+
 mod forms;
 mod scale;
 

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 import mlx.core as mx
 
+from .._loader import Module
 from . import trees
 from .capture.graph import Graph
 from .capture.trace import Trace
@@ -69,7 +70,7 @@ def compile(
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     function = fun
-    tracer = _Tracer(function, inputs, outputs, strict=strict, exact=exact)
+    tracer = Tracer(function, inputs, outputs, strict=strict, exact=exact)
     fallback = Fallback("compile", function, strict)
 
     def fresh(traced: Callable[..., Any]) -> Callable[..., Any]:
@@ -93,7 +94,7 @@ def compile(
     return compiled
 
 
-class _Tracer:
+class Tracer:
     """What `mx.compile` traces: the function, with optimized results in place of its own."""
 
     def __init__(
@@ -123,10 +124,13 @@ class _Tracer:
         if changed:
             graph = Graph([outputs[k] for k in changed])
             operands = graph.operands()
-            results = rewrite(graph, exact=self.exact).traced(*operands)
+            results = self.rewrite(graph).traced(*operands)
             for k, array in zip(changed, results, strict=True):
                 arrays[k] = array
         values = iter(arrays)
         result = trees.rebuilt(trace.result, values)
         trees.fill(self.outputs, values)
         return result
+
+    def rewrite(self, graph: Graph) -> Module:
+        return rewrite(graph, exact=self.exact)

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Listed, Listing};
-use crate::ir::Dim;
+use crate::ir::{Dim, Op, Tensor};
+use crate::text::show_values;
 
 impl Listing {
     pub fn to_json(&self) -> Value {
@@ -19,6 +20,7 @@ impl Listing {
             "operands": listed.operands,
             "form": format!("({})", self.spell(listed, |operand| format!("%{operand}"))),
             "label": self.label(listed),
+            "fill": fill(listed),
             "name": listed.name.as_deref(),
             "dtype": listed.ty.dtype.to_string(),
             "shape": listed.ty.shape.iter().map(length).collect::<Vec<_>>(),
@@ -32,4 +34,10 @@ impl Listing {
             "emitted_lines": listed.emitted_lines,
         })
     }
+}
+
+/// The one number of a filled array, as the format writes it.
+fn fill(listed: &Listed) -> Option<String> {
+    let Op::Full { value, .. } = listed.op else { return None };
+    Some(show_values(&Tensor::new(listed.ty.dtype, &[], [value]).ok()?))
 }

@@ -57,6 +57,8 @@ struct Parser {
     builder: Builder,
     /// What each name stands for, and the line that defines it.
     names: IndexMap<String, (Operand, u32), FxBuildHasher>,
+    /// How many requirements there were at `(require nothing-else)`.
+    requirement_limit: Option<usize>,
 }
 
 /// A call whose operands are being read.
@@ -103,13 +105,18 @@ impl Parser {
                 self.define(text, operand, name);
             }
             ("let", _) => return Err(form.expected("`(let NAME EXPR)`")),
+            ("require", [word]) if word.atom() == Some("nothing-else") => {
+                self.requirement_limit = Some(self.builder.requirements().len());
+            }
             ("require", _) => self.require(form, rest)?,
             ("assert", _) => self.assert(form, rest)?,
             ("output", []) => return Err(form.error("`output` needs at least one expression")),
             ("output", _) => {
                 let outputs =
                     rest.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;
-                return self.builder.finish(&outputs).map(Some);
+                let mut program = self.builder.finish(&outputs)?;
+                program.requirements.truncate(self.requirement_limit.unwrap_or(usize::MAX));
+                return Ok(Some(program));
             }
             (name, _) if is_op(name) => {
                 return Err(

@@ -20,6 +20,8 @@ impl Program {
             lines += &line("input", parts.into_iter().chain(renaming(own)));
         }
         lines.extend(self.requirements.iter().map(|each| requirement(each, &names)));
+        // Reading an op may require again, in other words, what is known to hold.
+        lines += &line("require", [atom("nothing-else")]);
         let mention = |value| atom(names.of(value).expect("every value has a name"));
         for value in graph.values().filter(|&value| !matches!(graph[value].op, Op::Input { .. })) {
             let tree = Form::of(graph, value, &names).into_tree(&names, mention);

@@ -1,0 +1,64 @@
+//! Reports on what the optimizer did.
+
+use pyo3::prelude::*;
+
+use crate::error::OrRaise;
+use crate::program::{Optimized, Program, options};
+
+/// What the optimizer did to a program, by which rules, and what that saves.
+#[pyclass(module = "restride", frozen)]
+pub struct Explanation(restride::Explanation);
+
+#[pymethods]
+impl Explanation {
+    /// The result that the report is about.
+    #[getter]
+    fn optimized(&self) -> Optimized {
+        Optimized(self.0.optimized().clone())
+    }
+
+    /// The report as JSON.
+    fn json(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.json())
+    }
+
+    /// The report as one HTML page that loads nothing else.
+    fn html(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.html())
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.to_string())
+    }
+
+    /// The page in a frame, which keeps its style and its script apart from the notebook's.
+    fn _repr_html_(&self, py: Python<'_>) -> String {
+        let page = self.html(py).replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;");
+        let style = "width: 100%; height: 800px; border: 0";
+        format!(
+            r#"<iframe title="restride" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>"#
+        )
+    }
+}
+
+/// As `optimize`, but gives a report with the title `name`.
+#[pyfunction]
+#[pyo3(signature = (
+    program, name, *, mlx=None, device=None, exact=false, check_bounds=false, rules=None, budget=None
+))]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+pub fn explain(
+    program: &Bound<'_, Program>,
+    name: &str,
+    mlx: Option<&str>,
+    device: Option<&str>,
+    exact: bool,
+    check_bounds: bool,
+    rules: Option<&str>,
+    budget: Option<usize>,
+) -> PyResult<Explanation> {
+    let (py, program) = (program.py(), &program.get().0);
+    let work =
+        || restride::explain(program, &options(mlx, device, exact, check_bounds, rules, budget)?);
+    py.detach(work).or_raise().map(|explanation| Explanation(explanation.source(name, "")))
+}
