@@ -68,7 +68,8 @@ def program(build: Callable[..., Any], arguments: list[Any], grad: bool, mode: s
     inputs = [pt.tensor(dtype=x.dtype.name, shape=(None,) * x.ndim) for x in arguments]
     outputs = [build(*inputs)]
     if grad:
-        outputs = pt.grad(pt.sin(outputs[0]).sum(), [x for x in inputs if x.dtype == "float32"])
+        loss = pt.sin(outputs[0]) if build is unrolled else outputs[0] ** 2
+        outputs = pt.grad(loss.sum(), [x for x in inputs if x.dtype == "float32"])
     function = pytensor.function(inputs, outputs, mode=mode or pytensor.Mode("py", None))
     return partial(function, *arguments)
 

@@ -116,6 +116,35 @@ def test_a_new_count_keeps_the_program_before_the_split():
     assert len(sources(function)) == 1 + 3
 
 
+def recurrence(x, weight):
+    states = [x[-1]]
+    for t in range(9):
+        states.append(pt.tanh(states[-1] * weight + x[t]))
+    return states
+
+
+@pytest.mark.parametrize("shape", [(10, 1, 2), (10, 0), (10,)], ids=str)
+def test_an_unrolled_recurrence_and_its_gradient(shape):
+    check(lambda x: recurrence(x[::-1], 0.9)[-1], (floats(*shape),), gradient=True)
+
+
+def test_a_recurrence_takes_one_split_and_its_gradient_one_scan():
+    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, 3),), gradient=True))
+    assert (source.count('HOST["rows'), source.count('HOST["Cumprod')) == (1, 1)
+    assert source.count("mx.square") < 4
+
+
+def test_nested_products_that_feed_their_own_factors():
+    def program(x):
+        factors, products = [x[0], x[1]], []
+        for t in range(2, 24):
+            products.append(pt.mul(*factors))
+            factors.append(pt.cos(products[-1]) if t == 6 else pt.cos(x[t] + x[t].sum()))
+        return products
+
+    check(program, (floats(24, 3),), mode=UNREWRITTEN)
+
+
 def test_large_constants():
     order, table = np.random.default_rng(0).permutation(2000), floats(2000)
     check(lambda x: x[order].set(x * table) + np.ones(2000), (floats(2000, seed=1),), gradient=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
-from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.basic import Apply
 from pytensor.scalar import basic as scalar
 from pytensor.scalar.math import Sigmoid
 from pytensor.tensor.blas import BatchedDot
@@ -14,6 +14,7 @@ from pytensor.tensor.extra_ops import CumOp
 from pytensor.tensor.math import Dot
 
 from .. import Builder, Value
+from ._products import most_shared_first
 from ._registry import translates
 from ._schedule import is_discrete, is_mask
 from ._shapes import stand_in
@@ -97,30 +98,15 @@ def _elementwise(trace: Trace, node: Apply) -> Value:
 
     if is_mask(node.outputs[0]):
         dtype = scalar.upcast(*(x.type.dtype for x in node.inputs))
-    inputs = _most_shared_first(trace, node) if len(node.inputs) > 2 else node.inputs
+    inputs = node.inputs
+    if op in (scalar.Add, scalar.Mul) and len(inputs) > 2:
+        inputs = most_shared_first(trace.schedule.graph, node, trace.schedule.position)
     operands = [trace.cast(trace.value(x), dtype) for x in inputs]
     if op in _UNARY:
         return b.unary(_UNARY[op], operands[0])
     if op in _BINARY:
         return reduce(lambda left, right: b.binary(_BINARY[op], left, right), operands)
     return _OTHERS[op](b, *operands)
-
-
-def _most_shared_first(trace: Trace, node: Apply) -> list[Variable]:
-    """Orders the terms of a long sum or product so that it starts as its neighbours do.
-
-    PyTensor flattens `a*b`, `a*b*c`, `a*b*c*d` and so on into separate products, as in the
-    gradient of an unrolled recurrence. In this order they share their partial products again.
-    """
-    op, clients = _scalar_op(node), trace.schedule.graph.clients
-    if op not in (scalar.Add, scalar.Mul):
-        return node.inputs
-
-    def rank(x: Variable) -> tuple[int, int]:
-        uses = sum(_scalar_op(client) is op for client, _ in clients[x])
-        return -uses, trace.schedule.position.get(x.owner, -1)
-
-    return sorted(node.inputs, key=rank)
 
 
 def _is_core_reduction(node: Apply) -> bool:

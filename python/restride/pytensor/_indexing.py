@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import mlx.core as mx
 from pytensor.graph.basic import Apply, Variable
 from pytensor.tensor.subtensor import (
     AdvancedIncSubtensor,
@@ -36,10 +37,22 @@ def _positions(node: Apply) -> list[Variable]:
 def _read(trace: Trace, node: Apply) -> Value:
     subscript = Subscript(trace, node, _items(node), keep_mask=False)
     windows, items = subscript.build()
-    x = trace.value(node.inputs[0])
+    x, shape = trace.value(node.inputs[0]), trace.shape(node.inputs[0])
+    reads = trace.schedule.stepped_rows.get(node.inputs[0], ())
+    if node in reads and shape[0] <= 2 * len(reads) and 0 not in shape:
+        if x not in trace.region.rows:
+            row = (x.dtype, shape[1:])
+            trace.region.rows[x] = trace.region.call("rows", _unstack, [x], [row] * shape[0])
+        return trace.region.rows[x][items[0]]
     for window in windows:
         x = x[window]
     return x[items]
+
+
+def _unstack(x: mx.array) -> list[mx.array]:
+    """Every row by one primitive, where a subscript takes two for each."""
+    # Before MLX 0.32.4, the pieces of an array with a negative stride are read wrongly.
+    return list(mx.split(mx.contiguous(x).flatten(0, 1), x.shape[0]))
 
 
 @translates(IncSubtensor, AdvancedIncSubtensor, sizes=_bounds, indices=_positions)

@@ -34,6 +34,8 @@ class Region:
 
     def __init__(self) -> None:
         self.builder = Builder()
+        self.rows: dict[Value, list[Value]] = {}
+        """The arrays that have been split into their rows."""
         self._arguments: list[tuple[Hashable, mx.Dtype]] = []
         self._constants: Slots = {}
         self._checks: list[tuple[Value, type[Exception], str]] = []

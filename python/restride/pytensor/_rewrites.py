@@ -12,16 +12,18 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import Sum
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 
+from ._products import scan_products
 from ._schedule import is_mask
 
 _check_mask = CheckAndRaise(IndexError, "boolean index did not match indexed array")
 
 
 def prepared(graph: FunctionGraph) -> FunctionGraph:
-    """A copy of the graph, with inner graphs spelled out and masks folded."""
+    """A copy of the graph, with inner graphs spelled out, masks folded and products shared."""
     graph = FunctionGraph(graph.inputs, graph.outputs, clone=True)
     in2out(_inline, ignore_newtrees=False).rewrite(graph)
     in2out(_fold_into_sum, _fold_into_update).rewrite(graph)
+    scan_products(graph)
     return graph
 
 

@@ -1,14 +1,18 @@
 """The order of a graph's nodes, and which of them had better run on the host."""
 
+from collections import defaultdict
+
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.scalar.basic import ScalarOp
 from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.elemwise import CAReduce, Elemwise
-from pytensor.tensor.subtensor import AdvancedSubtensor
+from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, Subtensor
 from pytensor.tensor.type import discrete_dtypes
 
 from ._registry import translation_of
+
+_MIN_STEPS = 8
 
 
 def is_discrete(variable: Variable) -> bool:
@@ -38,6 +42,8 @@ class Schedule:
         self.last_use.update(dict.fromkeys(graph.outputs, len(self.nodes)))
         self.bookkeeping = _bookkeeping(self.nodes)
         """The integer arithmetic that leads to sizes and indices."""
+        self.stepped_rows = _stepped_rows(graph, self.nodes)
+        """For each array whose rows an unrolled loop reads one a step, those reads."""
 
 
 def _by_stage(nodes: list[Apply]) -> list[Apply]:
@@ -66,3 +72,22 @@ def _bookkeeping(nodes: list[Apply]) -> set[Apply]:
             found.add(node)
             wanted.update(node.inputs)
     return found
+
+
+def _stepped_rows(graph: FunctionGraph, nodes: list[Apply]) -> dict[Variable, set[Apply]]:
+    """Rows that are used side by side, or only copied, are left to the optimizer to merge."""
+    depth: dict[Apply | None, int] = {None: 0}
+    reads = defaultdict(set)
+    for node in nodes:
+        depth[node] = max((depth[x.owner] for x in node.inputs), default=0) + 1
+        is_row = isinstance(node.op, Subtensor) and node.op.idx_list == (0,)
+        if is_row and isinstance(node.inputs[1], Constant) and node.outputs[0].type.ndim > 0:
+            reads[node.inputs[0]].add(node)
+
+    def first_use(read: Apply) -> int:
+        users = (client for client, _ in graph.clients[read.outputs[0]])
+        return min(
+            (depth.get(x, 0) for x in users if not isinstance(x.op, IncSubtensor)), default=0
+        )
+
+    return {x: rows for x, rows in reads.items() if len(set(map(first_use, rows))) >= _MIN_STEPS}

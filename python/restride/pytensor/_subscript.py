@@ -162,10 +162,11 @@ def _as_slice(chosen: range) -> slice:
 
 
 def _check_range(length: int, index: np.ndarray) -> tuple[()]:
-    if index.size:
-        for extreme in (int(index.min()), int(index.max())) if index.ndim else (int(index),):
-            if not -length <= extreme < length:
-                raise IndexError(f"index {extreme} is out of bounds for axis with size {length}")
+    # For a few numbers, Python's loop takes less time than the start of NumPy's.
+    suspects = index.ravel().tolist() if index.size <= 64 else [index.min(), index.max()]
+    for number in suspects:
+        if not -length <= int(number) < length:
+            raise IndexError(f"index {number} is out of bounds for axis with size {length}")
     return ()
 
 
