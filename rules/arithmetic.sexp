@@ -44,6 +44,9 @@
   (** ?x 2) => (square ?x)
   :if (or (integer ?x) (float ?x)) :exact true :stage simplify)
 
+; x * -1 = -x, which can then cancel.
+(rule times-minus-one (* ?x -1) => (negative ?x) :if (float ?x) :exact true)
+
 ; -(-x) = x
 (rule negative-of-negative (negative (negative ?x)) => ?x :exact true :stage simplify)
 

@@ -33,6 +33,7 @@
 
 (rust-rule concatenate-of-views "concatenate(view(a), view(b), ...) => view(concatenate(a, b, ...))"
   (concatenate ?a ?a ?a :axis ?k)
+  (concatenate (broadcast_to ?a :shape ?s) (broadcast_to ?a :shape ?t) :axis ?k)
   (concatenate (broadcast_to ?a :shape ?s) (broadcast_to ?b :shape ?t) :axis ?k)
   (concatenate (transpose ?a :axes ?p) (transpose ?b :axes ?p) :axis ?k)
   (concatenate (reshape ?a :shape ?s) (reshape ?b :shape ?s) :axis ?k)

@@ -125,6 +125,9 @@ forms! {
         => "set cumsum get";
     gather_through_matmul: r#"(output (get (matmul (exp x) w) "i"))"# => "matmul exp get";
     rolls_cancel: "(output (roll (exp (roll x :shift 3 :axis 1)) :shift -3 :axis 1))" => "exp";
+    rolls_as_slices_cancel:
+        r#"(let r (* (concatenate (get x "3:") (get x ":3") :axis 0) (get y "0")))
+           (output (concatenate (get r "-3:") (get r ":-3") :axis 0))"# => "* get";
     constants_fold: "(output (* x (+ (ones_like x) (* (full :shape () :value 2 :dtype float32) 3))))" => "*";
     named_dimensions:
         r#"(input x float32 (n d)) (output (grad (sum (** (get x "::-1") 2)) x))"# => "*";

@@ -67,11 +67,17 @@ pub(super) fn concatenate_of_views(draft: &mut Draft, term: &Term) -> Option<Val
     let egraph = draft.egraph;
     let (pieces, shape) = (term.operands(), &egraph.ty(term.id()).shape);
     let first = egraph.find(pieces[0]);
-    if pieces.iter().all(|&piece| egraph.find(piece) == first)
-        && draft.holds(egraph.ty(first).shape[axis].equals(1))
+    let source_of = |piece: Id| {
+        let source =
+            |term: &Term| matches!(term.op(), Op::Broadcast(_)).then(|| term.operands()[0]);
+        egraph.find(draft.find(piece, source).unwrap_or(piece))
+    };
+    let repeated = source_of(first);
+    if pieces.iter().all(|&piece| source_of(piece) == repeated)
+        && draft.holds(egraph.ty(repeated).shape[axis].equals(1))
     {
-        let first = draft.value(first);
-        return draft.push(Op::Broadcast(shape.clone()), &[first]);
+        let repeated = draft.value(repeated);
+        return draft.push(Op::Broadcast(shape.clone()), &[repeated]);
     }
     egraph.terms(first).iter().find_map(|model| {
         let op = model.op();

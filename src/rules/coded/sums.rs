@@ -3,12 +3,15 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::super::geometry::extent;
+use super::super::geometry::{disjoint, extent};
 use super::Draft;
 use super::assemble::{Write, write_in_turn};
 use super::summands::{Summand, summands};
 use crate::egraph::{Id, Term};
 use crate::ir::{Binary, Cond, Dim, Mode, Op, Range, Scalar, Type, Unary, Value, Window};
+
+/// With more windows than this, they are not compared with each other.
+const MAX_COMPARED: usize = 32;
 
 /// Values to add, and for each whether to subtract it instead.
 type Signed = Vec<(Value, bool)>;
@@ -40,14 +43,21 @@ impl Sum {
 
     /// The placed terms, added in place into the sum of the others.
     fn build(mut self, draft: &mut Draft, ty: &Type) -> Option<Value> {
-        let base = match self.0.shift_remove(&None) {
+        let whole = self.0.shift_remove(&None);
+        let onto_zeros = whole.is_none() && self.0.len() <= MAX_COMPARED;
+        let base = match whole {
             Some(terms) => add_up(draft, terms)?,
             None => draft.full(0, ty.clone())?,
         };
-        let write = |(window, terms): (Option<Window>, Signed)| {
-            Some(Write { window: window?, mode: Mode::Inc, value: add_up(draft, terms)? })
-        };
-        let writes = self.0.into_iter().map(write).collect::<Option<_>>()?;
+        let mut writes: Vec<Write> = Vec::new();
+        for (window, terms) in self.0 {
+            let window = window?;
+            // Where there are only zeros yet, a write does what an add does, and reads nothing.
+            let apart = || writes.iter().map(|earlier| disjoint(&earlier.window, &window));
+            let mode =
+                if onto_zeros && draft.holds(Cond::all(apart())) { Mode::Set } else { Mode::Inc };
+            writes.push(Write { window, mode, value: add_up(draft, terms)? });
+        }
         write_in_turn(draft, base, writes)
     }
 }
