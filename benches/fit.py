@@ -20,6 +20,9 @@ import restride
 
 RATES = Path(__file__).parent.parent / "src/target/cost/rates.json"
 
+# A kind of work, another, and how many times the first's rate the second has.
+TIED = [("bytes_written", "bytes_read", 0.5), ("kernels", "calls", 0.15)]
+
 # x and y are (rows, 1024), w is (1024, 256), and i has one index of a row of x for each row.
 PROBES = {
     "add": "(+ x y)",
@@ -104,12 +107,18 @@ def main() -> None:
     works = [work_of(program(PROBES[name], rows), device) for name, rows in cases]
     kinds = list(works[0])
     # The last column is the cost of a call as such, which no form of the program changes.
-    amounts = np.array([[*work.values(), 1.0] for work in works])
-    relative = amounts / times[:, None]
-    norms = np.linalg.norm(relative, axis=0)
+    relative = np.array([[*work.values(), 1.0] for work in works]) / times[:, None]
+    # Each column of `mixes` is a free parameter. Kinds that the probes hardly tell apart are tied,
+    # so that noise cannot put all their cost on one of them.
+    mixes = np.eye(len(kinds) + 1)
+    for kind, tied, ratio in TIED:
+        mixes[kinds.index(tied), kinds.index(kind)] = ratio
+    mixes = np.delete(mixes, [kinds.index(tied) for _, tied, _ in TIED], axis=1)
+    design = relative @ mixes
+    norms = np.linalg.norm(design, axis=0)
     # No work is free: a rate of zero would let extraction add any amount of it.
-    floor = 0.02 / relative.max(axis=0)
-    rates = floor + nnls(relative / norms, 1 - relative @ floor)[0] / norms
+    floor = 0.02 / design.max(axis=0)
+    rates = mixes @ (floor + nnls(design / norms, 1 - design @ floor)[0] / norms)
     errors = relative @ rates - 1
     for (name, rows), time, error in zip(cases, times, errors, strict=True):
         print(f"{name:20} {rows:6} rows {time * 1e6:10.1f} us, predicted {error:+.0%}")

@@ -35,7 +35,7 @@ class Form:
 class Result:
     name: str
     family: str
-    # What any form must read and write: the arguments that it needs are not told apart.
+    # Of the arguments and the results, which a perfect form would read and write once.
     bytes: int
     forms: dict[str, Form]
 
@@ -141,9 +141,9 @@ def main() -> None:
         for form in sorted({"restride", "file"} & set(results[-1].forms), reverse=True):
             print(row(results[-1], bandwidth, form), flush=True)
     print("\nGeometric means")
-    for label, classic in (("The eleven classic workloads", True), ("The others", False)):
+    for label, classic in (("classic workloads", True), ("others", False)):
         if group := [r for r in results if (r.family == "classic") == classic]:
-            print(summary(label if not options.names else "These", group))
+            print(summary(f"{len(group)} {label}", group))
     report = {"title": title, "results": [asdict(result) for result in results]}
     if options.json:
         options.json.write_text(json.dumps(report, indent=1))

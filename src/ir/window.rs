@@ -87,10 +87,6 @@ impl Window {
         self.iter().zip(inner.iter()).map(|(outer, inner)| outer.then(inner)).collect()
     }
 
-    pub fn is_whole(&self, shape: &[Dim]) -> Cond {
-        Cond::all(self.iter().zip(shape).map(|(range, length)| range.is_whole(length)))
-    }
-
     /// Whether every step is positive.
     pub fn is_forward(&self) -> Cond {
         Cond::all(self.iter().map(|range| range.step.at_least(1)))

@@ -3,14 +3,16 @@
 //! `mx.compile` prints them into the kernel's source, and names the kernel by their texts run
 //! together. Each constant gets the cheapest of three forms that is sound:
 //!
-//! - As it is, if it prints exactly and is either short or the only one in its kernel.
+//! - As it is, if it prints exactly and is short, or the only one in its kernel, or among
+//!   a few whose texts can be read in one way only.
 //! - Marked, if it prints exactly: the kernel computes it from its negative. The minus sign then
 //!   shows where it starts, and the extra op, which the kernel's compiler folds away, sets the
 //!   kernel apart from those of other programs. A call pays only where `mx.compile`'s limit on
 //!   depth leaves that op outside the kernel.
 //! - Hidden behind `mx.contiguous`, so that the kernel reads it from memory. A call pays for one op.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::fusion::Fusion;
 use super::{Call, Plan, Step, StepId};
@@ -92,21 +94,26 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
         }
     }
 
+    let mut constants: FxHashMap<StepId, IndexSet<(Scalar, DType), FxBuildHasher>> =
+        FxHashMap::default();
     // `None` stands for "several".
-    let mut only_constant: FxHashMap<StepId, Option<StepId>> = FxHashMap::default();
     let mut only_group: FxHashMap<StepId, Option<StepId>> = FxHashMap::default();
-    let note = |map: &mut FxHashMap<StepId, Option<StepId>>, key, value| {
-        map.entry(key).or_insert(Some(value)).take_if(|only| *only != value);
-    };
     for &(user, _, constant, _) in uses.iter().filter(|(.., garbled)| garbled.is_none()) {
-        note(&mut only_constant, fusion.group(user), constant);
-        note(&mut only_group, constant, fusion.group(user));
+        let (group, Step { call, ty, .. }) = (fusion.group(user), &steps[constant]);
+        if let Call::Scalar(value) = *call {
+            constants.entry(group).or_default().insert((value, ty.dtype));
+        }
+        only_group.entry(constant).or_insert(Some(group)).take_if(|only| *only != group);
     }
+    let mut verdicts: FxHashMap<Vec<(Scalar, DType)>, bool> = FxHashMap::default();
+    let is_plain = |(group, own): (StepId, IndexSet<_, _>)| {
+        let confused = |own: &Vec<_>| own.len() > 1 && plan.target.may_confuse(own);
+        (group, !*verdicts.entry(Vec::from_iter(own)).or_insert_with_key(confused))
+    };
+    let is_plain: FxHashMap<StepId, bool> = constants.into_iter().map(is_plain).collect();
     let form = |user: StepId, constant: StepId| {
         let Call::Scalar(value) = steps[constant].call else { return None };
-        if is_short(value)
-            || (only_constant[&fusion.group(user)].is_some() && !fusion.is_open(user))
-        {
+        if is_short(value) || (is_plain[&fusion.group(user)] && !fusion.is_open(user)) {
             return None;
         }
         // A marker with users in two kernels would be a kernel of its own.

@@ -2,6 +2,7 @@
 
 pub(crate) mod cost;
 mod hazard;
+mod literals;
 #[cfg(test)]
 mod tests;
 mod version;

@@ -131,12 +131,24 @@ impl Auditor<'_> {
                 let is_marked = text.starts_with('-')
                     && op.shape.is_empty()
                     && op.inputs.iter().all(|&x| x == input);
-                if literals.len() > 1 && splits(&text) && !is_marked {
+                if literals.len() > 1
+                    && splits(&text)
+                    && !is_marked
+                    && self.may_confuse(arrays, &literals)
+                {
                     self.meets(op.step, "const_digits_run_together");
                 }
                 self.check_literal(op, value, array.dtype);
             }
         }
+    }
+
+    fn may_confuse(&self, arrays: &[Array], literals: &BTreeSet<usize>) -> bool {
+        let constant = |&input: &usize| match arrays[input].kind {
+            Kind::Literal(value) => Some((value, arrays[input].dtype)),
+            _ => None,
+        };
+        self.target.may_confuse(&literals.iter().filter_map(constant).collect::<Vec<_>>())
     }
 
     fn check_literal(&mut self, op: &Array, value: Scalar, dtype: DType) {

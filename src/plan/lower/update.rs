@@ -14,6 +14,7 @@ impl Lowering<'_> {
         window: &Window,
         mode: Mode,
     ) -> StepId {
+        let is_view = self.program.graph[value].op.is_view();
         let (ty, mut value) = (self.program.graph.ty(base), self.compact(value));
         if is_empty(&window.shape()) == Cond::TRUE {
             return self.compact(base);
@@ -40,7 +41,14 @@ impl Lowering<'_> {
         let base = self.whole(base);
         let hazard = self.hazard_of_inc(&window);
         let is_refused = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
-        let is_native = hazard.is_none() && !is_refused && ty.dtype != DType::Bool;
+        // On the CPU `.at[].add` goes element by element, some ten times slower than a read, an
+        // add and a write, unless the value and the window are laid out alike.
+        let is_alike = self.ty(value).rank() == 0 || (!is_view && is_one_block(&window, &ty.shape));
+        // The read may keep MLX from reusing the base, which only a large window makes up for.
+        let size = |shape: &[Dim]| element_count(shape).typical();
+        let is_large = size(&window.shape()) > size(&ty.shape) / 8;
+        let is_slow = self.target.includes_cpu() && !is_alike && is_large;
+        let is_native = hazard.is_none() && !is_refused && !is_slow && ty.dtype != DType::Bool;
         if mode == Mode::Set || is_native {
             let update = self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
             return self.unless_empty(update, &window);
@@ -153,4 +161,11 @@ impl Lowering<'_> {
         let values = self.gather(flat, &[last], axis);
         self.avoids("set_duplicates", values)
     }
+}
+
+/// Whether the elements of the window lie next to each other in a dense array of this shape.
+fn is_one_block(window: &Window, shape: &[Dim]) -> bool {
+    let mut long = window.iter().zip(shape).skip_while(|(range, _)| range.count.is(1));
+    long.next().is_none_or(|(outermost, _)| outermost.step.is(1))
+        && long.all(|(range, length)| range.is_whole(length).proved())
 }

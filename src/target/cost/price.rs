@@ -66,7 +66,10 @@ impl Price {
             Op::SliceGrad { window, .. } => result.write() + result.window(window).write(),
             Op::Update { window, mode: Mode::Set } => result.window(window).write(),
             Op::Update { window, mode: Mode::Inc } => {
-                result.window(window).read() + result.window(window).write()
+                // Most incs run as a read, an add into a temporary, and a write.
+                let (place, sum) =
+                    (result.window(window), Layout::dense(&ty.with_shape(window.shape())));
+                place.read() + sum.write() + place.write()
             }
             Op::Gather { .. } | Op::TakeAlong { .. } => {
                 let indices = operands[1].elements() * (operands.len() - 1) as f64;
