@@ -7,7 +7,7 @@ use symbolic_expressions::Sexp;
 
 use super::literal;
 use crate::ir::{Dim, Op, Program, Value};
-use crate::text::parse::{is_identifier, is_name};
+use crate::text::parse::{is_anonymous, is_identifier, is_name};
 use crate::text::sexp::{atom, list};
 
 /// Words with a meaning of their own in a subscript, or at the head of a shape.
@@ -82,6 +82,10 @@ impl Names {
             stem = wanted.replace(|c: char| !c.is_alphanumeric(), "_");
         }
         if !is_legal(&stem) {
+            stem.insert(0, '_');
+        }
+        // Read back, such a name would be dropped.
+        if is_anonymous(&stem) {
             stem.insert(0, '_');
         }
         if self.taken.insert(stem.clone()) { stem } else { self.numbered(&format!("{stem}_")) }

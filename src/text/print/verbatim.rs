@@ -4,7 +4,6 @@ use symbolic_expressions::Sexp;
 
 use super::{declaration, form::Form, line, names::Names, requirement};
 use crate::ir::{Op, Program};
-use crate::text::parse::is_anonymous;
 use crate::text::sexp::{atom, text};
 
 impl Program {
@@ -26,7 +25,7 @@ impl Program {
         for value in graph.values().filter(|&value| !matches!(graph[value].op, Op::Input { .. })) {
             let tree = Form::of(graph, value, &names).into_tree(&names, mention);
             let own = graph.origin(value).name.as_deref();
-            let own = own.filter(|&own| Some(own) != names.of(value) || is_anonymous(own));
+            let own = own.filter(|&own| Some(own) != names.of(value));
             lines += &line("let", [mention(value), tree].into_iter().chain(renaming(own)));
         }
         for assertion in &self.assertions {
