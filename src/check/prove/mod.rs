@@ -26,13 +26,14 @@ const NEEDED_RANK_IN_RUST: usize = 1;
 
 /// The most instances in one sweep: at a rank that is needed, and above.
 const MAX_INSTANCES: usize = 8000;
+const MAX_INSTANCES_IN_RUST: usize = 1200;
 const MAX_EXTRA_INSTANCES: usize = 400;
 
 /// The most work for one sweep above the rank that is needed, in z3's units.
 const MAX_EXTRA_WORK: u64 = 2_500_000;
 
 /// After this many instances that are neither proved nor refuted, the search for a refutation ends.
-const MAX_OPEN: usize = 4;
+const MAX_OPEN: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -49,6 +50,8 @@ pub(crate) struct Coverage {
     pub rank: usize,
     /// The highest rank at which every dtype was tried.
     pub rank_in_every_dtype: usize,
+    /// Whether it leaves out reshapes that mix several axes into several others.
+    pub splits_and_merges_only: bool,
     /// The models that it needed.
     pub models: Vec<Model>,
     /// Why it ends below the rank that was asked for, if it does.
@@ -78,7 +81,14 @@ pub(crate) fn prove(rule: &Rule, max_rank: usize) -> Result<Verdict> {
     };
     let session = Session::start(models)?;
     let applies = vec![false; rule.cases.len()];
-    let mut proof = Proof { rule, reading: &reading, session, applies, open: Vec::new() };
+    let mut proof = Proof {
+        rule,
+        reading: &reading,
+        session,
+        applies,
+        open: Vec::new(),
+        skipped_reshapes: false,
+    };
     let verdict = proof.run(max_rank);
     let work = proof.session.work()?;
     log::info!("{}: {} queries, {work} units of work", rule.name, proof.session.queries());
@@ -93,6 +103,7 @@ struct Proof<'a> {
     applies: Vec<bool>,
     /// The rank and the reason of each gap so far.
     open: Vec<(usize, String)>,
+    skipped_reshapes: bool,
 }
 
 impl Proof<'_> {
@@ -106,7 +117,11 @@ impl Proof<'_> {
                 (needed_rank, rank_in_every_dtype) = (needed_rank.max(rank), rank);
             }
             let is_extra = rank > needed_rank && max_rank <= DEFAULT_RANK;
-            let limit = if is_extra { MAX_EXTRA_INSTANCES } else { MAX_INSTANCES };
+            let limit = match (is_extra, self.reading.in_rust) {
+                (true, _) => MAX_EXTRA_INSTANCES,
+                (false, true) => MAX_INSTANCES_IN_RUST,
+                (false, false) => MAX_INSTANCES,
+            };
             for sweep in self.sweeps(rank, is_low) {
                 let Some(instances) = sweep.instances(self.rule, self.reading, limit) else {
                     self.open.push((rank, format!("it has more than {limit} instances")));
@@ -136,6 +151,7 @@ impl Proof<'_> {
             _ => Verdict::Proved(Coverage {
                 rank: gap.as_ref().map_or(max_rank, |(rank, _)| rank - 1),
                 rank_in_every_dtype,
+                splits_and_merges_only: self.skipped_reshapes,
                 models: self.session.used.iter().copied().collect(),
                 limit: gap.map(|(_, reason)| reason),
             }),
@@ -158,6 +174,11 @@ impl Proof<'_> {
     }
 
     fn settle(&mut self, instance: &Instance, rank: usize) -> Result<Option<Counterexample>> {
+        // Their positions have products of four unknowns, which are beyond z3.
+        if instance.untangles {
+            self.skipped_reshapes = true;
+            return Ok(None);
+        }
         match self.session.settle(instance)? {
             Some(Gap::Refuted(counterexample)) => return Ok(Some(counterexample)),
             Some(Gap::Open(reason)) => self.open.push((rank, reason)),

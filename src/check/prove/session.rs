@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::encode::{Model, Query, Question, query};
+use super::encode::{Detail, Model, Query, Question, query};
 use super::instances::Instance;
 use super::solver::{Answer, Products, Solver};
 use super::witness::{self, Counterexample};
 use crate::error::Result;
+use crate::ir::Op;
 
 /// Why an instance is not proved.
 pub(super) enum Gap {
@@ -42,7 +43,8 @@ impl Session {
 
     /// Whether some lengths and indices satisfy the instance's assumptions.
     pub fn has_example(&mut self, instance: &Instance) -> Result<bool> {
-        let Some(query) = query(instance, Question::Example, Model::Uninterpreted, false) else {
+        let Some(query) = query(instance, Question::Example, Model::Uninterpreted, Detail::Lean)
+        else {
             return Ok(false);
         };
         Ok(matches!(self.answer(&query, Products::Real)?, Answer::Sat(_)))
@@ -50,9 +52,15 @@ impl Session {
 
     /// `None` if the instance is proved.
     pub fn settle(&mut self, instance: &Instance) -> Result<Option<Gap>> {
-        let plain = [Model::Uninterpreted];
+        let (plain, graph) = ([Model::Uninterpreted], &instance.applied.graph);
+        let only_moves = |op: &Op| {
+            op.is_view()
+                || matches!(op, Op::Input { .. } | Op::Concatenate { .. } | Op::Roll { .. })
+        };
+        let computes = !graph.values().all(|value| only_moves(&graph[value].op));
+        let models = if computes { self.models.clone() } else { plain.to_vec() };
         for (question, models) in
-            [(Question::Misfit, plain.to_vec()), (Question::Difference, self.models.clone())]
+            [(Question::Misfit, plain.to_vec()), (Question::Difference, models)]
         {
             let answer = self.decide(instance, question, &models)?;
             if answer == Answer::Unsat {
@@ -75,27 +83,28 @@ impl Session {
         Ok(None)
     }
 
-    /// Tries the models in turn, and takes products for what they are only if nothing else works.
+    /// Tries each model in each way, until one gives a proof.
     fn decide(
         &mut self,
         instance: &Instance,
         question: Question,
         models: &[Model],
     ) -> Result<Answer> {
-        let mut queries = Vec::new();
         let mut outcome = Answer::Sat(Vec::new());
-        let mut order = models.to_vec();
+        let mut models = models.to_vec();
         if self.used.contains(&Model::Reals) {
-            order.sort_by_key(|&model| model != Model::Reals);
+            models.sort_by_key(|&model| model != Model::Reals);
         }
-        for products in [Products::Described, Products::Real] {
-            for (at, &model) in order.iter().enumerate() {
-                if at == queries.len() {
-                    queries.push(query(instance, question, model, false));
-                }
-                let answer = match &queries[at] {
-                    Some(query) if products == Products::Real && query.is_linear => continue,
-                    Some(query) => self.answer(query, products)?,
+        let described =
+            [Detail::Lean, Detail::Thorough].map(|detail| (detail, Products::Described));
+        // z3's own nonlinear arithmetic is the last resort.
+        for ways in [&described[..], &[(Detail::Lean, Products::Real)]] {
+            for (&model, &(detail, products)) in
+                models.iter().flat_map(|m| ways.iter().map(move |way| (m, way)))
+            {
+                let answer = match query(instance, question, model, detail) {
+                    Some(query) if query.is_linear => self.answer(&query, Products::Described)?,
+                    Some(query) => self.answer(&query, products)?,
                     None => Answer::Unsat,
                 };
                 match answer {

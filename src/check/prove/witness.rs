@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::encode::{Model, Query, Question, query};
+use super::encode::{Detail, Model, Query, Question, query};
 use super::instances::{Instance, Meaning};
 use super::solver::{Answer, Products, Solver};
 use crate::error::Result;
@@ -48,7 +48,7 @@ pub(super) fn search(
         vec![Model::Reals, Model::Uninterpreted]
     };
     for model in models {
-        let Some(query) = query(instance, question, model, true) else { continue };
+        let Some(query) = query(instance, question, model, Detail::Whole) else { continue };
         for bound in BOUNDS {
             let Some((sizes, chosen)) = solve(solver, &query, bound)? else { continue };
             let varies = instance.side.numbers.iter().any(|n| n.meaning != Meaning::Itself);

@@ -107,6 +107,7 @@ impl Report<'_> {
                     entry["rank_in_every_dtype"] = json!(coverage.rank_in_every_dtype);
                     entry["model"] = json!(describe(weakest_model(coverage)).0);
                     entry["samples_only"] = json!(matches!(rule.body, Body::Coded(_)));
+                    entry["splits_and_merges_only"] = json!(coverage.splits_and_merges_only);
                     entry["limit"] = json!(coverage.limit);
                 }
                 Verdict::TestedOnly(reason) => entry["reason"] = json!(reason),
@@ -141,8 +142,14 @@ fn weakest_model(coverage: &Coverage) -> Model {
 
 fn summary(rule: &Rule, coverage: &Coverage) -> String {
     let samples = if matches!(rule.body, Body::Coded(_)) { ", for its samples" } else { "" };
+    let reshapes =
+        if coverage.splits_and_merges_only { ", for reshapes that split or merge" } else { "" };
     let limit = coverage.limit.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-    format!("up to rank {}, {}{samples}{limit}", coverage.rank, describe(weakest_model(coverage)).0)
+    format!(
+        "up to rank {}, {}{samples}{reshapes}{limit}",
+        coverage.rank,
+        describe(weakest_model(coverage)).0
+    )
 }
 
 /// A model's name and what it assumes.

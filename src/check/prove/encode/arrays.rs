@@ -1,5 +1,6 @@
 //! The element of each core op at an unknown position, in terms of the elements of its operands.
 
+use super::integers::written;
 use super::poly::Poly;
 use super::script::{all, implies};
 use super::{Element, Encoder};
@@ -194,7 +195,10 @@ impl Encoder<'_> {
             let (before, after) = (pick(from, &sources[..a]), pick(to, &targets[..b]));
             let place = flat(&pick(at, &sources[..a]), &before);
             before.iter().skip(1).chain(&after[1..]).for_each(|length| self.note_scale(length));
-            let found = if b == 1 { vec![place.clone()] } else { self.any_position(b) };
+            let found = match b {
+                1 => vec![place.clone()],
+                _ => self.unflattened(&place, &after),
+            };
             let facts =
                 [self.within(&found, &after), self.is_zero(&(flat(&found, &after) - place))];
             self.script.assert(implies(&exists, all(facts)));
@@ -202,6 +206,13 @@ impl Encoder<'_> {
             (sources, targets) = (&sources[a..], &targets[b..]);
         }
         position
+    }
+
+    /// Unknowns for the coordinates of a place in row-major order: the same for the same place.
+    fn unflattened(&mut self, place: &Poly, shape: &[Poly]) -> Vec<Poly> {
+        let key: Vec<String> = shape.iter().chain([place]).map(written).collect();
+        let unknown = |axis| self.script.call(&format!("axis {axis} of {key:?}"), &[], "Int");
+        (0..shape.len()).map(unknown).map(Poly::of).collect()
     }
 }
 

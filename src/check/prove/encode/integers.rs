@@ -1,44 +1,25 @@
 //! Lengths and positions.
-//!
-//! An unknown step makes them nonlinear, where z3 is hard to predict. So a product of unknowns is a
-//! call of `mul`, of which a script needs to know only the facts that [`Encoder::relate_products`]
-//! adds. That is linear arithmetic, and what follows from it holds for the real product too.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::Encoder;
 use super::poly::Poly;
-use super::script::{FALSE, TRUE, all, any, equal, implies, integer, ite, not};
+use super::script::{FALSE, TRUE, all, any, implies, integer, ite, not};
 use crate::ir::{Cond, Dim, Expr};
-
-/// The most multiples of one unknown that are compared with each other.
-const MAX_MULTIPLES: usize = 12;
-
-/// What is true of `product = scale * times`.
-pub(in super::super) const PRODUCT_FACTS: &str = "\
-(define-fun scaled ((scale Int) (times Int) (product Int)) Bool (and
-  (=> (= times 0) (= product 0))
-  (=> (= times 1) (= product scale))
-  (=> (= times (- 1)) (= product (- scale)))
-  (=> (>= times 1) (ite (>= scale 0) (>= product scale) (<= product scale)))
-  (=> (<= times (- 1)) (ite (>= scale 0) (<= product (- scale)) (>= product (- scale))))))
-(define-fun small ((scale Int) (times Int) (product Int)) Bool (and
-  (=> (= scale 0) (= product 0))
-  (=> (= scale 1) (= product times))
-  (=> (= scale (- 1)) (= product (- times)))
-  (=> (>= scale 1) (ite (>= times 0) (>= product times) (<= product times)))))
-";
 
 #[derive(Default)]
 pub(super) struct Integers {
     dims: FxHashMap<Dim, Poly>,
     quotients: FxHashMap<(Poly, Poly), Poly>,
     /// The test and the two sides of each term that is an `ite`.
-    choices: FxHashMap<String, (String, Poly, Poly)>,
+    pub choices: FxHashMap<String, (String, Poly, Poly)>,
     /// The steps, strides and divisors.
-    scales: IndexSet<String>,
-    nonlinear: IndexSet<Poly>,
+    pub scales: IndexSet<String>,
+    pub nonlinear: IndexSet<Poly>,
+    /// What has been compared with zero, by `=` and by `>=`.
+    pub equations: IndexSet<Poly>,
+    pub inequalities: IndexSet<Poly>,
     /// Unknowns that are assumed to equal a product, in the order in which they were found.
     eliminated: Vec<(String, Poly)>,
 }
@@ -121,11 +102,13 @@ impl Encoder<'_> {
     }
 
     pub(super) fn not_negative(&mut self, poly: &Poly) -> String {
+        self.integers.inequalities.insert(poly.clone());
         let known = poly.known().map(|value| (value >= 0).to_string());
         known.unwrap_or_else(|| format!("(>= {} 0)", self.term(poly)))
     }
 
     pub(super) fn is_zero(&mut self, poly: &Poly) -> String {
+        self.integers.equations.insert(poly.clone());
         let known = poly.known().map(|value| (value == 0).to_string());
         known.unwrap_or_else(|| format!("(= {} 0)", self.term(poly)))
     }
@@ -184,70 +167,6 @@ impl Encoder<'_> {
         quotient
     }
 
-    /// Says that multiples of this are worth comparing.
-    pub(super) fn note_scale(&mut self, poly: &Poly) {
-        self.integers.scales.extend(poly.products().flat_map(|(product, _)| product).cloned());
-    }
-
-    /// Adds the products inside the products so far: the sides of a scale that is an `ite`, and
-    /// what is left of a longer product without one of its scales.
-    fn unfold_products(&mut self) {
-        let mut next = 0;
-        while let Some(poly) = self.integers.nonlinear.get_index(next).cloned() {
-            next += 1;
-            for scale in self.integers.scales.clone() {
-                let times = poly.cofactor(&scale);
-                if times.known().is_some() {
-                    continue;
-                }
-                self.term(&times);
-                if let Some((test, yes, no)) = self.integers.choices.get(&scale).cloned() {
-                    let [whole, yes, no] = [Poly::of(scale), yes, no].map(|side| &times * side);
-                    let sides = ite(&test, &self.term(&yes), &self.term(&no));
-                    self.script.assert(equal(&written(&whole), &sides));
-                }
-            }
-        }
-    }
-
-    /// States how the multiples of each scale compare, with zero and with each other.
-    pub(super) fn relate_products(&mut self) {
-        self.unfold_products();
-        let Integers { scales, nonlinear, .. } = &mut self.integers;
-        for (product, _) in nonlinear.iter().flat_map(Poly::products) {
-            if let [first, rest @ ..] = product
-                && !rest.is_empty()
-            {
-                if !product.iter().any(|term| scales.contains(term)) {
-                    scales.insert(first.clone());
-                }
-                let swapped = format!("(mul {} {first})", written_product(rest));
-                self.script.assert(format!("(= {} {swapped})", written_product(product)));
-            }
-        }
-        for scale in scales.iter() {
-            let mut state = |fact: &str, times: &Poly| {
-                let product = written(&(times * Poly::of(scale.clone())));
-                self.script.assert(format!("({fact} {scale} {} {product})", written(times)));
-            };
-            // Multiples that differ only by a number are compared with others just once.
-            let mut multiples: IndexMap<Poly, Poly> = IndexMap::new();
-            let cofactors = nonlinear.iter().map(|poly| poly.cofactor(scale).upright());
-            for times in cofactors.filter(|times| times.known().is_none()) {
-                state("scaled", &times);
-                multiples.entry(times.without_constant()).or_insert(times);
-            }
-            multiples.truncate(MAX_MULTIPLES);
-            for (at, times) in multiples.values().enumerate() {
-                state("small", times);
-                for other in multiples.values().take(at) {
-                    state("scaled", &(times - other).upright());
-                    state("scaled", &(times + other).upright());
-                }
-            }
-        }
-    }
-
     /// Assumes that an integer is zero. If that determines an unknown, later terms do without it.
     pub(super) fn assume_zero(&mut self, dim: &Dim) {
         let poly = self.dim(dim);
@@ -263,7 +182,7 @@ impl Encoder<'_> {
     }
 }
 
-fn written(poly: &Poly) -> String {
+pub(super) fn written(poly: &Poly) -> String {
     let summand = |(product, factor): (&[String], i128)| match (product, factor) {
         ([], _) => integer(factor),
         (_, 1) => written_product(product),
@@ -276,7 +195,7 @@ fn written(poly: &Poly) -> String {
     }
 }
 
-fn written_product(terms: &[String]) -> String {
+pub(super) fn written_product(terms: &[String]) -> String {
     let product = terms.iter().rev().cloned().reduce(|rest, term| format!("(mul {term} {rest})"));
     product.unwrap_or_else(|| "1".into())
 }

@@ -8,6 +8,7 @@ mod indices;
 mod integers;
 mod numbers;
 mod poly;
+mod products;
 mod script;
 
 use std::sync::Arc;
@@ -16,8 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::instances::{Instance, Solved, conjuncts};
 use crate::ir::{Cond, Graph, Op, Value, same_shape};
-pub(super) use integers::PRODUCT_FACTS;
 use poly::Poly;
+pub(super) use products::PRODUCT_FACTS;
 use script::{Script, TRUE, all, implies, not};
 
 /// What the elements of arrays are taken to be.
@@ -42,12 +43,23 @@ pub(super) enum Question {
     Example,
 }
 
+/// How much a script says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    /// What is enough for most proofs.
+    Lean,
+    /// That, and more facts about products.
+    Thorough,
+    /// All about the lengths, even what a proof has no use for, so that a solution is an instance.
+    Whole,
+}
+
 pub(super) struct Query {
     /// Declarations and assertions.
     pub text: String,
     /// Whether it has no product of unknown lengths.
     pub is_linear: bool,
-    /// The instance's unknowns and their terms, if it was made with `in_full`.
+    /// The instance's unknowns and their terms, if it is [`Detail::Whole`].
     pub unknowns: Vec<(Arc<str>, String)>,
     /// For each read of an integer array: the terms of its position, then that of the element.
     pub reads: Vec<(Value, Vec<String>)>,
@@ -83,18 +95,17 @@ struct Encoder<'a> {
     reads: Vec<(Value, Vec<String>)>,
 }
 
-/// The query, or `None` if its answer is plainly `unsat`. With `in_full` it says all about the
-/// lengths, even what a proof has no use for, so that its solution is an instance.
+/// The query, or `None` if its answer is plainly `unsat`.
 pub(super) fn query(
     instance: &Instance,
     question: Question,
     model: Model,
-    in_full: bool,
+    detail: Detail,
 ) -> Option<Query> {
     let mut encoder = Encoder::new(instance, model);
     let claim = match (question, &instance.applied.right) {
         (Question::Misfit, &Ok(right)) => encoder.fits(right)?,
-        (Question::Difference, &Ok(right)) => encoder.agrees(right, in_full),
+        (Question::Difference, &Ok(right)) => encoder.agrees(right, detail),
         _ => {
             encoder.assume(&instance.assumptions);
             not(TRUE)
@@ -102,7 +113,7 @@ pub(super) fn query(
     };
     (claim != TRUE).then_some(())?;
     encoder.script.assert(not(&claim));
-    Some(encoder.finish(in_full))
+    Some(encoder.finish(detail))
 }
 
 impl<'a> Encoder<'a> {
@@ -172,14 +183,14 @@ impl<'a> Encoder<'a> {
         Some(all(claims))
     }
 
-    fn agrees(&mut self, right: Value, in_full: bool) -> String {
+    fn agrees(&mut self, right: Value, detail: Detail) -> String {
         let (graph, left) = (self.graph, self.instance.left);
         let is_pointwise = |value: Value| {
             let op = &graph[value].op;
             op.is_elementwise() || matches!(op, Op::Input { .. } | Op::Full { .. })
         };
         // Where every op reads its own position, the question is one about numbers alone.
-        let needs_lengths = in_full || !self.values().into_iter().all(is_pointwise);
+        let needs_lengths = detail == Detail::Whole || !self.values().into_iter().all(is_pointwise);
         self.on_numbers_alone = !needs_lengths;
         if needs_lengths {
             self.assume(&self.instance.assumptions);
@@ -202,17 +213,17 @@ impl<'a> Encoder<'a> {
         claim
     }
 
-    fn finish(mut self, in_full: bool) -> Query {
+    fn finish(mut self, detail: Detail) -> Query {
         self.assume_sound_indices(&self.sides.left.clone());
         self.define_writers();
         let mut unknowns = Vec::new();
-        for unknown in self.instance.unknowns().filter(|_| in_full) {
+        for unknown in self.instance.unknowns().filter(|_| detail == Detail::Whole) {
             let value = self.dim(unknown);
             unknowns.extend(unknown.name().map(|name| (name.clone(), self.term(&value))));
         }
         if !self.integers.is_linear() {
             self.note_steps();
-            self.relate_products();
+            self.relate_products(detail);
         }
         let is_linear = self.integers.is_linear();
         Query { text: self.script.text, is_linear, unknowns, reads: self.reads }

@@ -8,7 +8,12 @@ pub(super) struct Poly(BTreeMap<Vec<String>, i128>);
 
 impl Poly {
     pub fn of(term: String) -> Poly {
-        Poly([(vec![term], 1)].into())
+        Poly::product(&[term])
+    }
+
+    /// The product of sorted terms.
+    pub fn product(terms: &[String]) -> Poly {
+        Poly([(terms.to_vec(), 1)].into())
     }
 
     pub fn known(&self) -> Option<i128> {

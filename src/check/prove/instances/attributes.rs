@@ -137,7 +137,10 @@ impl Maker<'_> {
         }
         while !from.is_empty() || !to.is_empty() {
             let (before, after) = (self.choices.below(from.len())?, self.choices.below(to.len())?);
-            let counts = [&from[..=before], &to[..=after]].map(element_count);
+            let runs = [&from[..=before], &to[..=after]];
+            let is_several = |run: &&[Dim]| run.iter().filter(|length| !length.is(1)).count() > 1;
+            self.left.mixes_axes |= runs.iter().all(is_several);
+            let counts = runs.map(element_count);
             self.left.assumptions.push(counts[0].equals(&counts[1]));
             (from, to) = (&from[before + 1..], &to[after + 1..]);
         }

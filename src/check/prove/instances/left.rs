@@ -43,6 +43,8 @@ pub(in super::super) struct Left {
     pub(super) assumptions: Vec<Cond>,
     /// The highest rank that was chosen.
     pub(super) rank: usize,
+    /// Whether a reshape mixes several axes into several others, as `(2, 3)` into `(3, 2)`.
+    pub(super) mixes_axes: bool,
     pub numbers: Vec<Number>,
     /// The ops that stand for any op. Nothing may be assumed of them.
     pub generic_ops: Vec<Op>,
@@ -74,6 +76,7 @@ impl Left {
             unknowns: Vec::new(),
             assumptions: Vec::new(),
             rank: 0,
+            mixes_axes: false,
             numbers: Vec::new(),
             generic_ops: Vec::new(),
         }

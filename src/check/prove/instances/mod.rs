@@ -54,6 +54,8 @@ pub(super) struct Instance<'a> {
     pub applied: Applied,
     /// That the left side is valid, the guard, and all that the judge said yes to.
     pub assumptions: Vec<Cond>,
+    /// Whether the rule works out which axes become which, in a reshape that mixes them.
+    pub untangles: bool,
 }
 
 impl Sweep {
@@ -164,12 +166,25 @@ impl<'a> Found<'a> {
                 })
             };
             let case = (recipe.rule, &recipe.rule.cases[recipe.case]);
-            let (judge, assume) = (|c: &Cond| answer(c, false), |c: &Cond| answer(c, true));
+            let asks = Cell::new(false);
+            let judge = |cond: &Cond| {
+                asks.set(true);
+                answer(cond, false)
+            };
+            let assume = |cond: &Cond| answer(cond, true);
             if let Some(applied) = right::apply(case, (side, left), &judge, &assume) {
                 let granted = answers.take().into_iter().filter(|a| a.1).map(|a| a.0);
                 let assumptions = side.assumptions.iter().cloned().chain(granted).collect();
                 let (recipe, side) = (recipe.clone(), side.clone());
-                self.instances.push(Instance { recipe, side, left, applied, assumptions });
+                let untangles = side.mixes_axes && asks.get();
+                self.instances.push(Instance {
+                    recipe,
+                    side,
+                    left,
+                    applied,
+                    assumptions,
+                    untangles,
+                });
             }
             if !path.borrow_mut().advance() {
                 return Some(());
@@ -216,6 +231,13 @@ impl Instance<'_> {
         side.assumptions.iter().all(Cond::proved).then_some(())?;
         let case = (recipe.rule, &recipe.rule.cases[recipe.case]);
         let applied = right::apply(case, (&side, left), &Cond::proved, &Cond::proved)?;
-        Some(Instance { recipe, side: Rc::new(side), left, applied, assumptions: Vec::new() })
+        Some(Instance {
+            recipe,
+            side: Rc::new(side),
+            left,
+            applied,
+            assumptions: Vec::new(),
+            untangles: false,
+        })
     }
 }
