@@ -109,7 +109,7 @@ class _Call:
         if self.results is None:
             return answer
         structure = (self.value, answer[1]) if self.with_value else answer
-        return trees.rebuilt(structure, iter(self.results()))
+        return trees.rebuilt(structure, iter(trees.arrays(self.results())))
 
     def as_part(self, recording: Recording, /, *args: Any, **kwargs: Any) -> Any:
         """Leaves the gradient to the program that `restride.compile` will build."""

@@ -1,11 +1,12 @@
 """`restride.grad` and `restride.value_and_grad`, by themselves and under `restride.compile`."""
 
 import logging
+import warnings
 
 import mlx.core as mx
 import mlx.nn as nn
 import pytest
-from graphs import assert_close, normal, primitives
+from graphs import ON_GPU, assert_close, normal, primitives
 
 import restride
 
@@ -56,7 +57,7 @@ LOSSES = {
     "addmm": lambda x: mx.addmm(x[0, :4], x, x.T) ** 2,
     "convolution": lambda x: mx.conv1d(x[None], x.reshape(2, 2, 6)) ** 2,
     "elementwise": lambda x: mx.arctan2(x, Y) + mx.logaddexp(x, x[0]) + nn.gelu(x) + x % 0.7,
-    "complex": lambda x: mx.abs(mx.fft.fft(x)) ** 2,
+    "complex": lambda x: mx.abs(mx.exp(1j * x) + x[0]) ** 2,
     "split": lambda x: mx.split(x, 3, 1)[0] * mx.split(x, 3, 1)[2],
     "scans": lambda x: mx.cumsum(x, 1, inclusive=False) * mx.cumsum(x, 0) + x.max(0) + x.prod(0),
     "contiguous": lambda x: mx.contiguous(x[::-1]) * Y,
@@ -136,6 +137,8 @@ def test_under_mlx_transforms_under_compile(transform):
     def f(x):
         return (x * x * x).sum()
 
+    if ON_GPU:  # The inner program may call `mx.contiguous`, which the outer cannot capture.
+        warnings.simplefilter("ignore", restride.FallbackWarning)
     found = restride.compile(transform(restride.grad(f)))(X)
     assert_close(found, transform(mx.grad(f))(X))
 

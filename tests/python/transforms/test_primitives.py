@@ -2,7 +2,7 @@
 
 import mlx.core as mx
 import pytest
-from graphs import assert_close, normal, primitives, rewritten
+from graphs import ON_GPU, assert_close, normal, primitives, rewritten
 from mlx.utils import tree_flatten
 
 X, Y, CUBE = normal(4, 6), normal(4, 6, seed=1), normal(3, 4, 5)
@@ -150,6 +150,12 @@ CASES = {
 def test_keeps_its_meaning(name):
     function, *args = CASES[name]
     expected = [y for _, y in tree_flatten(function(*args))]
+    try:
+        mx.eval(expected)
+    except RuntimeError as error:
+        if not ON_GPU:
+            raise
+        pytest.skip(f"MLX itself cannot run it on this GPU: {error}")
     assert_close(rewritten(function, *args, exact=True), expected, tolerance=0)
 
 
@@ -169,6 +175,8 @@ def test_gains_no_work(name, kept):
     function, *args = CASES[name]
     found, written = primitives(rewritten(function, *args)), primitives(function(*args))
     views = {"Broadcast", "Reshape", "Squeeze", "ExpandDims", "Slice", "Transpose"}
+    if ON_GPU:  # Older releases misread a reversed argument there.
+        views.add("Contiguous")
     assert (found - written).keys() <= views
     assert kept is None or kept in found
 

@@ -21,7 +21,7 @@ def _contiguous(recording: Recording, real: Any, x: Any, /, *args: Any, **option
     if not isinstance(x, mx.array):
         return result
     arguments = (*args, *options.items())
-    return recording.add("Contiguous", [x], [x], arguments, lambda x: real(x, *args, **options))[0]
+    return recording.add("Contiguous", x, [x], arguments, lambda x: real(x, *args, **options))
 
 
 def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
@@ -36,7 +36,7 @@ def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any
     if _HIDDEN.isdisjoint(box.label for box in outline({"trial": trial}).values()):
         return call(*operands)
     unfused = without_vjp(call(*operands, stream=mx.cpu))
-    return recording.add("Fast", [unfused], operands, (real.__name__, repr(template)), call)[0]
+    return recording.add("Fast", unfused, operands, (real.__name__, repr(template)), call)
 
 
 def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
@@ -54,7 +54,7 @@ def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> A
     else:
         (model,) = blanks([result], x)
     order = (len(recording.stand_ins),)
-    return recording.add("Collective", [model], [x], order, lambda x: real(x, **options))[0]
+    return recording.add("Collective", model, [x], order, lambda x: real(x, **options))
 
 
 def _stream(recording: Recording, real: Any, s: Any) -> Any:

@@ -57,11 +57,21 @@ def read(
     records: list[Any] = []
     mx.export_function(records.append, lambda: root)
     reader = _Reader(boxes, records, calls, known, tables)
-    graph = Graph(reader.read("root"))
+    return _with_whole_gradients(Graph(reader.read("root")))
+
+
+def _with_whole_gradients(graph: Graph) -> Graph:
+    """Makes the parts of each recorded gradient the results of one node."""
     for node in graph.nodes:
-        for variable in node.inputs[1:] if node.name == "Gradient" else ():
-            variable.elements = None
-    return graph
+        if node.name == "Gradient":
+            node.outputs = []
+            for variable in node.inputs[1:]:
+                variable.elements = None  # No rule may take it for a constant.
+                node.result(variable.type)
+        elif node.name == "GradientPart" and (whole := node.inputs[0].source):
+            (position,), (part,) = node.arguments, node.outputs
+            whole.outputs[position], part.source = part, whole
+    return Graph(graph.outputs)
 
 
 def _refuse_obstacles(boxes: dict[str, Box]) -> None:
@@ -126,7 +136,7 @@ class _Reader:
         first = 0
         if call := self.calls.get(box.outputs[0]):
             node = Node(call.name, call.arguments, [], function=call.function)
-            first = len(box.inputs) - call.operand_count
+            first = 1
         elif box.label == "Depends" and self.calls:
             raise Unsupported("it mixes `mx.depends` with calls that MLX cannot export")
         for drawn, (_, shape, dtype) in zip(box.outputs, record["outputs"], strict=True):

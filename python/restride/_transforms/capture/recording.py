@@ -1,7 +1,7 @@
 """Calls that MLX cannot export, recorded while a function is traced.
 
-Each leaves a stand-in in the graph: an `mx.depends` on its operands, whose results have the right
-types. A graph with stand-ins must be rewritten or thrown away.
+Each leaves a stand-in in the graph: an `mx.depends` on its operands, whose result has the right
+type. A graph with stand-ins must be rewritten or thrown away.
 """
 
 from __future__ import annotations
@@ -23,8 +23,7 @@ class StandIn(NamedTuple):
     arguments: tuple[Any, ...]
     function: Callable[..., mx.array] | None
     anchor: mx.array
-    """The first result of the `mx.depends`, whose last inputs are the operands."""
-    operand_count: int
+    """The result of the `mx.depends`, whose inputs are a model and then the operands."""
 
 
 @dataclass
@@ -39,20 +38,22 @@ class Recording:
     def add(
         self,
         name: str,
-        models: list[mx.array],
+        model: mx.array,
         operands: list[mx.array],
         arguments: tuple[Any, ...] = (),
         function: Callable[..., mx.array] | None = None,
-    ) -> list[mx.array]:
-        """Results with the elements of `models`, to which MLX's vjp hands on their cotangents."""
-        results: list[mx.array] = mx.depends(models, operands)
-        anchor = copy.copy(results[0])
-        self.stand_ins.append(StandIn(name, arguments, function, anchor, len(operands)))
-        return results
+    ) -> mx.array:
+        """A result with the elements of `model`, to which MLX's vjp hands on its cotangent."""
+        result: mx.array = mx.depends([model], operands)[0]
+        self.stand_ins.append(StandIn(name, arguments, function, copy.copy(result)))
+        return result
 
     def gradient(self, loss: mx.array, variables: list[mx.array]) -> list[mx.array]:
         """The gradients of the loss, which the builder will work out."""
-        return self.add("Gradient", blanks(variables, loss), [loss, *variables])
+        # For one node with many results and many operands, the exporter takes cubic time.
+        whole = self.add("Gradient", _GUARD, [loss, *variables])
+        models = enumerate(blanks(variables, loss))
+        return [self.add("GradientPart", model, [whole], (k,)) for k, model in models]
 
 
 def without_elements(x: mx.array) -> mx.array:
