@@ -175,6 +175,7 @@ impl Optimized {
         self.report.stop == Stop::Terms
     }
 
+    #[cfg(feature = "mlx")]
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }
