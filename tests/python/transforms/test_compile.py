@@ -2,7 +2,9 @@
 
 import collections
 import logging
+import runpy
 import threading
+from pathlib import Path
 
 import mlx.core as mx
 import mlx.nn as nn
@@ -222,3 +224,9 @@ def test_the_emitted_source_is_logged(caplog):
     with caplog.at_level(logging.DEBUG, "restride"):
         restride.compile(every_other_row)(X)
     assert "[::2]" in caplog.text
+
+
+def test_the_example_learns(capsys):
+    runpy.run_path(Path(__file__).parents[3] / "examples" / "training_step.py")
+    losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    assert losses[0] > 2 and losses[-1] < 0.1

@@ -69,9 +69,9 @@ _FAST = ("cross_entropy", "scaled_dot_product_attention")
 _HOOKS: list[tuple[Any, str, Callable[..., Any]]] = [
     (mx, "contiguous", _contiguous),
     (mx, "stream", _stream),
-    *((mx.distributed, name, _collective) for name in _COLLECTIVES),
-    *((mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)),
 ]
+_HOOKS += [(mx.distributed, name, _collective) for name in _COLLECTIVES]
+_HOOKS += [(mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)]
 
 _thread = threading.local()
 _lock = threading.RLock()

@@ -88,6 +88,10 @@ def _binary(site: Site, a: Value, b: Value) -> Value | None:
     return None if has_equal_nan else site.builder.binary(_BINARY[name], a, b)
 
 
+def _reshape(site: Site, x: Value) -> Value:
+    return site.builder.reshape(x, site.shape)
+
+
 def _log(site: Site, x: Value) -> Value | None:
     (base,) = site.arguments
     return site.builder.unary("log", x) if ("2", "10", "e")[base] == "e" else None
@@ -170,7 +174,6 @@ _Rule = Callable[..., Any]
 """Takes a `Site` and the operands, and gives a value, a list of them, or None."""
 
 _MOVES: dict[str, _Rule] = {
-    **dict.fromkeys(RESHAPES, lambda site, x: site.builder.reshape(x, site.shape)),
     "Broadcast": lambda site, x: site.builder.broadcast_to(x, site.shape),
     "Concatenate": lambda site, *parts: site.builder.concatenate(parts, *site.arguments),
     # A value of its own, so that a gradient counts only the uses of the copy.
@@ -187,10 +190,9 @@ _MOVES: dict[str, _Rule] = {
     "StopGradient": lambda site, x: site.builder.stop_gradient(x),
     "Transpose": lambda site, x: site.builder.transpose(x, *site.arguments),
 }
+_MOVES |= dict.fromkeys(RESHAPES, _reshape)
 
 _ARITHMETIC: dict[str, _Rule] = {
-    **dict.fromkeys(_UNARY, _unary),
-    **dict.fromkeys(_BINARY, _binary),
     "Arange": _arange,
     "AsType": lambda site, x: site.builder.astype(x, site.dtype),
     "Log": _log,
@@ -199,3 +201,5 @@ _ARITHMETIC: dict[str, _Rule] = {
     "Scan": _scan,
     "Sqrt": lambda site, x: site.builder.unary("rsqrt" if site.arguments[0] else "sqrt", x),
 }
+_ARITHMETIC |= dict.fromkeys(_UNARY, _unary)
+_ARITHMETIC |= dict.fromkeys(_BINARY, _binary)

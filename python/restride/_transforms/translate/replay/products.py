@@ -56,7 +56,8 @@ def _quantize(call: Call, *operands: Any) -> Any:
     if len(operands) != (1 if not is_inverse else 3 if options["mode"] == "affine" else 2):
         options["global_scale"], operands = operands[-1], operands[:-1]
     if is_inverse:
-        return mx.dequantize(*operands, **options | {"dtype": call.dtype})
+        options["dtype"] = call.dtype
+        return mx.dequantize(*operands, **options)
     return mx.quantize(*operands, **options)
 
 
