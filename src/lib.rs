@@ -30,6 +30,9 @@ mod pipeline;
 
 mod explain;
 
+mod lint;
+mod probe;
+
 mod check;
 
 #[doc(hidden)]

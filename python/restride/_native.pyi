@@ -294,6 +294,7 @@ def optimize(
     *,
     mlx: str | None = None,
     device: str | None = None,
+    avoid: Sequence[str] = ...,
     exact: bool = False,
     check_bounds: bool = False,
     rules: str | None = None,
@@ -304,6 +305,7 @@ def optimize(
     Args:
         mlx: the one MLX release on which it must be right; by default, all supported ones.
         device: `cpu`, `gpu`, `metal` or `cuda`; by default, all. See `current_target`.
+        avoid: hazards to work around whatever the catalogue says; `restride probe` finds them.
         exact: use only rewrites that keep every bit.
         check_bounds: raise `IndexError` in a call where an index array is out of range.
         rules: the text of a rule file, whose rules are trusted and added to the shipped ones.
@@ -335,6 +337,7 @@ def explain(
     *,
     mlx: str | None = None,
     device: str | None = None,
+    avoid: Sequence[str] = ...,
     exact: bool = False,
     check_bounds: bool = False,
     rules: str | None = None,

@@ -44,7 +44,8 @@ impl Explanation {
 /// As `optimize`, but gives a report with the title `name`.
 #[pyfunction]
 #[pyo3(signature = (
-    program, name, *, mlx=None, device=None, exact=false, check_bounds=false, rules=None, budget=None
+    program, name, *, mlx=None, device=None, avoid=Vec::new(), exact=false, check_bounds=false,
+    rules=None, budget=None
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn explain(
@@ -52,13 +53,18 @@ pub fn explain(
     name: &str,
     mlx: Option<&str>,
     device: Option<&str>,
+    avoid: Vec<String>,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
     budget: Option<usize>,
 ) -> PyResult<Explanation> {
     let (py, program) = (program.py(), &program.get().0);
-    let work =
-        || restride::explain(program, &options(mlx, device, exact, check_bounds, rules, budget)?);
+    let work = || {
+        restride::explain(
+            program,
+            &options(mlx, device, &avoid, exact, check_bounds, rules, budget)?,
+        )
+    };
     py.detach(work).or_raise().map(|explanation| Explanation(explanation.source(name, "")))
 }

@@ -57,20 +57,27 @@ impl Optimized {
 /// file, and `budget` the number of terms that rules may add for each op.
 #[pyfunction]
 #[pyo3(signature = (
-    program, *, mlx=None, device=None, exact=false, check_bounds=false, rules=None, budget=None
+    program, *, mlx=None, device=None, avoid=Vec::new(), exact=false, check_bounds=false,
+    rules=None, budget=None
 ))]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn optimize(
     program: &Bound<'_, Program>,
     mlx: Option<&str>,
     device: Option<&str>,
+    avoid: Vec<String>,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
     budget: Option<usize>,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
-    let work =
-        || restride::optimize(program, &options(mlx, device, exact, check_bounds, rules, budget)?);
+    let work = || {
+        restride::optimize(
+            program,
+            &options(mlx, device, &avoid, exact, check_bounds, rules, budget)?,
+        )
+    };
     py.detach(work).or_raise().map(Optimized)
 }
 
@@ -78,6 +85,7 @@ pub fn optimize(
 pub fn options(
     mlx: Option<&str>,
     device: Option<&str>,
+    avoid: &[String],
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
@@ -90,6 +98,7 @@ pub fn options(
     if let Some(device) = device {
         target = target.device(device.parse()?);
     }
+    let target = avoid.iter().try_fold(target, |target, name| target.avoid(name))?;
     let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
     if let Some(source) = rules {
         let mut rules = Rules::default();

@@ -11,10 +11,12 @@ mod reduce;
 mod shape;
 mod signature;
 mod subscript;
+mod written;
 
 pub(crate) use bounds::with_bounds_checks;
 pub use operand::Operand;
 pub use subscript::{Index, Update};
+pub(crate) use written::{Gradient, Subscripted, Written};
 
 use rustc_hash::FxHashSet;
 
@@ -61,6 +63,8 @@ pub struct Builder {
     stopped: FxHashSet<Value>,
     /// Pairs of lengths of which the first is required to be 1 or the second.
     stretches: FxHashSet<(Dim, Dim)>,
+    /// Taken only when asked for.
+    notes: Option<written::Notes>,
 }
 
 impl Builder {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::failure::Outcome;
+use super::output::Format;
 use super::{output, source::Source, target::TargetArgs};
 use crate::explain::explain;
 
@@ -21,12 +22,6 @@ pub(super) struct Args {
     /// Write the report to this file instead, as one page with both graphs
     #[arg(long, value_name = "OUT", conflicts_with = "format")]
     html: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet, Title};
 
 use crate::error::{Error, Span};
 
@@ -47,23 +47,17 @@ impl Failure {
 
     /// Writes the failure to standard error.
     pub fn report(&self) {
-        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let in_color = io::stderr().is_terminal() && !is_plain;
-        let renderer = if in_color { Renderer::styled() } else { Renderer::plain() };
-        // The position is given apart from the excerpt, which may not start in column 1. The
-        // renderer takes that for two files, and draws a divider between them.
-        let rendered = renderer.render(&[self.group()]);
-        let is_divider = |line: &&str| line.trim_end_matches("\u{1b}[0m").ends_with("::: ");
-        let lines: Vec<&str> = rendered.lines().filter(|line| !is_divider(line)).collect();
+        let text = render(&[self.group(Level::ERROR, None)], &io::stderr());
         // With standard error closed there is nobody left to tell.
-        let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
+        let _ = writeln!(io::stderr(), "{text}");
     }
 
-    fn group(&self) -> Group<'_> {
+    /// The message and its excerpt. `id` goes in brackets after the level.
+    pub fn group<'a>(&'a self, level: Level<'a>, id: Option<&'a str>) -> Group<'a> {
         let mut rest = self.message.chars().map(|c| if c == '\n' { c } else { visible(c) });
         let mut message: String = rest.by_ref().take(MAX_MESSAGE).collect();
         message.extend(rest.next().map(|_| "..."));
-        let group = Group::with_title(Level::ERROR.primary_title(message));
+        let group = Group::with_title(id.into_iter().fold(level.primary_title(message), Title::id));
         match (&self.file, self.excerpt.as_deref()) {
             (None, _) => group,
             (Some(file), None) => group.element(Origin::path(file)),
@@ -76,6 +70,18 @@ impl Failure {
             }
         }
     }
+}
+
+/// The text of a diagnostic, in colour if that suits the stream.
+pub(super) fn render(groups: &[Group], stream: &impl IsTerminal) -> String {
+    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let in_color = stream.is_terminal() && !is_plain;
+    let renderer = if in_color { Renderer::styled() } else { Renderer::plain() };
+    // The position is given apart from the excerpt, which may not start in column 1. The
+    // renderer takes that for two files, and draws a divider between them.
+    let rendered = renderer.render(groups);
+    let is_divider = |line: &&str| line.trim_end_matches("\u{1b}[0m").ends_with("::: ");
+    rendered.lines().filter(|line| !is_divider(line)).collect::<Vec<_>>().join("\n")
 }
 
 impl From<Error> for Failure {

@@ -1,10 +1,12 @@
 //! The `restride` command. Each subcommand has a file of its own.
 
+mod check;
 mod explain;
 mod failure;
 mod fuzz;
 mod opt;
 mod output;
+mod probe;
 mod progress;
 mod rules;
 mod run;
@@ -34,12 +36,16 @@ enum Command {
     Opt(opt::Args),
     /// Show what the optimizer does to a program, by which rules, and what that saves
     Explain(explain::Args),
+    /// Report the hazards that a word-for-word translation of a program to MLX would meet
+    Check(check::Args),
     /// Optimize a program and run it on MLX, with inputs from .npy files
     Run(run::Args),
     /// List, test or prove rewrite rules
     Rules(rules::Args),
     /// Run random programs through the optimizer, against the reference interpreter
     Fuzz(fuzz::Args),
+    /// Find out which hazards an installed MLX has
+    Probe(probe::Args),
 }
 
 /// Runs the command on `args`, of which the first is the program's name.
@@ -59,6 +65,8 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let outcome = match cli.command {
         Command::Opt(args) => opt::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Probe(args) => probe::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),

@@ -6,6 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::failure::{Failure, Outcome};
 
+/// What `--format` takes.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
 /// Writes to `path`, or to standard output if it is absent or `-`.
 pub(super) fn write(path: Option<&Path>, content: impl AsRef<[u8]>) -> Outcome {
     match path.filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path)) {

@@ -6,10 +6,11 @@ use super::failure::Outcome;
 use crate::error::Result;
 use crate::pipeline::{DEFAULT_BUDGET, Options};
 use crate::rules::Rules;
-use crate::target::{Device, Target, Version};
+use crate::target::{Device, Hazard, Target, Version};
 
+/// The flags that say where a program must be right.
 #[derive(clap::Args)]
-pub(super) struct TargetArgs {
+pub(super) struct MachineArgs {
     /// The MLX release to run on, such as 0.32.5 [default: every supported release]
     #[arg(long, value_name = "VERSION")]
     pub mlx: Option<Version>,
@@ -18,9 +19,27 @@ pub(super) struct TargetArgs {
     #[arg(long)]
     pub device: Option<Device>,
 
-    /// Work around this hazard even if the target is not known to have it; may be repeated
-    #[arg(long, value_name = "HAZARD", value_parser = hazard)]
-    pub avoid: Vec<String>,
+    /// Count on this hazard, whatever the catalogue says; may be repeated, or a list with commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = hazard_name)]
+    avoid: Vec<&'static str>,
+}
+
+impl MachineArgs {
+    pub fn target(&self) -> Result<Target> {
+        let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
+        let target = self.device.into_iter().fold(target, Target::device);
+        self.avoid.iter().try_fold(target, |target, name| target.avoid(name))
+    }
+}
+
+pub(super) fn hazard_name(text: &str) -> Result<&'static str> {
+    Ok(Hazard::find(text)?.name)
+}
+
+#[derive(clap::Args)]
+pub(super) struct TargetArgs {
+    #[command(flatten)]
+    pub machine: MachineArgs,
 
     /// Use only rewrites that keep every bit
     #[arg(long)]
@@ -39,24 +58,11 @@ pub(super) struct TargetArgs {
     pub rules: Vec<PathBuf>,
 }
 
-fn hazard(name: &str) -> Result<String> {
-    Target::default().avoid(name).map(|_| name.into())
-}
-
 impl TargetArgs {
-    pub fn target(&self) -> Target {
-        let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
-        let target = self.device.into_iter().fold(target, Target::device);
-        let names = self.avoid.iter().map(String::as_str);
-        names.fold(target, |target, name| {
-            target.avoid(name).expect("the parser has checked the name")
-        })
-    }
-
     pub fn options(&self) -> Outcome<Options> {
         Ok(Options::default()
             .rules(super::rules::load(Rules::default(), &self.rules)?)
-            .target(self.target())
+            .target(self.machine.target()?)
             .exact(self.exact)
             .check_bounds(self.check_bounds)
             .budget(self.budget))

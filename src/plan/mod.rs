@@ -13,7 +13,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use audit::audit;
+pub(crate) use audit::{audit, literal_kernels};
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
 
 use crate::error::Result;

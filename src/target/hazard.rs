@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{Device, Version};
+use crate::error::{Error, Result};
 
 /// A way in which MLX does not give NumPy's answer.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -37,15 +38,23 @@ impl Hazard {
     }
 
     /// The hazard with this name or alias.
-    pub fn find(name: &str) -> Option<&'static Hazard> {
+    pub fn find(name: &str) -> Result<&'static Hazard> {
         let all = Hazard::all();
         let aliased = || all.iter().find(|hazard| hazard.aliases.contains(&name));
-        all.iter().find(|hazard| hazard.name == name).or_else(aliased)
+        all.iter().find(|hazard| hazard.name == name).or_else(aliased).ok_or_else(|| {
+            let likeness = |hazard: &&Hazard| strsim::jaro(name, hazard.name);
+            let nearest = all.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            let hint = nearest.filter(|hazard| likeness(hazard) > 0.8).map_or_else(
+                || "docs/hazards.md lists the names".into(),
+                |hazard| format!("did you mean `{}`?", hazard.name),
+            );
+            Error::new(format!("unknown hazard {name:?}; {hint}"))
+        })
     }
 
     /// As [`Hazard::find`], for a name that is written in this crate's source.
     pub fn named(name: &'static str) -> &'static Hazard {
-        Hazard::find(name).unwrap_or_else(|| panic!("hazards.txt has no `{name}`"))
+        Hazard::find(name).unwrap_or_else(|_| panic!("hazards.txt has no `{name}`"))
     }
 
     fn parse(record: &'static str) -> Option<Hazard> {

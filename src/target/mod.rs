@@ -3,6 +3,7 @@
 pub(crate) mod cost;
 mod hazard;
 mod literals;
+mod probe;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -10,9 +11,10 @@ mod version;
 use std::fmt;
 
 pub(crate) use hazard::Hazard;
+pub(crate) use probe::Probe;
 pub use version::{Device, Version};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{DType, Op, Unary};
 
 /// The first release with `mx.flip`.
@@ -50,9 +52,7 @@ impl Target {
     ///
     /// Fails if no hazard has that name.
     pub fn avoid(mut self, hazard: &str) -> Result<Target> {
-        let found = Hazard::find(hazard).ok_or_else(|| {
-            Error::new(format!("unknown hazard {hazard:?}; docs/hazards.md lists the names"))
-        })?;
+        let found = Hazard::find(hazard)?;
         if let Err(position) = self.forced.binary_search(&found.name) {
             self.forced.insert(position, found.name);
         }

@@ -73,6 +73,16 @@ fn every_hazard_is_described_and_named_once() {
     }
 }
 
+#[test]
+fn every_hazard_has_a_probe() {
+    let probed: Vec<&Hazard> = Probe::all().iter().map(|probe| probe.hazard).collect();
+    assert_eq!(probed, Hazard::all().iter().collect::<Vec<_>>());
+    for probe in Probe::all() {
+        let is_missing = probe.program.is_empty() || probe.expected.is_empty();
+        assert_eq!(is_missing, probe.unreachable.is_some(), "{}", probe.hazard.name);
+    }
+}
+
 /// `UPDATE_DOCS=1 cargo test --lib the_manual` writes the table.
 #[test]
 fn the_manual_lists_the_catalogue() {

@@ -5,4 +5,5 @@ mod print;
 pub(crate) mod reader;
 mod sexp;
 
+pub(crate) use parse::parse_as_written;
 pub(crate) use print::{show_values, spell};

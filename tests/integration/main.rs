@@ -15,3 +15,5 @@ mod scale;
 mod text;
 
 mod prove;
+
+mod hazards;

@@ -295,3 +295,10 @@ def test_other_threads_run_during_optimize():
     finally:
         sys.setswitchinterval(interval)
     assert order == ["went on", "optimized"]
+
+
+def test_a_hazard_can_be_forced():
+    program = restride.Program.parse("(input i int32 (2)) (output (// i 4))")
+    assert "avoids" not in restride.optimize(program, mlx="0.32.5").python()
+    forced = restride.optimize(program, mlx="0.32.5", avoid=["int_floor_divide"])
+    assert "avoids int_floor_divide" in forced.python()

@@ -51,10 +51,13 @@ impl Builder {
                 show_shape(&shape)
             );
             let types = xs.iter().map(|&x| b.type_of(x)).collect::<Result<Vec<_>>>()?;
+            let first = b.graph.len();
             let pass = b.sharing(|b| b.backward(y, xs))?;
             let gradient =
                 |(&x, ty)| b.op(|b| pass.cotangent(x).map_or_else(|| b.filled(0, ty), Ok));
-            xs.iter().zip(&types).map(gradient).collect()
+            let gradients = xs.iter().zip(&types).map(gradient).collect::<Result<_>>()?;
+            b.note_gradient(y, xs, first);
+            Ok(gradients)
         })
     }
 

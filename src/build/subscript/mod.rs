@@ -51,7 +51,7 @@ pub enum Update {
 impl Builder {
     /// `x[subscript]`. A mask in the subscript must be a constant.
     pub fn get(&mut self, x: Value, subscript: &[Index]) -> Result<Value> {
-        self.op(|b| b.read(x, subscript))
+        self.subscripted((x, subscript), None, |b| b.read(x, subscript))
     }
 
     /// A copy of `x` after `x[subscript] = value`. Where an element repeats, the last value wins.
@@ -85,7 +85,9 @@ impl Builder {
         repeats: Repeats,
     ) -> Result<Value> {
         let v = v.into();
-        self.op(|b| b.write(kind, x, subscript, &v, repeats))
+        self.subscripted((x, subscript), Some((kind, &v)), |b| {
+            b.write(kind, x, subscript, &v, repeats)
+        })
     }
 
     /// Picks from `x` along one axis, by an array of integers of the same rank.

@@ -36,6 +36,8 @@ impl Builder {
         // Without repeats the two incs are one, and only `inc_once` can add in a wider dtype.
         let kind = match (kind, repeats) {
             (Update::Set, _) => kind,
+            // As written, `+=` reads, adds and sets.
+            (Update::IncOnce, _) if self.notes.is_some() => kind,
             (_, Repeats::Never) if dtype == self.ty(x).dtype => Update::Inc,
             (_, Repeats::Never) => Update::IncOnce,
             _ => kind,

@@ -7,6 +7,7 @@ mod test;
 use std::path::PathBuf;
 
 use super::failure::{Failure, Outcome};
+use super::output::Format;
 use super::source::Source;
 use crate::rules::{Rule, Rules};
 
@@ -57,12 +58,6 @@ struct Selection {
     /// How to write the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Selection {

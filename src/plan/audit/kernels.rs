@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::Auditor;
 use super::trace::{Array, Kind, Trace};
 use crate::ir::{DType, Scalar};
+use crate::plan::Plan;
 
 const MAX_DEPTH: usize = 11;
 const MAX_ARRAYS: usize = 24;
 
 struct Fuser<'a> {
-    auditor: &'a Auditor<'a>,
+    plan: &'a Plan,
     arrays: &'a [Array],
     users: &'a [Vec<usize>],
     is_output: &'a [bool],
@@ -28,7 +29,7 @@ impl Fuser<'_> {
             return;
         }
         let (array, root) = (&self.arrays[id], &self.arrays[self.root]);
-        let on_cpu = |array: &Array| self.auditor.plan.steps[array.step].on_cpu;
+        let on_cpu = |array: &Array| self.plan.steps[array.step].on_cpu;
         let fits = depth < MAX_DEPTH
             && matches!(array.kind, Kind::Broadcast | Kind::Arithmetic | Kind::Conversion)
             && on_cpu(array) == on_cpu(root)
@@ -55,7 +56,7 @@ impl Fuser<'_> {
 }
 
 /// A constant as a kernel's source spells it, less any digits that only round.
-fn text(value: Scalar, dtype: DType) -> String {
+pub(super) fn text(value: Scalar, dtype: DType) -> String {
     match value {
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) if dtype == DType::Float64 => value.to_string(),
@@ -70,37 +71,59 @@ fn splits(text: &str) -> bool {
     (1..text.len()).any(|at| is_constant(&text[..at]) && is_constant(&text[at..]))
 }
 
+/// The arrays that each fused kernel computes, last kernel first.
+pub(super) fn kernels(plan: &Plan, trace: &Trace) -> Vec<BTreeSet<usize>> {
+    let arrays = &trace.arrays[..];
+    let mut is_output = vec![false; arrays.len()];
+    trace.outputs.iter().for_each(|&output| is_output[output] = true);
+    let mut users = vec![Vec::new(); arrays.len()];
+    for (id, array) in arrays.iter().enumerate().rev() {
+        if is_output[id] || !users[id].is_empty() {
+            array.inputs.iter().for_each(|&input| users[input].push(id));
+        }
+    }
+    let (mut kernels, mut is_fused) = (Vec::new(), vec![false; arrays.len()]);
+    for root in (0..arrays.len()).rev() {
+        let is_needed = is_output[root] || !users[root].is_empty();
+        if !is_needed
+            || is_fused[root]
+            || !matches!(arrays[root].kind, Kind::Arithmetic | Kind::Conversion)
+        {
+            continue;
+        }
+        let [members, copies, buffers] = Default::default();
+        let (users, is_output) = (&users[..], &is_output[..]);
+        let mut fuser = Fuser { plan, arrays, users, is_output, root, members, copies, buffers };
+        fuser.visit(root, 0);
+        let Fuser { mut members, copies, .. } = fuser;
+        members.iter().for_each(|&member| is_fused[member] = true);
+        members.extend(copies);
+        if members.len() > 1 {
+            kernels.push(members);
+        }
+    }
+    kernels
+}
+
+/// The hazard by which a kernel would get another constant than this one.
+pub(super) fn garbled_by(value: Scalar, dtype: DType) -> Option<&'static str> {
+    let Scalar::Float(real) = value else { return None };
+    let printed =
+        if dtype == DType::Float64 { format!("{real:.15e}") } else { format!("{real:.6e}") };
+    if !real.is_finite() {
+        Some("const_nan")
+    } else if real.to_bits() == (-0.0f64).to_bits() {
+        Some("const_negative_zero")
+    } else {
+        let read = printed.parse().map(|read| Scalar::Float(read).cast(dtype));
+        (read != Ok(value)).then_some("const_digits")
+    }
+}
+
 impl Auditor<'_> {
     pub(super) fn check_kernels(&mut self, trace: &Trace) {
-        let arrays = &trace.arrays[..];
-        let mut is_output = vec![false; arrays.len()];
-        trace.outputs.iter().for_each(|&output| is_output[output] = true);
-        let mut users = vec![Vec::new(); arrays.len()];
-        for (id, array) in arrays.iter().enumerate().rev() {
-            if is_output[id] || !users[id].is_empty() {
-                array.inputs.iter().for_each(|&input| users[input].push(id));
-            }
-        }
-        let mut is_fused = vec![false; arrays.len()];
-        for root in (0..arrays.len()).rev() {
-            let is_needed = is_output[root] || !users[root].is_empty();
-            if !is_needed
-                || is_fused[root]
-                || !matches!(arrays[root].kind, Kind::Arithmetic | Kind::Conversion)
-            {
-                continue;
-            }
-            let [members, copies, buffers] = Default::default();
-            let (users, is_output) = (&users[..], &is_output[..]);
-            let mut fuser =
-                Fuser { auditor: self, arrays, users, is_output, root, members, copies, buffers };
-            fuser.visit(root, 0);
-            let Fuser { mut members, copies, .. } = fuser;
-            members.iter().for_each(|&member| is_fused[member] = true);
-            members.extend(copies);
-            if members.len() > 1 {
-                self.check_kernel(arrays, &members);
-            }
+        for members in kernels(self.plan, trace) {
+            self.check_kernel(&trace.arrays, &members);
         }
     }
 
@@ -138,7 +161,9 @@ impl Auditor<'_> {
                 {
                     self.meets(op.step, "const_digits_run_together");
                 }
-                self.check_literal(op, value, array.dtype);
+                if let Some(hazard) = garbled_by(value, array.dtype) {
+                    self.meets(op.step, hazard);
+                }
             }
         }
     }
@@ -149,18 +174,5 @@ impl Auditor<'_> {
             _ => None,
         };
         self.target.may_confuse(&literals.iter().filter_map(constant).collect::<Vec<_>>())
-    }
-
-    fn check_literal(&mut self, op: &Array, value: Scalar, dtype: DType) {
-        let Scalar::Float(real) = value else { return };
-        let printed =
-            if dtype == DType::Float64 { format!("{real:.15e}") } else { format!("{real:.6e}") };
-        if !real.is_finite() {
-            self.meets(op.step, "const_nan");
-        } else if real.to_bits() == (-0.0f64).to_bits() {
-            self.meets(op.step, "const_negative_zero");
-        } else if printed.parse().map(|read| Scalar::Float(read).cast(dtype)) != Ok(value) {
-            self.meets(op.step, "const_digits");
-        }
     }
 }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod kernels;
+mod literal;
 mod trace;
 
 use std::{collections::BTreeMap, fmt};
@@ -12,6 +13,7 @@ use std::{collections::BTreeMap, fmt};
 use super::{Plan, StepId};
 use crate::ir::{Dim, Sizes};
 use crate::target::{Device, Hazard, Target};
+pub(crate) use literal::literal_kernels;
 use trace::Trace;
 
 /// A hazard that a plan would meet on its target.
@@ -55,7 +57,7 @@ pub(crate) fn audit(plan: &Plan, target: &Target) -> Vec<Finding> {
     let mut auditor = Auditor { plan, target, findings: BTreeMap::new() };
     auditor.check_calls();
     for sizes in samples(plan) {
-        if let Some(trace) = Trace::record(&mut auditor, &sizes) {
+        if let Some(trace) = Trace::record(plan, &sizes, Some(&mut auditor)) {
             auditor.check_kernels(&trace);
         }
     }

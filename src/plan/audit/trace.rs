@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Auditor;
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Unary};
-use crate::plan::{Bounds, Call, Instead, Step, StepId};
+use crate::plan::{Bounds, Call, Instead, Plan, Step, StepId};
 
 type Shape = SmallVec<[i64; 4]>;
 
@@ -52,9 +52,9 @@ fn select(slice: &Bounds, length: i64, sizes: &Sizes) -> Option<(i64, bool)> {
 }
 
 impl Trace {
-    /// Also reports the hazards of calls that are not fused. `None` if the sizes make no sense.
-    pub fn record(auditor: &mut Auditor, sizes: &Sizes) -> Option<Trace> {
-        let (plan, mut trace) = (auditor.plan, Trace::default());
+    /// Tells the auditor the hazards of calls that are not fused. `None` if the sizes make no sense.
+    pub fn record(plan: &Plan, sizes: &Sizes, mut auditor: Option<&mut Auditor>) -> Option<Trace> {
+        let mut trace = Trace::default();
         let mut arrays: Vec<usize> = Vec::with_capacity(plan.steps.len());
         for (id, step) in plan.steps.iter().enumerate() {
             let new = Array {
@@ -71,10 +71,9 @@ impl Trace {
                 Some(Instead::FirstOperand) => new.inputs[0],
                 Some(Instead::Zeros) => trace.push(Array { inputs: SmallVec::new(), ..new }),
                 None => {
-                    trace
-                        .hazards(step, &new)
-                        .into_iter()
-                        .for_each(|hazard| auditor.meets(id, hazard));
+                    if let Some(auditor) = &mut auditor {
+                        trace.hazards(step, &new).iter().for_each(|name| auditor.meets(id, name));
+                    }
                     trace.call(step, new, sizes)?
                 }
             });
@@ -195,10 +194,10 @@ impl Trace {
             Call::Reduce { kind, .. } => &[
                 ("row_sum_flipped", reversed && new.shape.len() > 1),
                 ("column_sum_flipped", reversed && new.shape.len() > 1),
-                ("empty_operand", kind != Reduction::Sum && is_empty(new)),
+                ("empty_extreme", kind != Reduction::Sum && is_empty(new)),
             ],
             Call::Cumsum { axis, .. } => {
-                &[("cumsum_unit_axis", new.shape[axis] == 1), ("empty_operand", is_empty(new))]
+                &[("cumsum_unit_axis", new.shape[axis] == 1), ("empty_scan", is_empty(new))]
             }
             Call::Take { axis } => &[
                 ("take_of_transpose", transposes(axis..axis + 1)),

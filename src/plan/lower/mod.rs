@@ -4,6 +4,7 @@ mod bounds;
 mod division;
 mod elementwise;
 mod gather;
+mod literal;
 mod shapes;
 mod update;
 
@@ -24,6 +25,8 @@ type Key = (Call, SmallVec<[StepId; 4]>, Type);
 struct Lowering<'a> {
     program: &'a Program,
     target: &'a Target,
+    /// Whether to translate word for word.
+    is_literal: bool,
     /// The value that is being lowered.
     value: Value,
     /// For each value, a step that broadcasts to it: its axes have the value's length or length 1,
@@ -38,6 +41,15 @@ struct Lowering<'a> {
 
 /// The calls of a program, before anything is done about layouts and fused kernels.
 pub(super) fn calls(program: &Program, target: &Target) -> Result<Plan> {
+    spell(program, target, false)
+}
+
+/// The calls that `mx.compile` would see in a word-for-word translation. They are not for running.
+pub(super) fn literal_calls(program: &Program) -> Result<Plan> {
+    spell(program, &Target::default(), true)
+}
+
+fn spell(program: &Program, target: &Target, is_literal: bool) -> Result<Plan> {
     let mut plan = Plan {
         target: target.clone(),
         inputs: program.inputs.clone(),
@@ -52,6 +64,7 @@ pub(super) fn calls(program: &Program, target: &Target) -> Result<Plan> {
     let mut lowering = Lowering {
         program,
         target,
+        is_literal,
         value: first,
         compact: vec![0; graph.len()],
         steps: Vec::new(),
@@ -92,11 +105,15 @@ impl Lowering<'_> {
         let graph = &self.program.graph;
         let (node, ty) = (&graph[self.value], graph.ty(self.value));
         let operands = &node.operands[..];
-        let lacking = || Error::new(format!("{} has no `{}`", self.target, node.op.name()));
-        if !self.target.can_run(&node.op) {
+        let target = self.target;
+        let lacking = || Error::new(format!("{target} has no `{}`", node.op.name()));
+        if self.is_literal {
+            if let Some(step) = self.lower_literally() {
+                return Ok(step);
+            }
+        } else if !self.target.can_run(&node.op) {
             return Err(lacking());
-        }
-        if is_empty(&ty.shape) == Cond::TRUE && !matches!(node.op, Op::Input { .. }) {
+        } else if is_empty(&ty.shape) == Cond::TRUE && !matches!(node.op, Op::Input { .. }) {
             return Ok(self.scalar(0, ty.dtype));
         }
         Ok(match &node.op {
@@ -281,7 +298,8 @@ impl Lowering<'_> {
         let reduced = ty.with_dtype(self.ty(x).dtype);
         let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
         if !is_sum || self.target.includes_gpu() {
-            result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, "empty_operand");
+            let hazard = if is_sum { "empty_operand" } else { "empty_extreme" };
+            result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard);
         }
         let result = self.cast(result, ty.dtype);
         if widen { self.avoids("half_sum", result) } else { result }
@@ -296,7 +314,7 @@ impl Lowering<'_> {
         } else if unit.proved() {
             return x;
         } else {
-            (empty, "empty_operand")
+            (empty, "empty_scan")
         };
         let scan = self.push(Call::Cumsum { axis, reverse }, &[x], ty);
         self.unless(scan, when, Instead::FirstOperand, hazard)

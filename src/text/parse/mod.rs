@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::reader::{self, Attributes, Kind, Syntax, abridged, split_call};
-use crate::build::{Builder, Operand};
+use crate::build::{Builder, Operand, Written};
 use crate::error::{Error, Result};
 use crate::ir::{Assertion, Cond, DType, Dim, Program, Requirement, Type, Value};
 pub(super) use names::{is_anonymous, is_identifier, is_name};
@@ -36,20 +36,15 @@ impl Program {
     /// assert_eq!(error.to_string(), "1:9: unknown name `y`");
     /// ```
     pub fn parse(source: &str) -> Result<Program> {
-        let forms = reader::read(source)?;
-        let mut parser = Parser::default();
-        let mut forms = forms.iter();
-        while let Some(form) = forms.next() {
-            if let Some(program) = parser.form(form).map_err(|error| error.at(form.span))? {
-                return match forms.next() {
-                    Some(extra) => Err(extra.error("nothing may follow `(output ...)`")),
-                    None => Ok(program),
-                };
-            }
-        }
-        let message = "the program has no `(output ...)`; it must end with one";
-        Err(Error::new(message).at(reader::end_of(source.trim_end())))
+        Parser::default().program(source)
     }
+}
+
+/// As [`Program::parse`], but keeps what the core ops hide.
+pub(crate) fn parse_as_written(source: &str) -> Result<Written> {
+    let mut parser = Parser { builder: Builder::noting(), ..Parser::default() };
+    let program = parser.program(source)?;
+    Ok(parser.builder.into_written(program, parser.outputs))
 }
 
 #[derive(Default)]
@@ -59,6 +54,7 @@ struct Parser {
     names: IndexMap<String, (Operand, u32), FxBuildHasher>,
     /// How many requirements there were at `(require nothing-else)`.
     requirement_limit: Option<usize>,
+    outputs: Vec<Value>,
 }
 
 /// A call whose operands are being read.
@@ -71,6 +67,21 @@ struct OpenCall<'a> {
 }
 
 impl Parser {
+    fn program(&mut self, source: &str) -> Result<Program> {
+        let forms = reader::read(source)?;
+        let mut forms = forms.iter();
+        while let Some(form) = forms.next() {
+            if let Some(program) = self.form(form).map_err(|error| error.at(form.span))? {
+                return match forms.next() {
+                    Some(extra) => Err(extra.error("nothing may follow `(output ...)`")),
+                    None => Ok(program),
+                };
+            }
+        }
+        let message = "the program has no `(output ...)`; it must end with one";
+        Err(Error::new(message).at(reader::end_of(source.trim_end())))
+    }
+
     /// Reads one top-level form. The last gives the program.
     fn form(&mut self, form: &Syntax) -> Result<Option<Program>> {
         let Some([head, rest @ ..]) = form.list() else { return Err(form.expected(FORMS)) };
@@ -112,9 +123,9 @@ impl Parser {
             ("assert", _) => self.assert(form, rest)?,
             ("output", []) => return Err(form.error("`output` needs at least one expression")),
             ("output", _) => {
-                let outputs =
+                self.outputs =
                     rest.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;
-                let mut program = self.builder.finish(&outputs)?;
+                let mut program = self.builder.finish(&self.outputs)?;
                 program.requirements.truncate(self.requirement_limit.unwrap_or(usize::MAX));
                 return Ok(Some(program));
             }
