@@ -153,6 +153,7 @@ def test_large_constants():
 BAD_CALLS = {
     "integer": (lambda x, i: x[i], np.int64(5), np.int64(6)),
     "array": (lambda x, i: x[i], np.array([-6]), np.array([-7])),
+    "long array": (lambda x, i: x[i], np.arange(99) % 6, np.arange(99) % 7),
     "update": (lambda x, i: x[i + 1].inc(1), np.array([0, 4]), np.array([0, 5])),
     "computed": (lambda x, f: x[f.astype("int64")], np.array([5.0]), np.array([1e9])),
     "after argmax": (lambda x, f: x[f.argmax(axis=1)], np.eye(6), np.eye(7)),

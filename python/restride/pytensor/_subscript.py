@@ -162,8 +162,10 @@ def _as_slice(chosen: range) -> slice:
 
 
 def _check_range(length: int, index: np.ndarray) -> tuple[()]:
-    # For a few numbers, Python's loop takes less time than the start of NumPy's.
-    suspects = index.ravel().tolist() if index.size <= 64 else [index.min(), index.max()]
+    # For a few numbers, Python's loop takes less time than the start of a reduction. For many,
+    # `argmin` has less to set up than `min`.
+    flat = index.ravel()
+    suspects = flat.tolist() if flat.size <= 32 else (flat[flat.argmin()], flat[flat.argmax()])
     for number in suspects:
         if not -length <= int(number) < length:
             raise IndexError(f"index {number} is out of bounds for axis with size {length}")
