@@ -18,10 +18,12 @@ __all__ = [
     "Builder",
     "Dim",
     "Error",
+    "Explanation",
     "Optimized",
     "Program",
     "Value",
     "__version__",
+    "explain",
     "main",
     "optimize",
 ]
