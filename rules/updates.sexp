@@ -74,7 +74,7 @@
        (reshaped-window ?w (shape ?x) ?s)
        (reshape ?v :shape (window-shape (reshaped-window ?w (shape ?x) ?s)))
        :mode ?m)
-  :exact true :only unshared)
+  :if (ascending ?w) :exact true :only unshared)
 
 ; transpose(update(x, w, v)) = update(transpose(x), w, transpose(v))
 (rule transpose-of-update

@@ -68,7 +68,8 @@ fn flatten(ranges: &[Range], lengths: &[Dim], judge: Judge) -> Option<Range> {
         flat = if flat.count.is(1) {
             Range::new(start, step, &range.count)
         } else {
-            judge(&(range.count.equals(1) | step.equals(&flat.step * &flat.count))).then_some(())?;
+            let continues = step.equals(&flat.step * &flat.count);
+            (judge(&range.count.equals(1)) || judge(&continues)).then_some(())?;
             Range::new(start, &flat.step, &flat.count * &range.count)
         };
         stride = stride * length;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, bail};
 use crate::text::reader::{self, Syntax};
 
 /// How much work one query may take, in z3's own units, which do not depend on the machine's load.
-const WORK_LIMIT: u32 = 12_000_000;
+const WORK_LIMIT: u32 = 20_000_000;
 
 /// The same for nonlinear arithmetic, whose units take far longer.
 const NONLINEAR_WORK_LIMIT: u32 = 100_000;

@@ -14,6 +14,8 @@ pub(super) struct Integers {
     quotients: FxHashMap<(Poly, Poly), Poly>,
     /// The test and the two sides of each term that is an `ite`.
     pub choices: FxHashMap<String, (String, Poly, Poly)>,
+    /// The unknowns of the instance itself. The others are positions, or come from them.
+    pub sizes: IndexSet<String>,
     /// The steps, strides and divisors.
     pub scales: IndexSet<String>,
     pub nonlinear: IndexSet<Poly>,
@@ -53,6 +55,7 @@ impl Encoder<'_> {
                 if matches!(expr, Expr::Length(_)) {
                     self.script.assert(format!("(>= {unknown} 0)"));
                 }
+                self.integers.sizes.insert(unknown.clone());
                 Poly::of(unknown)
             }
             Expr::Add(pair) => self.expr(&pair[0]) + self.expr(&pair[1]),

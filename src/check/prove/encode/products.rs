@@ -63,7 +63,7 @@ impl Encoder<'_> {
         }
         self.unfold_products();
 
-        let Integers { scales, nonlinear, .. } = &mut self.integers;
+        let Integers { scales, nonlinear, sizes, .. } = &mut self.integers;
         for (product, _) in nonlinear.iter().flat_map(Poly::products) {
             if let [first, rest @ ..] = product
                 && !rest.is_empty()
@@ -90,7 +90,7 @@ impl Encoder<'_> {
             multiples.truncate(MAX_MULTIPLES);
             multiples.values().for_each(|times| state("small", times));
             let combinations = match detail {
-                Detail::Thorough => thorough_combinations(&multiples),
+                Detail::Thorough => thorough_combinations(&multiples, sizes),
                 Detail::Lean | Detail::Whole => in_pairs(&multiples.values().collect::<Vec<_>>()),
             };
             combinations.into_iter().for_each(|times| state("scaled", &times.upright()));
@@ -160,14 +160,16 @@ fn in_pairs(multiples: &[&Poly]) -> Vec<Poly> {
 }
 
 /// Pairs with a margin of one either way, and the form of a flattened position: `a - n * b - c`.
-fn thorough_combinations(multiples: &IndexMap<Poly, Poly>) -> Vec<Poly> {
+fn thorough_combinations(multiples: &IndexMap<Poly, Poly>, sizes: &IndexSet<String>) -> Vec<Poly> {
     let linear: Vec<&Poly> = multiples.values().filter(|times| times.is_linear()).collect();
     let mut found: Vec<Poly> =
         in_pairs(&linear).iter().flat_map(|pair| [pair - 1, pair + 1]).collect();
     let single = multiples.keys().filter(|core| core.products().count() == 1);
     let (unknowns, products): (Vec<&Poly>, Vec<&Poly>) = single.partition(|core| core.is_linear());
-    for product in products {
-        for &a in &unknowns {
+    let has_position =
+        |poly: &&Poly| poly.products().flat_map(|(own, _)| own).any(|x| !sizes.contains(x));
+    for product in products.into_iter().filter(has_position) {
+        for a in unknowns.iter().copied().filter(has_position) {
             found.extend(unknowns.iter().filter(|&&c| c != a).map(|&c| a - product - c));
         }
     }
