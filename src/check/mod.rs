@@ -10,10 +10,11 @@ mod fuzz;
 mod instance;
 #[cfg(feature = "mlx")]
 mod mlx;
+#[cfg(test)]
+mod mutation;
 mod parallel;
 mod programs;
 pub(crate) mod prove;
-
 mod sample;
 mod tester;
 

@@ -33,6 +33,8 @@ pub(crate) struct Tester<'a> {
     pub count: usize,
     /// What computes the sides, if not the reference interpreter.
     pub backend: Option<Backend<'a>>,
+    /// Whether to look for a smaller instance once one has failed.
+    pub shrinks: bool,
 }
 
 /// What testing a rule found.
@@ -156,7 +158,8 @@ impl Tester<'_> {
             let outcome = instance.test(seed, SHRINKING_ROUNDS, self.backend);
             if let Outcome::Differs(mismatch) = outcome { Some((instance, mismatch)) } else { None }
         };
-        let (instance, mismatch) = choices.shrink((instance, mismatch), fails);
+        let first = (instance, mismatch);
+        let (instance, mismatch) = if self.shrinks { choices.shrink(first, fails) } else { first };
         Err(Counterexample::new(&instance, mismatch, self.backend))
     }
 }

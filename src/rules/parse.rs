@@ -9,7 +9,7 @@ use crate::text::reader::{self, Kind, Syntax};
 
 const USAGE: &str = "a rule is `(rule NAME LEFT => RIGHT :OPTION VALUE ...)`";
 
-pub(super) fn rules(source: &str) -> Result<Vec<Rule>> {
+pub(crate) fn rules(source: &str) -> Result<Vec<Rule>> {
     reader::read(source)?
         .iter()
         .map(|form| rule(form).map_err(|error| error.at(form.span)))

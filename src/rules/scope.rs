@@ -7,7 +7,7 @@ use super::head::{Absent, Head, SUBSCRIPT, Slot};
 use super::parse::one_of;
 use crate::error::{Error, Result, bail, ensure};
 use crate::ir::{Dim, Mode, Reduction, Repeats, limits::MAX_RANK};
-use crate::text::parse::is_op;
+use crate::text::parse::{is_op, signature_of};
 use crate::text::reader::{self, Kind, Syntax};
 
 /// The most ops and numbers on one side. Matching backtracks, so this bounds its time and stack.
@@ -102,9 +102,11 @@ impl Scope {
                 let fixed = fixed.iter().map(|(key, value)| (*key, value));
                 self.core(head, name, operands, attributes.iter().copied().chain(fixed).collect())
             }
-            _ if !is_op(name) => Err(Error::new(format!("unknown op `{word}`")).at(word.span)),
-            _ if !literal => bail!("the attributes of `{name}` cannot be variables in a rule"),
-            _ => self.written(word, operands, &attributes),
+            _ => {
+                signature_of(word)?;
+                ensure!(literal, "the attributes of `{name}` cannot be variables in a rule");
+                self.written(word, operands, &attributes)
+            }
         }
     }
 

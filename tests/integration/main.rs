@@ -17,3 +17,5 @@ mod text;
 mod prove;
 
 mod hazards;
+mod readers;
+mod rules;

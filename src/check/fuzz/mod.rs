@@ -130,10 +130,13 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn compare(&self, trial: &Trial, seed: u64, calls: usize) -> Result<usize, Fault> {
-        let Trial { program, sizes, flags } = trial;
-        let options = flags.options().rules(self.rules.clone());
-        let optimized = optimize(program, &options)
-            .map_err(|error| Fault::new("the optimizer fails", error))?;
+        let Trial { program, flags, .. } = trial;
+        let optimized = optimize(program, &flags.options().rules(self.rules.clone()));
+        let calls = trial.valid_calls(seed, calls);
+        if calls.is_empty() {
+            return Ok(0);
+        }
+        let optimized = optimized.map_err(|error| Fault::new("the optimizer fails", error))?;
         optimized.python().map_err(|error| Fault::new("no Python is written", error))?;
         optimized.rust().map_err(|error| Fault::new("no Rust is written", error))?;
         let optimized = optimized.program();
@@ -143,35 +146,42 @@ impl<'a> Fuzzer<'a> {
         };
         let copies = [read_back(program)?, read_back(optimized)?];
 
-        let widest = if flags.exact { Flavor::Wide } else { Flavor::Plain };
-        let flavors = [Flavor::Plain, Flavor::Special, Flavor::Plain, widest].into_iter().cycle();
-        let (mut choices, mut compared) = (choices_for(!seed), 0);
-        for (call, flavor) in flavors.take(calls).enumerate() {
-            let sizes = if call % 4 < 2 { sizes.clone() } else { other_sizes(sizes, &mut choices) };
-            let Some(arguments) = arguments(program, &sizes, flavor, &mut choices) else {
-                continue;
-            };
-            let Ok(expected) = program.interpret(&arguments) else { continue };
+        for (arguments, expected) in &calls {
             let fault = |kind, detail: String| Fault { kind, detail, arguments: arguments.clone() };
-            let found = optimized.interpret(&arguments);
+            let found = optimized.interpret(arguments);
             let found =
                 found.map_err(|error| fault("the optimized program fails", error.to_string()))?;
-            if let Some(difference) = first_difference(&expected, &found)
-                && (flags.exact || !sensitivity::explains(program, &arguments, &expected, &found))
+            if let Some(difference) = first_difference(expected, &found)
+                && (flags.exact || !sensitivity::explains(program, arguments, expected, &found))
             {
                 return Err(fault("the optimized program gives another result", difference));
             }
-            for (copy, results) in copies.iter().zip([&expected, &found]) {
-                let difference = match copy.interpret(&arguments) {
+            for (copy, results) in copies.iter().zip([expected, &found]) {
+                let difference = match copy.interpret(arguments) {
                     Ok(again) => first_difference(results, &again),
                     Err(error) => Some(error.to_string()),
                 };
                 let kind = "a printed program reads back as another";
                 difference.map_or(Ok(()), |difference| Err(fault(kind, difference)))?;
             }
-            compared += 1;
         }
-        Ok(compared)
+        Ok(calls.len())
+    }
+}
+
+impl Trial {
+    /// The arguments and the results of those of `count` random calls that the program accepts.
+    fn valid_calls(&self, seed: u64, count: usize) -> Vec<(Vec<Tensor>, Vec<Tensor>)> {
+        let Trial { program, sizes, flags } = self;
+        let widest = if flags.exact { Flavor::Wide } else { Flavor::Plain };
+        let flavors = [Flavor::Plain, Flavor::Special, Flavor::Plain, widest].into_iter().cycle();
+        let choices = &mut choices_for(!seed);
+        let call = |(number, flavor)| {
+            let sizes = if number % 4 < 2 { sizes.clone() } else { other_sizes(sizes, choices) };
+            let arguments = arguments(program, &sizes, flavor, choices)?;
+            program.interpret(&arguments).ok().map(|results| (arguments, results))
+        };
+        flavors.take(count).enumerate().filter_map(call).collect()
     }
 }
 

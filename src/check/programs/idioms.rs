@@ -1,10 +1,13 @@
 //! Shapes of code that rules look for, and that single random ops would seldom make.
 
+use super::super::choices::Choices;
+use super::super::data::Flavor;
 use super::super::draw::lengths_of;
 use super::super::sample::{Sample, Sampling, Wish};
 use super::Draft;
 use crate::build::{Index, Update};
-use crate::ir::{Binary, Cond, Dim, Op, Repeats, Type, Value};
+use crate::interpret::evaluate;
+use crate::ir::{Binary, Cond, Dim, Op, Repeats, Sizes, Type, Value};
 
 /// How many samples of a rule are drawn in search of one that its guard accepts.
 const SAMPLES: usize = 4;
@@ -111,8 +114,8 @@ impl Draft<'_> {
         let case = &rule.cases[self.choices.below(rule.cases.len())];
         let sampling = Sampling::tame();
         let applies = |sample: &Sample| case.condition(&sample.bindings, &Cond::proved).proved();
-        let sample =
-            (0..SAMPLES).find_map(|_| sampling.sample(case, wish, self.choices).filter(applies))?;
+        let mut samples = (0..SAMPLES).filter_map(|_| sampling.sample(case, wish, self.choices));
+        let sample = samples.find(|sample| applies(sample) && has_value(sample))?;
         let graph = sample.builder.graph();
         let needed = graph.needed_by([sample.left]);
         let mut copies: Vec<Value> = graph.values().collect();
@@ -142,6 +145,15 @@ impl Draft<'_> {
         self.values.push(value);
         Some(value)
     }
+}
+
+/// Whether its indices can be in range.
+fn has_value(sample: &Sample) -> bool {
+    let (graph, roots, sizes) = (sample.builder.graph(), [sample.left], Sizes::new());
+    Choices::random(0).inputs(graph, &roots, &sizes, Flavor::Plain).is_some_and(|inputs| {
+        let inputs: Vec<_> = inputs.iter().map(Option::as_ref).collect();
+        evaluate(graph, &roots, &inputs, &sizes).is_ok()
+    })
 }
 
 fn along(axis: usize, start: Option<Dim>, stop: Option<Dim>, step: Option<Dim>) -> Vec<Index> {

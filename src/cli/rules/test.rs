@@ -39,7 +39,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let usual = if args.selection.files.is_empty() { SHIPPED_COUNT } else { USERS_COUNT };
     let count = args.count.map_or(usual, |count| count as usize);
     let backend = args.on_mlx.then(mlx).transpose()?;
-    let tester = Tester { seed: args.seed, count, backend };
+    let tester = Tester { seed: args.seed, count, backend, shrinks: true };
 
     let bar = progress::bar(rules.len() as u64);
     let test = |rule: &&Rule| {

@@ -18,7 +18,7 @@ use crate::build::{Builder, Operand, Written};
 use crate::error::{Error, Result};
 use crate::ir::{Assertion, Cond, DType, Dim, Program, Requirement, Type, Value};
 pub(super) use names::{is_anonymous, is_identifier, is_name};
-pub(crate) use ops::{Argument, apply_op, is_op};
+pub(crate) use ops::{Argument, apply_op, is_op, signature_of};
 
 /// What each name stands for.
 pub(crate) type Scope<'a> = &'a dyn Fn(&str) -> Option<Operand>;

@@ -60,7 +60,7 @@ pub(crate) fn is_op(name: &str) -> bool {
     signature(name).is_some()
 }
 
-pub(super) fn signature_of(head: &Syntax) -> Result<(&str, Signature)> {
+pub(crate) fn signature_of(head: &Syntax) -> Result<(&str, Signature)> {
     let name = head.atom().ok_or_else(|| head.expected("the name of an op"))?;
     signature(name).map(|signature| (name, signature)).ok_or_else(|| {
         let symbol = match name {
