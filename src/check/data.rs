@@ -57,7 +57,8 @@ impl Choices {
         libm::ldexp(if self.either() { -mantissa } else { mantissa }, exponent)
     }
 
-    /// Values for the inputs that `roots` need, unless a length is unknown.
+    /// Values for the inputs of a graph, unless a length is unknown. The indices are valid for
+    /// `roots`, and other values have no say: they may be the very ones that are in doubt.
     pub fn inputs(
         &mut self,
         graph: &Graph,
@@ -68,7 +69,7 @@ impl Choices {
         let needed = graph.needed_by(roots.iter().copied());
         let limits = index_limits(graph, &needed, sizes)?;
         let mut inputs = Inputs::new();
-        for value in graph.values().filter(|value| needed[value.index()]) {
+        for value in graph.values() {
             if let Op::Input { position, ty } = &graph[value].op {
                 let shape = lengths_in(ty, sizes)?;
                 let count = shape.iter().product();

@@ -97,7 +97,7 @@ impl Instance {
         let widest = if self.may_reorder() { Flavor::Special } else { Flavor::Wide };
         let (mut choices, mut outcome) = (Choices::random(seed), Outcome::Void);
         for flavor in [Flavor::Plain, Flavor::Special, widest].into_iter().cycle().take(rounds) {
-            let inputs = choices.inputs(&self.graph, &self.roots(), &Sizes::new(), flavor);
+            let inputs = choices.inputs(&self.graph, &[self.left], &Sizes::new(), flavor);
             match inputs.map(|inputs| self.compare(inputs, backend)) {
                 None | Some(Outcome::Void) => {}
                 Some(Outcome::Agrees) => outcome = Outcome::Agrees,

@@ -75,8 +75,37 @@ impl<'a> Search<'a, '_> {
         if operands.len() == term.operands().len() && head.accepts(term.op()) {
             self.so_far.terms.push((form, term));
             self.solve_with(operands.iter().zip(term.operands().iter().copied()));
+            if term.op().is_elementwise() {
+                self.try_before_broadcast(operands, term.operands());
+            }
             self.so_far.terms.pop();
         }
+    }
+
+    /// In `(- ?x (sum ?x :axis 0))` the sum is broadcast, though neither rule nor program says so.
+    /// Another operand keeps the whole shape, so the form has the shape of the term.
+    fn try_before_broadcast(&mut self, forms: &'a [Form], classes: &[Id]) {
+        let arrays = || forms.iter().filter(|form| !matches!(form, Form::Number(_))).count();
+        for at in (0..forms.len()).filter(|&at| matches!(forms[at], Form::Written(_))) {
+            for source in self.broadcast_from(classes[at]).into_iter().filter(|_| arrays() > 1) {
+                let class = |k: usize| if k == at { source } else { classes[k] };
+                self.solve_with(forms.iter().enumerate().map(|(k, form)| (form, class(k))));
+            }
+        }
+    }
+
+    /// The classes of which NumPy's broadcasting makes this one.
+    fn broadcast_from(&self, class: Id) -> Vec<Id> {
+        let egraph = self.egraph;
+        let adds_axes = |term: &&Term| {
+            let Op::Reshape(to) = term.op() else { return false };
+            let added = to.strip_suffix(&*egraph.ty(term.operands()[0]).shape);
+            added.is_some_and(|added| added.iter().all(|length| length.is(1)))
+        };
+        let stretches = egraph.terms(class).iter().filter(|t| matches!(t.op(), Op::Broadcast(_)));
+        let stretched: Vec<Id> = stretches.map(|term| term.operands()[0]).collect();
+        let ranked = stretched.iter().chain([&class]).flat_map(|&class| egraph.terms(class));
+        ranked.filter(adds_axes).map(|term| term.operands()[0]).chain(stretched.clone()).collect()
     }
 
     fn solve_with(&mut self, goals: impl DoubleEndedIterator<Item = (&'a Form, Id)>) {

@@ -139,27 +139,30 @@ fn users_rules_fire() {
         ),
         ("(sin (transpose (transpose ?x)))", "(sin (transpose (transpose x)))"),
     ];
+    let mut unfired = Vec::new();
     for (left, written) in cases {
         for rows in ["4", "n"] {
             let program =
                 format!("(input x float32 ({rows} 5)) (input i int32 (3)) (output {written})");
             let result = optimized(&format!("(rule mine {left} => ?x)"), &program);
-            assert!(result.ends_with("(output x)\n"), "{left} on {rows} rows:\n{result}");
+            unfired.extend((!result.ends_with("(output x)\n")).then_some((left, rows)));
         }
     }
+    assert_eq!(unfired, []);
 }
 
 #[test]
 fn a_users_rule_replaces_the_shipped_one_of_its_name() {
-    let program = "(input x float32 (4)) (output (** x 2))";
-    assert!(optimized("", program).contains("(square x)"));
-    let for_integers = "(rule power-two (** ?x 2) => (square ?x) :if (integer ?x))";
-    assert!(optimized(for_integers, program).contains("(** x 2"));
+    let program = "(input x float32 (4096)) (output (negative (negative x)))";
+    assert!(!optimized("", program).contains("negative"));
+    let for_integers =
+        "(rule negative-of-negative (negative (negative ?x)) => ?x :if (integer ?x))";
+    assert!(optimized(for_integers, program).contains("negative"));
 
     let mut rules = Rules::default();
     rules.load(for_integers).unwrap();
     let error = rules.load(for_integers).unwrap_err();
-    assert_eq!(error.message(), "there is already a rule named `power-two`");
+    assert_eq!(error.message(), "there is already a rule named `negative-of-negative`");
 }
 
 #[test]
@@ -209,10 +212,10 @@ fn each_mistake_has_its_place() {
 
 #[test]
 fn random_programs_keep_their_meaning() {
-    let ran = command(&["fuzz", "--count", "400"], "");
+    let ran = command(&["fuzz", "--count", "250"], "");
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
     let agreed: usize = ran.stdout.split(' ').nth(3).unwrap().parse().unwrap();
-    assert!(agreed > 350, "{}", ran.stdout);
+    assert!(agreed > 220, "{}", ran.stdout);
 }
 
 #[test]

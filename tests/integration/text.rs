@@ -54,6 +54,12 @@ fn output(expression: &str) -> Program {
 }
 
 #[test]
+fn an_input_length_may_be_a_minimum() {
+    let text = "(input x float32 (n))\n(input y float32 ((min 1 n)))\n(output y)\n";
+    assert_eq!(Program::parse(text).unwrap().to_string(), text);
+}
+
+#[test]
 fn expressions_have_their_values_before_and_after_printing() {
     for (expression, expected) in rows(include_str!("text/values.txt")) {
         let program = output(expression);

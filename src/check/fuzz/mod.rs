@@ -83,16 +83,13 @@ impl<'a> Fuzzer<'a> {
     }
 
     /// The smallest program that can be found with the same kind of fault.
-    pub fn shrink(&self, finding: Finding) -> Finding {
+    pub fn shrink(&self, mut finding: Finding) -> Finding {
         let (seed, kind) = (finding.seed, finding.fault.kind);
         let fails = |trial: Trial| {
             let fault =
                 self.run(&trial, seed, SHRINKING_CALLS).err().filter(|own| own.kind == kind)?;
             Some(Finding { seed, trial, fault })
         };
-        let mut choices = choices_for(seed);
-        self.draw(&mut choices);
-        let mut finding = choices.shrink(finding, |choices| fails(self.draw(choices)?));
         loop {
             let trial = finding.trial.clone();
             let mut smaller = reduce::smaller(&trial.program);
