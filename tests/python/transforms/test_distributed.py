@@ -24,14 +24,24 @@ def two_free_ports():
             return port
 
 
-def test_two_processes(monkeypatch):
+def test_two_processes(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONPATH", str(Path(restride.__file__).parents[1]), prepend=":")
     options = ["--backend", "ring", "--hosts", "127.0.0.1", "-n", "2", "-p", str(two_free_ports())]
+    # The launcher may lose what a process prints just before it ends.
+    logged = [
+        "sh",
+        "-c",
+        'exec "$0" "$1" >"$2/$MLX_RANK.log" 2>&1',
+        sys.executable,
+        SCRIPT,
+        tmp_path,
+    ]
     done = subprocess.run(
-        [sys.executable, "-c", LAUNCH, *options, "--", sys.executable, SCRIPT],
+        [sys.executable, "-c", LAUNCH, *options, "--", *logged],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         timeout=300,
     )
-    assert sorted(done.stdout.splitlines()) == ["rank 0: ok", "rank 1: ok"], done.stderr
+    logs = [log.read_text() for log in sorted(tmp_path.glob("*.log"))]
+    assert logs == ["rank 0: ok\n", "rank 1: ok\n"], "".join([*logs, done.stderr])

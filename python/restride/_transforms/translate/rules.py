@@ -92,6 +92,10 @@ def _reshape(site: Site, x: Value) -> Value:
     return site.builder.reshape(x, site.shape)
 
 
+def _concatenate(site: Site, *parts: Value) -> Value:
+    return site.builder.concatenate(parts, *site.arguments)
+
+
 def _log(site: Site, x: Value) -> Value | None:
     (base,) = site.arguments
     return site.builder.unary("log", x) if ("2", "10", "e")[base] == "e" else None
@@ -175,7 +179,7 @@ _Rule = Callable[..., Any]
 
 _MOVES: dict[str, _Rule] = {
     "Broadcast": lambda site, x: site.builder.broadcast_to(x, site.shape),
-    "Concatenate": lambda site, *parts: site.builder.concatenate(parts, *site.arguments),
+    "Concatenate": _concatenate,
     # A value of its own, so that a gradient counts only the uses of the copy.
     "Copy": lambda site, x: site.builder.astype(x, site.dtype),
     "Full": lambda site, x: site.builder.broadcast_to(x, site.shape),
