@@ -123,10 +123,18 @@ impl Linter<'_> {
         let has_computed_index = note.items.iter().any(is_computed);
         let selects = subscript.slices().all(|(_, slice)| slice.count() > 0);
         let is_active = pass.is_active(note.result) && (selects || note.write.is_some());
+        let is_value_visited =
+            matches!(note.write, Some((_, Operand::Value(value))) if pass.visits(value));
+        // In `+=`, an old slice update puts back what the read takes too much.
+        let cancels = matches!(note.write, Some((Update::IncOnce, _)))
+            && !(is_value_visited || subscript.has_array())
+            && self.has_old_slice_update()
+            && self.target.only_version().is_some();
+        let is_wrong = |slice: &Slice| slice.loses_step() && !(cancels && slice.step > 0);
         let check_slices = |from: usize| {
             let slices =
                 || subscript.slices().filter(|(at, _)| *at >= from).map(|(_, slice)| slice);
-            check(is_active && slices().any(Slice::loses_step), "grad_single_strided");
+            check(is_active && slices().any(is_wrong), "grad_single_strided");
             check(slices().any(Slice::wraps_twice), "grad_empty_reversed");
         };
 
@@ -136,9 +144,8 @@ impl Linter<'_> {
                 check_slices(subscript.gathered().unwrap_or(0));
             }
         }
-        let Some((kind, value)) = &note.write else { return };
-        let visits_value = matches!(value, Operand::Value(value) if pass.visits(*value))
-            || (*kind == Update::IncOnce && pass.visits(note.x));
+        let Some((kind, _)) = &note.write else { return };
+        let visits_value = is_value_visited || (*kind == Update::IncOnce && pass.visits(note.x));
         if self.scatters(&subscript, *kind) {
             check(has_computed_index, "grad_scatter_index");
             let blocks = subscript.scatter().blocks;

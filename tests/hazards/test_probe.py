@@ -86,6 +86,7 @@ def test_what_is_missing_is_a_clear_error(tmp_path):
 
 
 def test_a_missing_compiler_is_not_taken_for_a_hazard(tmp_path):
-    done = probe(NEWEST, "--device", "cpu", "const_digits", env={"PATH": str(tmp_path)})
+    python = interpreter("0.31.2")
+    done = probe(python, "--device", "cpu", "const_digits", env={"PATH": str(tmp_path)})
     assert done.returncode == 1
     assert "`mx.compile` does not work" in done.stderr
