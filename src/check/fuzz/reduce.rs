@@ -31,7 +31,7 @@ pub(super) fn smaller(program: &Program) -> impl Iterator<Item = Program> {
     // What no longer reads back has lost the input that gave a dimension its value.
     let is_whole = |program: &Program| Program::parse(&program.to_string()).is_ok();
     let was_whole = is_whole(program);
-    let all = ending_early.chain(skipping).chain(with_input).chain(without_input);
+    let all = without_input.chain(ending_early).chain(skipping).chain(with_input);
     all.filter(move |smaller| !was_whole || is_whole(smaller))
 }
 

@@ -35,7 +35,7 @@ impl Draft<'_> {
         }
         let is_even = self.choices.chance(70);
         let cut = |k: usize| match k {
-            _ if k % count == 0 => None,
+            _ if k.is_multiple_of(count) => None,
             _ if is_even => Some(length.floor_div(count) * k),
             _ => Some(self.bound(length)),
         };

@@ -63,6 +63,8 @@ pub(super) struct Sampling {
     landmarks: Vec<usize>,
     /// For the numbers that variables stand for.
     flavor: Flavor,
+    /// The largest magnitude of a start, a step or a shift.
+    largest: i64,
 }
 
 impl Sampling {
@@ -72,12 +74,13 @@ impl Sampling {
         Sampling {
             landmarks: landmarks.filter(|n| (4..MAX_ELEMENTS / 2).contains(n)).collect(),
             flavor: if rule.exact { Flavor::Wide } else { Flavor::Special },
+            largest: i64::MAX,
         }
     }
 
     /// With no long axes, and no numbers that overflow.
     pub fn tame() -> Sampling {
-        Sampling { landmarks: Vec::new(), flavor: Flavor::Special }
+        Sampling { landmarks: Vec::new(), flavor: Flavor::Special, largest: 1000 }
     }
 
     pub fn sample(&self, case: &Case, wish: &Wish, choices: &mut Choices) -> Option<Sample> {
@@ -242,7 +245,8 @@ impl Sampler<'_> {
 
     fn integer(&mut self, expr: &Expr) -> Option<Attr> {
         self.attribute(expr, |this| {
-            Attr::Int(this.landmark().map_or_else(|| this.choices.integer().into(), Into::into))
+            let integer = this.landmark().map_or_else(|| this.choices.integer(), |n| n as i64);
+            Attr::Int(integer.clamp(-this.sampling.largest, this.sampling.largest).into())
         })
     }
 
