@@ -6,7 +6,7 @@ use super::spelled::Item;
 use super::{Linter, Maker};
 use crate::build::Subscripted;
 use crate::error::Span;
-use crate::ir::{Axes, Mode, Op, Value};
+use crate::ir::{Axes, Mode, Op, Opaque, Value};
 
 /// Metal's kernel for short rows is sound.
 const SHORT_ROW: i64 = 64;
@@ -170,10 +170,10 @@ impl Linter<'_> {
                 let picked = *axis..axis + node.operands.len() - 1;
                 self.report_if(misgathers(from, picked), "take_of_transpose", value);
             }
-            Op::Opaque { call, .. } if from.reversed_by.is_some() && from.axes.len() > 1 => {
-                if ["sort", "partition", "topk"].iter().any(|name| call.name().ends_with(name)) {
-                    self.report("sort_flipped_rows", self.span(value), from.blame(self));
-                }
+            Op::Opaque { call, .. }
+                if from.reversed_by.is_some() && from.axes.len() > 1 && sorts(call) =>
+            {
+                self.report("sort_flipped_rows", self.span(value), from.blame(self));
             }
             _ => {}
         }
@@ -198,4 +198,8 @@ fn misgathers(source: &Layout, picked: std::ops::Range<usize>) -> bool {
     let long = (0..source.axes.len()).filter(|&axis| source.axes[axis].0 > 1);
     let (picked, kept): (Vec<usize>, Vec<usize>) = long.partition(|axis| picked.contains(axis));
     source.is_column_major() && kept.len() > 1 && picked.iter().all(|k| Some(k) > kept.last())
+}
+
+fn sorts(call: &Opaque) -> bool {
+    ["sort", "partition", "topk"].iter().any(|name| call.name().ends_with(name))
 }

@@ -2,7 +2,7 @@
 
 use super::{Lowering, bounds::slices, is_empty};
 use crate::ir::{
-    Axes, Binary, Cond, DType, Dim, Mode, Repeats, Type, Value, Window, element_count,
+    Axes, Binary, Cond, DType, Dim, Mode, Op, Repeats, Type, Value, Window, element_count,
 };
 use crate::plan::{Call, Combine, Instead, StepId};
 
@@ -14,7 +14,7 @@ impl Lowering<'_> {
         window: &Window,
         mode: Mode,
     ) -> StepId {
-        let is_view = self.program.graph[value].op.is_view();
+        let is_slow = self.target.includes_cpu() && self.adds_slowly(base, value, window);
         let (ty, mut value) = (self.program.graph.ty(base), self.compact(value));
         if is_empty(&window.shape()) == Cond::TRUE {
             return self.compact(base);
@@ -41,13 +41,6 @@ impl Lowering<'_> {
         let base = self.whole(base);
         let hazard = self.hazard_of_inc(&window);
         let is_refused = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
-        // On the CPU `.at[].add` goes element by element, some ten times slower than a read, an
-        // add and a write, unless the value and the window are laid out alike.
-        let is_alike = self.ty(value).rank() == 0 || (!is_view && is_one_block(&window, &ty.shape));
-        // The read may keep MLX from reusing the base, which only a large window makes up for.
-        let size = |shape: &[Dim]| element_count(shape).typical();
-        let is_large = size(&window.shape()) > size(&ty.shape) / 8;
-        let is_slow = self.target.includes_cpu() && !is_alike && is_large;
         let is_native = hazard.is_none() && !is_refused && !is_slow && ty.dtype != DType::Bool;
         if mode == Mode::Set || is_native {
             let update = self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
@@ -67,6 +60,23 @@ impl Lowering<'_> {
             return update;
         }
         self.unless(update, is_empty(&window.shape()), Instead::FirstOperand, "empty_kernel")
+    }
+
+    /// Whether a read, an add and a write beat `.at[window].add` on the CPU. That goes element by
+    /// element, some ten times slower, unless the value and the window have equal, long runs.
+    fn adds_slowly(&self, base: Value, value: Value, window: &Window) -> bool {
+        const SHORTEST_FAST_RUN: i64 = 32;
+        let graph = &self.program.graph;
+        let shape = &graph.ty(base).shape;
+        let (run, size) = (run_length(window, shape), element_count(&window.shape()).typical());
+        let value_run = match &graph[value].op {
+            Op::Full { .. } => run,
+            Op::Slice(own) => run_length(own, &graph.operand_types(value)[0].shape),
+            op if op.is_view() => 0,
+            _ => size,
+        };
+        // The read may keep MLX from reusing the base, which only a large window makes up for.
+        (run != value_run || run < SHORTEST_FAST_RUN) && size > element_count(shape).typical() / 8
     }
 
     /// Why `.at[window].add` will not do.
@@ -163,9 +173,15 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether the elements of the window lie next to each other in a dense array of this shape.
-fn is_one_block(window: &Window, shape: &[Dim]) -> bool {
-    let mut long = window.iter().zip(shape).skip_while(|(range, _)| range.count.is(1));
-    long.next().is_none_or(|(outermost, _)| outermost.step.is(1))
-        && long.all(|(range, length)| range.is_whole(length).proved())
+/// How many elements at a time lie next to each other in a window of a dense array, typically.
+fn run_length(window: &Window, shape: &[Dim]) -> i64 {
+    let mut run = 1i64;
+    for (range, length) in window.iter().zip(shape).rev().take_while(|(range, _)| range.step.is(1))
+    {
+        run = run.saturating_mul(range.count.typical());
+        if range.count != *length {
+            break;
+        }
+    }
+    run
 }
