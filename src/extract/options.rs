@@ -12,12 +12,12 @@ use crate::egraph::{Id, Term, Terms};
 use crate::ir::Op;
 use crate::target::{
     Target,
-    cost::{Layout, Price, Rates, Use},
+    cost::{Layout, Price, Rates, Use, Work},
 };
 
-/// The price of a term that a rule made is raised by this, so that a gain within the model's error
-/// leaves the program as it was written.
-const CAUTION: f64 = 1.05;
+/// The memory traffic of a term that a rule made is priced this much higher, so that a gain within
+/// the model's error leaves the program as it was written.
+const CAUTION: f64 = 0.05;
 
 /// A position in [`Options::needs`].
 pub(super) type Need = usize;
@@ -111,7 +111,7 @@ impl Options {
                 continue;
             }
             let caution =
-                if usize::from(term.id()) < egraph.written().len() { 1.0 } else { CAUTION };
+                if usize::from(term.id()) < egraph.written().len() { 0.0 } else { CAUTION };
             let mut add = |need: Need, forward_operands: bool| {
                 let operands = operands.iter().map(|needs| needs[usize::from(forward_operands)]);
                 options.add(Way::new(need, term, operands, &price, rates, caution), op);
@@ -201,12 +201,13 @@ impl Way {
                 how == Use::Fused && operands.iter().any(|&(earlier, _)| earlier == operand);
             operands.push((operand, (!again).then_some(how)));
         }
+        let cautious = |work: &Work| rates.seconds(work) + caution * rates.seconds(&work.traffic());
         Way {
             need,
             term: Some(term.id()),
             operands,
-            own: caution * rates.seconds(&price.work),
-            store: caution * rates.seconds(&price.store()),
+            own: cautious(&price.work),
+            store: cautious(&price.store()),
             read: rates.seconds(&price.layout.read()),
             copy: rates.seconds(&price.layout.copy()),
             fusable: price.fusable,

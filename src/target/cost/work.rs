@@ -56,6 +56,12 @@ impl Work {
         NAMES.iter().copied().zip(self.0)
     }
 
+    /// The part that is bytes read and written.
+    pub fn traffic(&self) -> Work {
+        let own = |kind: Kind| Work::of(kind, self.0[kind as usize]);
+        own(Kind::BytesRead) + own(Kind::BytesWritten)
+    }
+
     /// The part that is functions such as `exp`.
     pub fn functions(&self) -> Work {
         Work::of(Kind::Functions, self.0[Kind::Functions as usize])
