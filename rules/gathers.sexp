@@ -110,33 +110,37 @@
   :exact true)
 
 ; y + inc(x, i, v) = inc(y + x, i, v). Where x is zeros, a whole array disappears.
+; Not in 16 bits, where many small terms would each be rounded away against y.
 (rule plus-scatter
   (+ ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
   => (scatter (+ ?y ?x) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (same-type ?x ?y) :only unshared)
+  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
 (rule scatter-plus
   (+ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
   => (scatter (+ ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (same-type ?x ?y) :only unshared)
+  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
 (rule minus-scatter
   (- ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
   => (scatter (- ?y ?x) (negative ?v) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (same-type ?x ?y) :only unshared)
+  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
 (rule scatter-minus
   (- (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
   => (scatter (- ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (same-type ?x ?y) :only unshared)
+  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
 
 ; inc(x, i, v) * c = inc(x * c, i, v * c), for a finite c; the same for / and for -.
+; Not in 16 bits, where a term can overflow although the sum does not.
 (rule scatter-times
   (* (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
   => (scatter (* ?x ?c) (* ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (finite ?c) (has-shape ?x ?s) (has-dtype ?x ?d) (or (integer ?x) (float ?x)))
+  :if (and (finite ?c) (has-shape ?x ?s) (has-dtype ?x ?d) (or (integer ?x) (float ?x))
+           (not (half ?x)))
   :only unshared)
 (rule scatter-over
   (/ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
   => (scatter (/ ?x ?c) (/ ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (finite ?c) (not (zero ?c)) (has-shape ?x ?s) (has-dtype ?x ?d) (float ?x))
+  :if (and (finite ?c) (not (zero ?c)) (has-shape ?x ?s) (has-dtype ?x ?d) (float ?x)
+           (not (half ?x)))
   :only unshared)
 (rule negative-of-scatter
   (negative (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))

@@ -19,6 +19,7 @@ pub(super) fn rewrite(
         let (graph, roots) = optimize(graph, &roots)?;
         return Ok(program.with_graph(&graph, &roots));
     }
+    log::info!("{} ops are optimized in stretches of at most {SEGMENT}", graph.len());
     let mut last_user: Vec<usize> = vec![0; graph.len()];
     for value in graph.values() {
         graph[value].operands.iter().for_each(|operand| last_user[operand.index()] = value.index());

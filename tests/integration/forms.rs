@@ -110,6 +110,12 @@ forms! {
         => "get pad get get get + - *";
     update_of_zeros_joins_a_sum: r#"(output (+ (exp x) (inc (zeros_like x) "3:5" (get y ":2"))))"# => "inc exp get";
     embedding_step: r#"(output (- x (* 0.5 (inc (zeros_like x) "i" (get y ":4")))))"# => "inc get * negative";
+    half_precision_step_sums_its_terms_first:
+        r#"(input w float16 (4096 64)) (input i int32 (8)) (input g float16 (8 64))
+           (output (- w (inc (zeros_like w) "i" g)))"# => "- inc zeros";
+    unrolled_loop_with_odd_ends:
+        r#"(output (stack (get y "0") (exp (get x "1")) (exp (get x "2")) (exp (get x "3"))
+                          (exp (get x "4")) (get y "5")))"# => "concatenate get exp get get";
     read_after_write: r#"(output (get (set x "2:9" (get y ":7")) "3:5"))"# => "get";
     read_past_a_write: r#"(output (get (set x "::2" 1) "1::2"))"# => "get";
     write_after_write: r#"(output (set (set x "2:4" (exp (get y ":2"))) "1:5" 0))"# => "set";

@@ -15,11 +15,22 @@ const MIN_LOOP: usize = 4;
 
 pub(super) fn concatenate_of_elementwise(draft: &mut Draft, term: &Term) -> Option<Value> {
     let &Op::Concatenate { axis } = term.op() else { return None };
+    elementwise_on_whole(draft, term.operands(), axis).or_else(|| {
+        // The first and the last step of a loop often lack a neighbour.
+        let [first, inner @ .., last] = term.operands() else { return None };
+        let inner =
+            (inner.len() >= MIN_LOOP).then(|| elementwise_on_whole(draft, inner, axis))??;
+        let pieces = [draft.value(*first), inner, draft.value(*last)];
+        draft.concatenate(&pieces, axis)
+    })
+}
+
+fn elementwise_on_whole(draft: &mut Draft, pieces: &[Id], axis: usize) -> Option<Value> {
     let egraph = draft.egraph;
     let mut models =
-        egraph.terms(*term.operands().last()?).iter().filter(|model| model.op().is_elementwise());
+        egraph.terms(*pieces.last()?).iter().filter(|model| model.op().is_elementwise());
     let (model, rows) = models.find_map(|model| {
-        let rows = term.operands().iter().map(|&piece| operands_like(draft, piece, model));
+        let rows = pieces.iter().map(|&piece| operands_like(draft, piece, model));
         Some((model, rows.collect::<Option<Vec<_>>>()?))
     })?;
     let mut columns = Vec::new();
@@ -28,8 +39,7 @@ pub(super) fn concatenate_of_elementwise(draft: &mut Draft, term: &Term) -> Opti
             Some(class) => Some(draft.value(class)),
             None => draft.full(1, egraph.ty(piece).clone()),
         };
-        let column: Vec<Value> =
-            rows.iter().zip(term.operands()).map(value).collect::<Option<_>>()?;
+        let column: Vec<Value> = rows.iter().zip(pieces).map(value).collect::<Option<_>>()?;
         columns.push(draft.concatenate(&column, axis)?);
     }
     draft.push(model.op().clone(), &columns)

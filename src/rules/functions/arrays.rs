@@ -7,6 +7,8 @@ functions! { judge;
     "float"(x: Array) -> Test { x.dtype.is_float().into() }
     /// `x` has a real or complex floating-point dtype.
     "inexact"(x: Array) -> Test { x.dtype.is_inexact().into() }
+    /// `x` has a floating-point dtype of 16 bits.
+    "half"(x: Array) -> Test { matches!(x.dtype, DType::Float16 | DType::Bfloat16).into() }
     /// `x` has an integer dtype.
     "integer"(x: Array) -> Test { x.dtype.is_integer().into() }
     /// `x` has the dtype `bool`.
