@@ -58,7 +58,7 @@ PROBES = {
     "sum_columns": "(sum x :axis 0)",
     "cumsum": "(cumsum x :axis 1)",
     "matmul": "(matmul x w)",
-    "views": "(transpose (reshape (transpose (get x \"1:\")) :shape (32 32 -1)))",
+    "views": '(transpose (reshape (transpose (get x "1:")) :shape (32 32 -1)))',
     "many_kernels": "(concatenate " + " ".join(f'(exp (get x "{k}, :4"))' for k in range(16)) + ")",
     "many_views": " ".join(f'(get x "{k}:")' for k in range(1, 16)),
 }
@@ -73,7 +73,16 @@ def program(outputs: str, rows: int) -> str:
 
 
 def work_of(source: str, device: str) -> dict[str, float]:
-    flags = ["--format", "json", "--budget", "0", "--device", device, "--mlx", mx.__version__]
+    flags = [
+        "--format",
+        "json",
+        "--budget",
+        "0",
+        "--device",
+        device,
+        "--mlx",
+        restride.current_target()["mlx"],
+    ]
     command = [sys.executable, "-m", "restride", "explain", "-", *flags]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
     return json.loads(done.stdout)["after"]["work"]
@@ -83,7 +92,10 @@ def seconds_of(source: str, rows: int, seconds: float) -> float:
     parsed = restride.Program.parse(source)
     main = restride.load(restride.optimize(parsed, budget=0, **restride.current_target())).main
     arguments = [mx.random.normal(shape) for shape in [(rows, 1024), (rows, 1024), (1024, 256)]]
-    arguments += [mx.random.randint(0, rows, (rows,)), mx.random.randint(0, rows, (64 * rows,)) * 1024]
+    arguments += [
+        mx.random.randint(0, rows, (rows,)),
+        mx.random.randint(0, rows, (64 * rows,)) * 1024,
+    ]
     mx.eval(arguments)
     return timing.median_seconds([partial(main, *arguments)], seconds)[0]
 
@@ -124,7 +136,7 @@ def main() -> None:
         print(f"{name:20} {rows:6} rows {time * 1e6:10.1f} us, predicted {error:+.0%}")
     fitted = json.loads(options.rates.read_text())
     fitted[device] = {
-        "measured": f"MLX {mx.__version__} on {timing.hardware()}",
+        "measured": timing.setting(),
         "median_error": round(float(np.median(np.abs(errors))), 2),
         "seconds": {kind: float(f"{rate:.2g}") for kind, rate in zip(kinds, rates, strict=False)},
     }

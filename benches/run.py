@@ -7,13 +7,14 @@ import argparse
 import json
 import math
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import mlx.core as mx
 import timing
-from mlx.utils import tree_flatten
 from workloads import REGISTRY, Workload
 
 import restride
@@ -43,16 +44,16 @@ class Result:
         return self.forms["written"].seconds / self.forms[form].seconds
 
 
-def leaves(result: object) -> list[mx.array]:
-    return [array for _, array in tree_flatten(result)]
+def leaves(result: Any) -> list[mx.array]:
+    return list(result) if isinstance(result, tuple | list) else [result]
 
 
-def check_agreement(name: str, calls: dict[str, timing.Call]) -> None:
+def check_agreement(name: str, calls: Mapping[str, timing.Call]) -> None:
     wanted = leaves(calls["written"]())
     for form, call in calls.items():
         for want, got in zip(wanted, leaves(call()), strict=True):
             # CUDA multiplies float32 matrices with ten bits of mantissa.
-            slack = 2e-3 * mx.abs(want).max().item()
+            slack = 2e-3 * float(mx.abs(want).max())
             if got.shape != want.shape or not mx.allclose(got, want, rtol=0, atol=slack):
                 sys.exit(f"{name}: {form} disagrees with the program as written")
 
@@ -132,7 +133,7 @@ def main() -> None:
         timing.warm_up(["--device", device, "--seconds", "0"], names, options.jobs)
     scale = GPU_SCALE if device == "gpu" else 1
     bandwidth = timing.copy_bandwidth(2**21 * scale)
-    title = f"MLX {mx.__version__} on {timing.hardware()}"
+    title = timing.setting()
     print(f"{title}; a copy moves {bandwidth / 1e9:.0f} GB/s\n")
     print(f"| {' | '.join(HEADER)} |\n|---|{'--:|' * (len(HEADER) - 1)}")
     results = []

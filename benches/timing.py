@@ -13,6 +13,8 @@ from pathlib import Path
 
 import mlx.core as mx
 
+import restride
+
 Call = Callable[[], object]
 
 
@@ -21,6 +23,10 @@ def use_device(name: str | None) -> str:
     if name:
         mx.set_default_device(mx.Device(getattr(mx, name)))
     return "gpu" if mx.default_device() == mx.gpu else "cpu"
+
+
+def setting() -> str:
+    return f"MLX {restride.current_target()['mlx']} on {hardware()}"
 
 
 def hardware() -> str:

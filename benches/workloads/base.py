@@ -60,4 +60,4 @@ def pull_back(f: Function, x: mx.array, cotangent: mx.array) -> mx.array:
 
 def interleave(*columns: mx.array, axis: int = -1) -> mx.array:
     axis %= columns[0].ndim
-    return mx.stack(columns, axis + 1).flatten(axis, axis + 1)
+    return mx.stack(list(columns), axis + 1).flatten(axis, axis + 1)

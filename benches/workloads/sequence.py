@@ -46,17 +46,18 @@ def selective_scan_grad(decay: array, x: array, g: array) -> array:
     return pull_back(lambda x: scan(decay, x), x, g)
 
 
-def cell(i: array, f: array, o: array, new: array, memory: array) -> array:
+def cell(gates: list[array], memory: array) -> array:
+    i, f, o, new = gates
     return mx.sigmoid(o) * mx.tanh(mx.sigmoid(f) * memory + mx.sigmoid(i) * mx.tanh(new))
 
 
 @workload(
     lambda k: [(256 * k, 2048), (256 * k, 512), (256 * k, 512)],
-    lambda gates, memory, g: pull_back(lambda z: cell(*mx.split(z, 4, -1), memory), gates, g),
+    lambda gates, memory, g: pull_back(lambda z: cell(list(mx.split(z, 4, -1)), memory), gates, g),
 )
 def lstm_gates_grad(gates: array, memory: array, g: array) -> array:
     """An LSTM cell that takes its gates by slicing."""
     size = memory.shape[-1]
     return pull_back(
-        lambda z: cell(*(z[:, k * size : (k + 1) * size] for k in range(4)), memory), gates, g
+        lambda z: cell([z[:, k * size : (k + 1) * size] for k in range(4)], memory), gates, g
     )

@@ -57,5 +57,5 @@ def class_token(x: array, up: array, down: array) -> array:
 @workload(lambda k: [(8 * k, 56, 56, 96), (96,)], lambda x, gain: x + x * gain)
 def shifted_windows(x: array, gain: array) -> array:
     """Swin's cyclic shift and its inverse, around a per-channel scale."""
-    shifted = mx.roll(x, (-3, -3), (1, 2))
-    return x + mx.roll(shifted * gain, (3, 3), (1, 2))
+    shifted = mx.roll(mx.roll(x, -3, 1), -3, 2)
+    return x + mx.roll(mx.roll(shifted * gain, 3, 1), 3, 2)

@@ -132,7 +132,14 @@ impl Terms {
 
     /// Records that two values are equal. Returns whether that is news.
     pub fn union(&mut self, left: Id, right: Id) -> bool {
-        self.egraph.union(left, right)
+        let news = self.egraph.union(left, right);
+        // Nothing beats an input or a fill. Other terms of such a class tend to have it as their
+        // own operand, and rules would rewrite those without end.
+        let terms = &mut self.egraph[left].nodes;
+        if news && terms.iter().any(|term| term.op().is_free()) {
+            terms.retain(|term| term.op().is_free());
+        }
+        news
     }
 
     /// Hides a term from the rules, but not from extraction, unless it is the last of its class.

@@ -87,7 +87,7 @@ impl Options {
         };
         let mut classes = vec![Class::default(); egraph.len()];
         let class_of = |term: &Term| usize::from(egraph.find(term.id()));
-        for term in terms.iter().filter(|term| is_free(term.op())) {
+        for term in terms.iter().filter(|term| term.op().is_free()) {
             classes[class_of(term)].free = true;
         }
         if terms.iter().any(|term| traits_of(term.op()).1) {
@@ -96,7 +96,7 @@ impl Options {
         let mut options = Options::default();
         for term in &terms {
             let (op, class) = (term.op(), class_of(term));
-            if classes[class].free && !is_free(op) && classes[class].layout.is_some() {
+            if classes[class].free && !op.is_free() && classes[class].layout.is_some() {
                 continue;
             }
             let operands = || term.operands().iter().map(|&operand| &classes[usize::from(operand)]);
@@ -107,7 +107,7 @@ impl Options {
             let operands: SmallVec<[[Need; 2]; 4]> = operands().filter_map(|x| x.needs).collect();
             let [any, forward] = options.needs_of(&mut classes[class], &price, egraph, term, rates);
             let (can_run, needs_forward) = traits_of(op);
-            if !can_run || (classes[class].free && !is_free(op)) {
+            if !can_run || (classes[class].free && !op.is_free()) {
                 continue;
             }
             let caution =
@@ -214,10 +214,6 @@ impl Way {
             owned: price.owned,
         }
     }
-}
-
-fn is_free(op: &Op) -> bool {
-    matches!(op, Op::Input { .. } | Op::Full { .. })
 }
 
 /// Whether the op may give a negative stride to a forward operand.

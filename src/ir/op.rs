@@ -262,6 +262,11 @@ impl Op {
         matches!(self, Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_))
     }
 
+    /// Whether the op takes no work at all.
+    pub fn is_free(&self) -> bool {
+        matches!(self, Op::Input { .. } | Op::Full { .. })
+    }
+
     /// Whether the op only picks or rearranges the elements of its one operand, by strides.
     pub fn is_view(&self) -> bool {
         use Op::*;

@@ -16,6 +16,9 @@ use crate::rules::{Body, Rewrite, Rules, Stage};
 /// How many terms may grow from one class in one pass before the other classes get their turn.
 const BURST: usize = 96;
 
+/// How many new matches of one rule on one term are applied at a time.
+const MAX_MATCHES: usize = 8;
+
 /// How far above a changed class a rule can notice the change.
 const PATTERN_DEPTH: usize = 2;
 
@@ -102,7 +105,7 @@ impl<'a> Rewriter<'a> {
         }
         for term in self.egraph.written().to_vec() {
             for &candidate in self.dispatch.candidates(Stage::Explore, &term).iter() {
-                if !self.rules.is_shipped(candidate.position) && !self.is_spent() {
+                if !self.rules.is_shipped(candidate.position) {
                     self.try_rule(candidate, &term, Stage::Explore);
                 }
             }
@@ -140,7 +143,7 @@ impl<'a> Rewriter<'a> {
     pub fn sweep(&mut self, stage: Stage) -> bool {
         let mut changed = false;
         for id in (0..self.egraph.len()).map(Id::from) {
-            if let Some((term, candidates)) = self.live(stage, id).filter(|_| !self.is_spent()) {
+            if let Some((term, candidates)) = self.live(stage, id) {
                 for &candidate in candidates.iter() {
                     changed |= self.try_rule(candidate, &term, stage);
                 }
@@ -211,13 +214,20 @@ impl<'a> Rewriter<'a> {
         term: &Term,
         stage: Stage,
     ) -> bool {
-        let mut rewrites: Vec<Rewrite> = Vec::new();
+        if stage != Stage::Lower && self.is_spent() {
+            return false;
+        }
+        let (mut rewrites, mut matches): (Vec<Rewrite>, usize) = (Vec::new(), 0);
         match (&rule.body, case) {
             (Body::Coded(coded), _) => {
                 rewrites.extend(coded.rewrite(self.egraph, term, &Cond::proved))
             }
             (Body::Pattern, Some(case)) => {
-                let is_new = &mut |fingerprint: u64| self.tried.insert((number, fingerprint));
+                let is_new = &mut |fingerprint: u64| {
+                    let is_new = matches < MAX_MATCHES && self.tried.insert((number, fingerprint));
+                    matches += usize::from(is_new);
+                    is_new
+                };
                 rule.rewrite_by_case(case, self.egraph, term, &Cond::proved, is_new, &mut rewrites);
             }
             (Body::Pattern, None) => {}

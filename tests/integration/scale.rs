@@ -54,3 +54,14 @@ fn the_command_says_when_the_budget_is_spent() {
     assert!(spent.stderr.contains("budget"), "{}", spent.stderr);
     assert_eq!(run(restride().args(["opt", "-"]), &source).stderr, "");
 }
+
+#[test]
+fn values_that_are_their_own_operands_do_not_outgrow_the_budget() {
+    // Every gather of these zeros is the zeros again.
+    let source = r#"(input x float32 (2 n n)) (input i int32 (n))
+                    (output (get (max (zeros_like x) :axis 0) ":-1, i"))"#;
+    let program = Program::parse(source).unwrap();
+    let optimized = optimize(&program, &Options::default()).unwrap();
+    assert!(!optimized.budget_spent());
+    assert_same_results(&program, optimized.program());
+}
