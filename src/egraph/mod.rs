@@ -132,14 +132,21 @@ impl Terms {
 
     /// Records that two values are equal. Returns whether that is news.
     pub fn union(&mut self, left: Id, right: Id) -> bool {
-        let news = self.egraph.union(left, right);
-        // Nothing beats an input or a fill. Other terms of such a class tend to have it as their
-        // own operand, and rules would rewrite those without end.
-        let terms = &mut self.egraph[left].nodes;
-        if news && terms.iter().any(|term| term.op().is_free()) {
-            terms.retain(|term| term.op().is_free());
+        if !self.egraph.union(left, right) {
+            return false;
         }
-        news
+        // Nothing beats an input or a fill. And rules would unroll without end a term that is its
+        // own operand.
+        let class = self.find(left);
+        let mut terms = std::mem::take(&mut self.egraph[class].nodes);
+        let is_loop = |term: &Term| term.operands().iter().any(|&x| self.find(x) == class);
+        if terms.iter().any(|term| term.op().is_free()) {
+            terms.retain(|term| term.op().is_free());
+        } else if !terms.iter().all(is_loop) {
+            terms.retain(|term| !is_loop(term));
+        }
+        self.egraph[class].nodes = terms;
+        true
     }
 
     /// Hides a term from the rules, but not from extraction, unless it is the last of its class.

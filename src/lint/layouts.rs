@@ -159,6 +159,11 @@ impl Linter<'_> {
                 if let Some(hazard) = self.misreduces(x, from, *axes) {
                     self.report(hazard, self.span(value), from.blame(self));
                 }
+                let mut empty_axes =
+                    (0..from.axes.len()).filter(|&k| from.axes[k].0 == 0).peekable();
+                let sums_nothing =
+                    empty_axes.peek().is_some() && empty_axes.all(|k| axes.contains(k));
+                self.report_if(sums_nothing && from.is_column_major(), "empty_sum", value);
             }
             Op::Cumsum { axis, .. } => {
                 let (length, stride) = from.axes[*axis];

@@ -48,6 +48,7 @@ const MEETINGS: &[(&str, &str, [&str; 2], [&str; 2])] = &[
     ("column_sum_flipped", "(sum m :axis 1)", ["0.32.5", "metal"], ["0.32.5", "cuda"]),
     ("take_of_transpose", r#"(get m ":, :, i")"#, ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
     ("cumsum_unit_axis", "(cumsum m :axis 0)", ["0.32.1", "cpu"], ["0.32.2", "cpu"]),
+    ("empty_sum", "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
     ("const_digits", "(* x 0.33333334)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
     ("const_nan", "(+ x nan)", ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
     (
@@ -59,7 +60,7 @@ const MEETINGS: &[(&str, &str, [&str; 2], [&str; 2])] = &[
     ("same_kernel_other_dtype", "(where (< i j) x z)", ["0.31.1", "cpu"], ["0.31.2", "cpu"]),
     ("set_duplicates", r#"(set x "i" z)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
     ("inc_int64", r#"(inc l "i" l)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
-    ("inc_negative_stop", r#"(inc x "1:" 1)"#, ["0.31.1", "cpu"], ["0.31.2", "cpu"]),
+    ("inc_negative_stop", r#"(inc x "1:" 1)"#, ["0.31.1", "cuda"], ["0.31.2", "cuda"]),
     ("inc_block_2d", r#"(inc m ":, 1:" 1)"#, ["0.31.2", "metal"], ["0.32.0", "metal"]),
     ("int_floor_divide", "(// i 4)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
     ("half_remainder", "(% h h)", ["0.32.0", "cpu"], ["0.32.1", "cpu"]),

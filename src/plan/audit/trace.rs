@@ -194,6 +194,7 @@ impl Trace {
             Call::Reduce { kind, .. } => &[
                 ("row_sum_flipped", reversed && new.shape.len() > 1),
                 ("column_sum_flipped", reversed && new.shape.len() > 1),
+                ("empty_sum", is_empty(inputs[0]) && !is_empty(new) && new.shape.len() > 1),
                 ("empty_extreme", kind != Reduction::Sum && is_empty(new)),
             ],
             Call::Cumsum { axis, .. } => {

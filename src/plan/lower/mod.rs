@@ -297,7 +297,11 @@ impl Lowering<'_> {
         let x = if widen { self.cast(x, DType::Float32) } else { x };
         let reduced = ty.with_dtype(self.ty(x).dtype);
         let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
-        if !is_sum || self.target.includes_gpu() {
+        let source = self.ty(x).shape.clone();
+        let sums_nothing = Cond::any(axes.iter().map(|axis| source[axis].equals(0)));
+        if is_sum && source.len() > 1 && self.target.has("empty_sum") && !sums_nothing.refuted() {
+            result = self.unless(result, is_empty(&source), Instead::Zeros, "empty_sum");
+        } else if !is_sum || self.target.includes_gpu() {
             let hazard = if is_sum { "empty_operand" } else { "empty_extreme" };
             result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard);
         }
