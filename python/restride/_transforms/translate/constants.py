@@ -8,6 +8,7 @@ from ..capture.graph import Array
 
 RESHAPES = frozenset(["Reshape", "Squeeze", "ExpandDims", "Flatten", "Unflatten"])
 _REPEATS = RESHAPES | {"Broadcast", "Full", "Transpose", "StopGradient"}
+_WIDE_INTEGERS = (mx.int32, mx.uint32, mx.int64)
 
 
 def uniform_value(x: Array) -> Any:
@@ -32,3 +33,24 @@ def before_broadcast(x: Array) -> Array:
     while x.source and x.source.name == "Broadcast":
         x = x.source.inputs[0]
     return x
+
+
+def unrepeated_index(x: Array) -> Array:
+    """The index array that `x` repeats or widens."""
+    while x.source and (
+        x.source.name == "Broadcast" or (x.source.name == "AsType" and x.type.dtype == mx.int64)
+    ):
+        x = x.source.inputs[0]
+    return x
+
+
+def index_sequence(x: Array) -> range | None:
+    """The elements of `x`, if it is an `arange` of integers of which none is negative."""
+    while x.source and x.source.name in RESHAPES:
+        x = x.source.inputs[0]
+    if not x.source or x.source.name != "Arange" or x.type.dtype not in _WIDE_INTEGERS:
+        return None
+    if any(bound % 1 for bound in x.source.arguments):
+        return None
+    positions = range(*map(int, x.source.arguments))
+    return positions if positions and min(positions[0], positions[-1]) >= 0 else None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..capture.graph import Array
-from .constants import uniform_value
+from .constants import index_sequence, uniform_value, unrepeated_index
 
 COMBINE = ("maximum", "minimum", "add", "multiply", "set")
 """How `Scatter` and `SliceUpdate` write, in the order of MLX's enum."""
@@ -56,8 +56,10 @@ def access(
         return Access(tuple(subscript), tuple(sizes), same, same)
     if any(sizes[axis] != 1 for axis in axes):
         return None
-    for axis, index in zip(axes, indices, strict=True):
-        subscript[axis] = index
+    ranges = _leading_ranges(arrays) if list(axes) == list(range(len(axes))) else []
+    subscript[: len(ranges)] = ranges
+    for axis, index in zip(axes[len(ranges) :], indices[len(ranges) :], strict=True):
+        subscript[axis] = index[(0,) * len(ranges)] if ranges else index
     shape = (*index_shape, *(size for axis, size in enumerate(sizes) if axis not in axes))
     # NumPy leaves the axes of adjacent indices where they are.
     before = min(axes) if max(axes) - min(axes) == len(axes) - 1 else 0
@@ -67,6 +69,21 @@ def access(
         _swapped(before, len(index_shape), len(shape)),
         _swapped(len(index_shape), before, len(shape)),
     )
+
+
+def _leading_ranges(arrays: Sequence[Array]) -> list[slice]:
+    """The slices before the index array of `x[:, 2:, i]`, which MLX turns into index arrays too."""
+    rank = len(arrays[0].type.shape)
+    compact = [unrepeated_index(x) for x in arrays]
+    shapes = [(1,) * (rank - len(x.type.shape)) + x.type.shape for x in compact]
+    ranges = []
+    for axis, count in enumerate(arrays[0].type.shape[: len(arrays) - 1]):
+        positions = index_sequence(compact[axis])
+        is_alone = all(shape[axis] == 1 for shape in shapes[axis + 1 :])
+        if not (positions and is_alone and len(positions) == shapes[axis][axis] == count):
+            break
+        ranges.append(_range(positions.start, positions.step, count))
+    return ranges
 
 
 def _swapped(first: int, second: int, rank: int) -> list[int]:
