@@ -63,6 +63,21 @@
   => (broadcast_to (reshape ?x :shape (ungathered-shape ?x ?i ?k)) :shape (gathered-shape ?s ?i ?k))
   :if (unit-axes ?x (only ?k)) :exact true :stage simplify)
 
+; The same for x[i, j], as in logits[arange(batch), last].
+(rule gather-pairs-of-elementwise
+  (gather (?f ?x ?y ...) ?i ?j :axis ?k) => (?f (gather ?x ?i ?j :axis ?k) (gather ?y ?i ?j :axis ?k) ...)
+  :if (and (same-shape ?x ?y) ...) :exact true :only partly-used)
+(rule gather-pairs-of-full
+  (gather (full :value ?v :shape ?s :dtype ?d) ?i ?j :axis ?k)
+  => (full :value ?v :shape (gathered-shape (without-axis ?s ?k) ?i ?k) :dtype ?d)
+  :exact true :stage simplify)
+(rule gather-pairs-of-broadcast
+  (gather (broadcast_to ?x :shape ?s) ?i ?j :axis ?k)
+  => (broadcast_to (gather ?x ?i ?j :axis ?k) :shape (gathered-shape (without-axis ?s ?k) ?i ?k))
+  :if (and (equal (length ?x ?k) (length-in ?s ?k))
+           (equal (length-in (without-axis (shape ?x) ?k) ?k) (length-in (without-axis ?s ?k) ?k)))
+  :exact true)
+
 ; transpose(x)[i] = transpose(x[i]), for a vector i.
 (rule gather-of-transpose
   (gather (transpose ?x :axes ?p) ?i :axis ?k) => (transpose (gather ?x ?i :axis (source-axis ?p ?k)) :axes ?p)

@@ -19,6 +19,15 @@
   (set (full :value ?k :shape ?s) ?w ?v) => (pad ?v :width (margins ?w ?s) :value ?k)
   :if (block ?w) :exact true)
 
+; A pad along one axis is a concatenation, which fills only the border.
+(rule pad-as-concatenate
+  (pad ?x :width ?p :value ?k)
+  => (concatenate (full :value ?k :shape (border-before ?x ?p (padded-axis ?p)) :dtype (dtype ?x))
+                  ?x
+                  (full :value ?k :shape (border-after ?x ?p (padded-axis ?p)) :dtype (dtype ?x))
+                  :axis (padded-axis ?p))
+  :exact true)
+
 ; pad(x)[w] is a part of x, with what is left of the border.
 (rule get-of-pad
   (get (pad ?x :width ?p :value ?k) ?w)

@@ -258,19 +258,29 @@ class Builder:
         results: Sequence[tuple[_DType, _Shape]],
         args: Sequence[object] = ...,
         kwargs: Mapping[str, object] | None = None,
+        *,
+        row_axes: int = 0,
     ) -> list[Value]:
         """An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
 
         `results` has the dtype and the shape of each result. `args` and `kwargs` hold None,
-        numbers, `Dim`s, strings, MLX dtypes, and lists or tuples of those.
+        numbers, `Dim`s, strings, MLX dtypes, and lists or tuples of those. `row_axes` is as for
+        `call_host`.
         """
 
     def call_host(
-        self, name: str, operands: Sequence[Value], results: Sequence[tuple[_DType, _Shape]]
+        self,
+        name: str,
+        operands: Sequence[Value],
+        results: Sequence[tuple[_DType, _Shape]],
+        *,
+        row_axes: int = 0,
     ) -> list[Value]:
         """An opaque call of the function that `restride.load` is given under `name`.
 
         Equal calls on equal operands may be merged, and a call that no output needs is dropped.
+        `row_axes` promises that the call treats each position on that many leading axes of its
+        first operand and its one result apart, so that it may be made on fewer rows.
         """
 
 @final

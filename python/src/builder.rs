@@ -335,8 +335,8 @@ impl Builder {
 
     /// An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
     ///
-    /// `results` has the dtype and the shape of each result.
-    #[pyo3(signature = (path, operands, results, args=Vec::new(), kwargs=None))]
+    /// `results` has the dtype and the shape of each result. `row_axes` is as for `call_host`.
+    #[pyo3(signature = (path, operands, results, args=Vec::new(), kwargs=None, *, row_axes=0))]
     fn call_mlx(
         slf: &This<'_>,
         path: &str,
@@ -344,6 +344,7 @@ impl Builder {
         results: Vec<(DType, Shape)>,
         args: Vec<Object<'_>>,
         kwargs: Option<Bound<'_, PyMapping>>,
+        row_axes: usize,
     ) -> PyResult<Vec<Value>> {
         let positional = args.iter().map(|arg| literal(arg, 0)).collect::<PyResult<_>>()?;
         let mut keywords = Vec::new();
@@ -352,16 +353,22 @@ impl Builder {
                 keywords.push((name, literal(&arg, 0)?));
             }
         }
-        call(slf, Opaque::mlx(path, positional, keywords, types(results)).or_raise()?, &operands)
+        let callee = Opaque::mlx(path, positional, keywords, types(results)).or_raise()?;
+        call(slf, callee.row_wise(row_axes), &operands)
     }
 
     /// An opaque call of the function that `restride.load` is given under `name`.
+    ///
+    /// `row_axes` promises that the call treats each position on that many leading axes of its
+    /// first operand and its one result apart, so that it may be made on fewer rows.
+    #[pyo3(signature = (name, operands, results, *, row_axes=0))]
     fn call_host(
         slf: &This<'_>,
         name: &str,
         operands: Values<'_>,
         results: Vec<(DType, Shape)>,
+        row_axes: usize,
     ) -> PyResult<Vec<Value>> {
-        call(slf, Opaque::host(name, types(results)), &operands)
+        call(slf, Opaque::host(name, types(results)).row_wise(row_axes), &operands)
     }
 }

@@ -60,7 +60,10 @@ impl Terms {
                     (Op::Slice(_) | Op::Gather { .. }, 0) => {
                         demand.picked += share * self.size(class) / self.size(operand).max(1.0);
                     }
-                    (Op::Matmul, 1) | (Op::Opaque { .. }, _) => demand.usage.whole = true,
+                    (Op::Matmul, 1) => demand.usage.whole = true,
+                    (Op::Opaque { call, .. }, _) if position > 0 || call.row_axes == 0 => {
+                        demand.usage.whole = true;
+                    }
                     _ => {
                         demand.usage.whole |= usage.whole;
                         demand.passed = demand.passed.max(share);

@@ -1,4 +1,4 @@
-//! Ops that the optimizer does not know. They pass through it unchanged.
+//! Ops that the optimizer does not know.
 
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ use crate::error::{Result, ensure};
 pub struct Opaque {
     pub(crate) callee: Callee,
     pub(crate) results: Vec<Type>,
+    /// See [`Opaque::row_wise`]; 0 where nothing is promised.
+    pub(crate) row_axes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,12 +59,25 @@ impl Opaque {
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             ensure!(plain, "{word:?} is not a public name in MLX");
         }
-        Ok(Opaque { callee: Callee::Mlx { path: path.into(), positional, keywords }, results })
+        Ok(Opaque::new(Callee::Mlx { path: path.into(), positional, keywords }, results))
     }
 
     /// A call of a function that the host hands to the emitted code under `name`.
     pub fn host(name: &str, results: Vec<Type>) -> Opaque {
-        Opaque { callee: Callee::Host(name.into()), results }
+        Opaque::new(Callee::Host(name.into()), results)
+    }
+
+    /// Promises that the call works row by row, so that rows which nothing reads can be left out.
+    ///
+    /// The call has one result, which shares its first `axes` axes with the first operand. Each
+    /// position on those axes is computed from the same position of that operand, and from the
+    /// whole of the others. The call may then be made with any lengths on those axes.
+    pub fn row_wise(self, axes: usize) -> Opaque {
+        Opaque { row_axes: axes, ..self }
+    }
+
+    pub(crate) fn new(callee: Callee, results: Vec<Type>) -> Opaque {
+        Opaque { callee, results, row_axes: 0 }
     }
 
     /// What to call it in a message.

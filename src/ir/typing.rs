@@ -144,7 +144,13 @@ impl Op {
             {
                 a.with_length(a.rank() - 1, b.shape[b.rank() - 1].clone())
             }
-            (Op::Opaque { call, result }, _) => call.results.get(*result)?.clone(),
+            (Op::Opaque { call, result }, _) if call.row_axes == 0 => {
+                call.results.get(*result)?.clone()
+            }
+            (Op::Opaque { call, result: 0 }, [x, ..]) => match &call.results[..] {
+                [result] if call.row_axes <= x.rank().min(result.rank()) => result.clone(),
+                _ => return None,
+            },
             _ => return None,
         })
     }
@@ -197,6 +203,10 @@ impl Op {
                 let batch = b.rank() - 2;
                 same_shape(&a.shape[..batch], &b.shape[..batch])
                     & a.shape[a.rank() - 1].equals(&b.shape[batch])
+            }
+            (Op::Opaque { call, result }, [x, ..]) => {
+                let rows = ..call.row_axes;
+                same_shape(&x.shape[rows], &call.results[*result].shape[rows])
             }
             _ => Cond::TRUE,
         }

@@ -49,6 +49,7 @@ pub(crate) const SHIPPED: &[(&str, &str)] = rule_files![
     "pads.sexp",
     "rolls.sexp",
     "gathers.sexp",
+    "rows.sexp",
     "pieces.sexp",
     "sums.sexp",
     "lowering.sexp"

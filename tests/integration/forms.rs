@@ -108,6 +108,15 @@ forms! {
     stencil_gradient:
         r#"(output (grad (sum (* (get y "2:") (- (+ (get x "2:") (get x ":-2")) (* 2 (get x "1:-1"))))) x))"#
         => "get pad get get get + - *";
+    shifted_multiples_share_one_pad:
+        r#"(input x float32 (64 4096))
+           (let r (- (+ (- (get x ":, 3:") (* (get x ":, 2:-1") 0.5)) (* (get x ":, 1:-2") 0.25))
+                     (* (get x ":, :-3") 0.125)))
+           (output (grad (sum (* (square r) -0.5)) x))"#
+        => "concatenate zeros get get get get get get get get + + - - - - * * * * * * * *";
+    last_token_of_each_sequence:
+        r#"(input h float32 (4 64 32)) (input w float32 (32 256)) (input b int32 (4)) (input t int32 (4))
+           (output (get (* (matmul h w) 2) "b, t"))"# => "* matmul get";
     update_of_zeros_joins_a_sum: r#"(output (+ (exp x) (inc (zeros_like x) "3:5" (get y ":2"))))"# => "inc exp get";
     embedding_step: r#"(output (- x (* 0.5 (inc (zeros_like x) "i" (get y ":4")))))"# => "inc get * negative";
     half_precision_step_sums_its_terms_first:

@@ -152,7 +152,10 @@ fn opaque_calls_read_back() -> restride::Result<()> {
     assert!(printed.contains(expected) && printed.contains(":result 1"), "{printed}");
 
     let pullback = r#"(opaque x x :pullback (:mlx "erfinv" :results ((float32 (n)))) :wrt (0) :results ((float32 (n))))"#;
-    assert!(reread(&output(pullback)).to_string().contains(pullback));
+    let row_wise = r#"(opaque x :mlx "erfinv" :results ((float32 (n))) :row_axes 1)"#;
+    for call in [pullback, row_wise] {
+        assert!(reread(&output(call)).to_string().contains(call));
+    }
     Ok(())
 }
 

@@ -239,7 +239,7 @@ impl Builder {
         }
         let results = wrt.iter().map(|&k| self.ty(operands[k]).clone()).collect();
         let callee = Callee::Pullback { of: call.clone(), wrt: wrt.clone() };
-        let parts = self.opaque(Opaque { callee, results }, &arguments)?;
+        let parts = self.opaque(Opaque::new(callee, results), &arguments)?;
         for (k, part) in wrt.into_iter().zip(parts) {
             self.accumulate(pass, operands[k], part)?;
         }

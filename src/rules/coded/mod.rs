@@ -7,6 +7,7 @@ mod assemble;
 mod constants;
 mod indices;
 mod pieces;
+mod rows;
 mod same_op;
 mod summands;
 mod sums;
@@ -46,6 +47,8 @@ const RULES: &[Coded] = &[
     Coded::new("scatter-as-update", &[Head::Scatter], indices::scatter_as_update),
     Coded::new("scatter-without-repeats", &[Head::Scatter], indices::scatter_without_repeats),
     Coded::new("get-past-updates", &[Head::Slice], updates::get_past_updates).over(Head::Update),
+    Coded::new("get-of-row-wise", &[Head::Slice], rows::get_of_row_wise),
+    Coded::new("gather-of-row-wise", &[Head::Gather], rows::gather_of_row_wise),
     Coded::new("updates-as-concatenate", &[Head::Update], updates::updates_as_concatenate),
     Coded::new("get-of-concatenate", &[Head::Slice], pieces::get_of_concatenate)
         .over(Head::Concatenate),

@@ -33,13 +33,10 @@ impl Summand {
         Summand { window: Some(window), ..self }
     }
 
-    /// The same term, with the sign and the factors of its class taken out of the class.
-    pub fn unscaled(self, draft: &Draft) -> Summand {
+    /// This term, and the same with one more sign or factor taken out of its class each time.
+    pub fn unscalings(self, draft: &Draft) -> Vec<Summand> {
         let inner = |outer: &Summand| draft.find(outer.class, |term| outer.scaled(draft, term));
-        std::iter::successors(Some(self.clone()), inner)
-            .take(MAX_FACTORS + 1)
-            .last()
-            .unwrap_or(self)
+        std::iter::successors(Some(self), inner).take(MAX_FACTORS + 1).collect()
     }
 
     /// The operand, if the term only negates or scales it.

@@ -89,24 +89,37 @@ pub(super) fn sum_as_shifts(draft: &mut Draft, term: &Term) -> Option<Value> {
     let ty = egraph.ty(term.id());
     let is_block =
         |window: &Window| draft.holds(Cond::all(window.iter().map(|range| range.step.equals(1))));
-    let mut copies: IndexMap<Id, Vec<Summand>, FxBuildHasher> = IndexMap::default();
+    // Multiples of one value meet at the oldest of them. The innermost would not do: x = -(-x).
+    let mut multiples: IndexMap<Id, Vec<Vec<Summand>>, FxBuildHasher> = IndexMap::default();
     let mut others = Vec::new();
     for summand in summands(draft, term)? {
         if summand.window.as_ref().is_some_and(is_block) {
-            let summand = summand.unscaled(draft);
-            copies.entry(egraph.find(summand.class)).or_default().push(summand);
+            let forms = summand.unscalings(draft);
+            let oldest = forms.iter().map(|form| egraph.principal(form.class).id()).min()?;
+            multiples.entry(oldest).or_default().push(forms);
         } else {
             others.push(summand);
         }
     }
+    let copies = multiples.values().map(|terms| of_one_value(draft, terms));
     let (shifted, alone): (Vec<_>, Vec<_>) =
-        copies.into_values().partition(|copies| copies.len() > 1);
+        copies.collect::<Option<Vec<_>>>()?.into_iter().partition(|copies| copies.len() > 1);
     (!shifted.is_empty()).then_some(())?;
     let mut sum = Sum::of(draft, &[others, alone.concat()].concat())?;
     for copies in shifted {
         add_shifted(draft, &mut sum, &copies, &ty.shape)?;
     }
     sum.build(draft, ty)
+}
+
+/// One form of each term, all of the outermost value that they have in common.
+fn of_one_value(draft: &Draft, terms: &[Vec<Summand>]) -> Option<Vec<Summand>> {
+    let class = |form: &Summand| draft.egraph.find(form.class);
+    terms.first()?.iter().find_map(|model| {
+        let like_model =
+            |forms: &Vec<Summand>| forms.iter().find(|form| class(form) == class(model)).cloned();
+        terms.iter().map(like_model).collect()
+    })
 }
 
 /// Adds several placed copies of one value as slices of one pad of it.

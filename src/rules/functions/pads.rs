@@ -27,6 +27,22 @@ functions! { judge;
     "widths-off"(widths: Widths, axes: Axes) -> Widths {
         change(widths, *axes, |_| (Dim::ZERO, Dim::ZERO)).collect()
     }
+    /// The one axis that has a border, if there is just one.
+    "padded-axis"(widths: Widths) -> Axis {
+        let has_border = |(before, after): &Width| !judge(&(before.equals(0) & after.equals(0)));
+        let mut padded = (0..widths.len()).filter(|&axis| has_border(&widths[axis]));
+        padded.next().filter(|_| padded.next().is_none())?
+    }
+    /// The shape of the border that comes before `x` along an axis.
+    "border-before"(x: Array, widths: Widths, axis: Axis) -> Shape {
+        (*axis < x.rank()).then_some(())?;
+        x.with_length(*axis, widths.get(*axis)?.0.clone()).shape
+    }
+    /// The shape of the border that comes after `x` along an axis.
+    "border-after"(x: Array, widths: Widths, axis: Axis) -> Shape {
+        (*axis < x.rank()).then_some(())?;
+        x.with_length(*axis, widths.get(*axis)?.1.clone()).shape
+    }
     /// The widths around a block in an array of this shape.
     "margins"(block: Window, shape: Shape) -> Widths {
         let margins = paired(block, shape)?.map(|(range, length)| {

@@ -170,6 +170,13 @@ impl Layout {
         self.traverse(Kind::BytesWritten).and(Kind::Kernels, 1.0)
     }
 
+    /// The further work of an op that reads only dense arrays.
+    pub(super) fn packing(&self) -> Work {
+        let mut dense = self.clone();
+        dense.pack();
+        if self.read() == dense.read() { Work::default() } else { dense.write() + dense.read() }
+    }
+
     /// A kernel that copies the value into a dense array.
     pub fn copy(&self) -> Work {
         self.read()

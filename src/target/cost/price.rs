@@ -62,6 +62,10 @@ impl Price {
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {
                 operands[0].copy()
             }
+            // Priced as a scan, so that fewer rows are cheaper unless most of them need a copy.
+            Op::Opaque { call, .. } if call.row_axes > 0 => {
+                (result.write() + operands[0].packing()).and(Kind::Scanned, operands[0].elements())
+            }
             Op::Arange { .. } | Op::Opaque { .. } => result.write(),
             Op::SliceGrad { window, .. } => result.write() + result.window(window).write(),
             Op::Update { window, mode: Mode::Set } => result.window(window).write(),
@@ -104,11 +108,9 @@ impl Price {
                     .and(Kind::Rows, 4.0 * rows)
             }
             Op::Reduce { .. } => result.write().and(Kind::Reduced, operands[0].elements()),
+            // MLX scans only dense arrays.
             Op::Cumsum { .. } => {
-                // MLX scans only dense arrays.
-                let dense = operands[0].read() == result.read();
-                let copy = if dense { Work::default() } else { result.write() + result.read() };
-                (result.write() + copy).and(Kind::Scanned, elements)
+                (result.write() + operands[0].packing()).and(Kind::Scanned, elements)
             }
             Op::Matmul => {
                 let prepare = |x: &Layout| if x.is_matrix() { Work::default() } else { x.copy() };

@@ -8,7 +8,7 @@ use crate::ir::{Callee, Literal, Op, Opaque, Type};
 use crate::text::reader::{Kind, Syntax, split_call};
 
 pub(super) const ATTRIBUTES: &[&str] =
-    &["mlx", "args", "keywords", "host", "pullback", "wrt", "results", "result"];
+    &["mlx", "args", "keywords", "host", "pullback", "wrt", "results", "result", "row_axes"];
 
 /// How deeply pullbacks, or tuples, may nest.
 const MAX_DEPTH: usize = 32;
@@ -23,7 +23,8 @@ pub(super) fn op(given: &Given, operands: usize) -> Result<Op> {
 fn call(given: &Given, operands: usize, depth: usize) -> Result<Opaque> {
     let results = results(given)?;
     let has_any = |names: &[&str]| names.iter().any(|name| given.find(name).is_some());
-    match ["mlx", "host", "pullback"].map(|name| given.find(name)) {
+    let row_axes = given.find("row_axes").map_or(Ok(0), |value| given.position(value))?;
+    let call = match ["mlx", "host", "pullback"].map(|name| given.find(name)) {
         [Some(path), None, None] if !has_any(&["wrt"]) => {
             let positional = each(given.find("args"), |item| argument(item, given, 0))?;
             let keywords = each(given.find("keywords"), |pair| match pair.list() {
@@ -48,13 +49,14 @@ fn call(given: &Given, operands: usize, depth: usize) -> Result<Opaque> {
             };
             ensure!(wrt.len() == results.len(), "a pullback has one result for each of `:wrt`");
             let of = Arc::new(call(&inner, primals, depth + 1)?);
-            Ok(Opaque { callee: Callee::Pullback { of, wrt }, results })
+            Ok(Opaque::new(Callee::Pullback { of, wrt }, results))
         }
         _ => bail!(
             "`opaque` takes `:mlx` with its `:args` and `:keywords`, or `:host`, or `:pullback` \
              with its `:wrt`"
         ),
-    }
+    };
+    Ok(call?.row_wise(row_axes))
 }
 
 fn results(given: &Given) -> Result<Vec<Type>> {

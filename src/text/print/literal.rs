@@ -109,6 +109,9 @@ pub(super) fn opaque(call: &Opaque, names: &Names) -> Vec<Sexp> {
     };
     let results = call.results.iter().map(|ty| list([atom(ty.dtype), names.integers(ty.shape())]));
     items.extend([atom(":results"), list(results)]);
+    if call.row_axes > 0 {
+        items.extend([atom(":row_axes"), atom(call.row_axes)]);
+    }
     items
 }
 

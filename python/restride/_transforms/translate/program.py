@@ -10,6 +10,7 @@ from ..capture.graph import Array, Graph, Node, Type
 from ..fallback import Unsupported
 from . import replay
 from .prepare import prepared
+from .replay.rows import row_axes
 from .rules import Site, apply_rule
 
 
@@ -73,12 +74,14 @@ class _Translation:
     def call(self, node: Node, is_differentiated: bool) -> list[Value]:
         """The node's results from a host function. Equal calls share a name, and so can merge."""
         call, operands = replay.call_for(node)
-        key = repr([call, [x.type for x in operands]])
+        types = [x.type for x in operands]
+        key = repr([call, types])
         if key not in self.names:
             name = self.names[key] = f"{node.name} {len(self.names)}"
             if node.function:
                 self.host[name] = replay.recorded(node, is_differentiated)
             else:
-                self.host[name] = replay.function_for(call, [x.type for x in operands])
+                self.host[name] = replay.function_for(call, types)
         values = [self.values[x] for x in operands]
-        return self.builder.call_host(self.names[key], values, call.results)
+        rows = row_axes(call, types)
+        return self.builder.call_host(self.names[key], values, call.results, row_axes=rows)

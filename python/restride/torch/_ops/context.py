@@ -84,10 +84,10 @@ class Context:
         shape = [count if k == axis else 1 for k in range(rank)]
         return self.b.reshape(self.b.arange(0, count, 1, "int32"), shape)
 
-    def call(self, path: str, *operands: Value, **kwargs: Any) -> Value:
+    def call(self, path: str, *operands: Value, row_axes: int = 0, **kwargs: Any) -> Value:
         """Calls an MLX function that gives the type of its first operand."""
         result = (operands[0].dtype, operands[0].shape)
-        return self.b.call_mlx(path, operands, [result], kwargs=kwargs)[0]
+        return self.b.call_mlx(path, operands, [result], kwargs=kwargs, row_axes=row_axes)[0]
 
 
 def widened(dtype: str) -> str:

@@ -35,7 +35,9 @@ def addmm(
 
 
 def _softmax(cx: Context, x: Value, axis: int) -> Value:
-    return x if 0 in x.shape else cx.call("softmax", x, axis=axis, precise=True)
+    if 0 in x.shape:
+        return x
+    return cx.call("softmax", x, row_axes=axis % x.ndim, axis=axis, precise=True)
 
 
 @lowers("_softmax")
@@ -85,7 +87,7 @@ def layer_norm(
     mean = b.mean(wide, -1, True)
     scale = b.unary("rsqrt", b.mean(b.unary("square", wide - mean), -1, True) + eps)
     if _is_fusable(x, weight, bias):
-        result = cx.call("fast.layer_norm", rows, weight, bias, eps=eps)
+        result = cx.call("fast.layer_norm", rows, weight, bias, row_axes=rows.ndim - 1, eps=eps)
     else:
         result = (wide - mean) * scale * weight + bias
     kept = [*rows.shape[:-1], *[1] * len(shape)]
@@ -101,7 +103,8 @@ def rms_norm(
     eps = torch.finfo(getattr(torch, cx.wide)).eps if eps is None else eps
     weight = b.full(width, 1, x.dtype) if weight is None else b.reshape(weight, width)
     if _is_fusable(x, weight):
-        return b.reshape(cx.call("fast.rms_norm", rows, weight, eps=eps), x.shape)
+        result = cx.call("fast.rms_norm", rows, weight, row_axes=rows.ndim - 1, eps=eps)
+        return b.reshape(result, x.shape)
     wide = cx.cast(rows, cx.wide)
     scale = b.unary("rsqrt", b.mean(b.unary("square", wide), -1, True) + eps)
     return b.reshape(wide * scale * weight, x.shape)
