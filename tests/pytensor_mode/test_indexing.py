@@ -187,3 +187,13 @@ def test_a_shared_cache_is_updated():
         write(rows)
     np.testing.assert_array_equal(cache.get_value(), X)
     assert len(sources(write)) == 1
+
+
+def test_a_recurrence_over_more_rows_than_one_split_gives():
+    def program(x):
+        state = x[0]
+        for t in range(1, 113):
+            state = pt.tanh(state + x[t])
+        return state
+
+    check(program, (floats(113, 2, 3),))

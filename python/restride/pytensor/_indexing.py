@@ -50,9 +50,20 @@ def _read(trace: Trace, node: Apply) -> Value:
 
 
 def _unstack(x: mx.array) -> list[mx.array]:
-    """Every row by one primitive, where a subscript takes two for each."""
+    """Every row by a few primitives, where a subscript takes two for each."""
     # Before MLX 0.32.4, the pieces of an array with a negative stride are read wrongly.
-    return list(mx.split(mx.contiguous(x).flatten(0, 1), x.shape[0]))
+    return _split(mx.contiguous(x).flatten(0, 1), x.shape[1])
+
+
+def _split(x: mx.array, length: int) -> list[mx.array]:
+    """Pieces of this length. MLX makes a slice of each if it is asked for more than ten at once."""
+    if len(x) == length:
+        return [x]
+    step = length
+    while step * 10 < len(x):
+        step *= 10
+    parts = mx.split(x, list(range(step, len(x), step)))
+    return [piece for part in parts for piece in _split(part, length)]
 
 
 @translates(IncSubtensor, AdvancedIncSubtensor, sizes=_bounds, indices=_positions)

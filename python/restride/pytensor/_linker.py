@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mlx.core as mx
-import numpy as np
 from pytensor.compile.executor import Function
 from pytensor.graph.fg import FunctionGraph
 from pytensor.link.mlx.linker import MLXLinker
@@ -43,6 +42,7 @@ class Runner:
 
     def __init__(self, graph: FunctionGraph, use_compile: bool) -> None:
         self.schedule = Schedule(graph)
+        self.inputs, self.outputs = graph.inputs, range(len(graph.outputs))
         self.use_compile = use_compile
         self.stock = {
             node: _stock.convert(node)
@@ -53,14 +53,13 @@ class Runner:
         self.traces = 0
 
     def __call__(self, *arguments: Any) -> Sequence[mx.array] | None:
-        graph = self.schedule.graph
-        key = (mx.default_device().type, *map(_shape, arguments))
-        slots: Slots = dict(zip(graph.inputs, arguments, strict=True))
+        key = (mx.default_device().type, *[getattr(x, "shape", ()) for x in arguments])
+        slots: Slots = dict(zip(self.inputs, arguments))  # noqa: B905 (a keyword is slow)
         path = self.paths.get(key)
         if path is None or not path.replay(slots):
-            slots = dict(zip(graph.inputs, arguments, strict=True))
+            slots = dict(zip(self.inputs, arguments, strict=True))
             self._trace(key, slots)
-        return [slots[position] for position in range(len(graph.outputs))] or None
+        return [slots[position] for position in self.outputs] or None
 
     def _trace(self, key: tuple[Any, ...], slots: Slots) -> None:
         if self.traces == _MAX_TRACES:
@@ -76,10 +75,6 @@ class Runner:
                 trace.fetch(translation.sizes(node))
                 trace.define(node, translation.translate(trace, node))
         trace.finish()
-
-
-def _shape(argument: Any) -> tuple[int, ...]:
-    return argument.shape if hasattr(argument, "shape") else np.shape(argument)
 
 
 def sources(function: Function) -> list[str]:

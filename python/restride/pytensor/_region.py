@@ -22,6 +22,8 @@ def device_dtype(dtype: str) -> str:
 
 
 def upload(array: Any, dtype: mx.Dtype | None = None) -> mx.array:
+    if type(array) is np.ndarray and dtype is not None and array.flags.c_contiguous:
+        return mx.array(array, dtype)
     if isinstance(array, mx.array):
         return array if dtype is None or array.dtype == dtype else array.astype(dtype)
     if dtype is None:
@@ -82,14 +84,14 @@ class Region:
         failures = [check[1:] for check in self._checks]
 
         def run(slots: Slots) -> None:
-            slots.update(constants)
+            slots |= constants
             arrays = function(*[upload(slots[slot], dtype) for slot, dtype in arguments])
             if failures:
                 mx.eval(arrays)
                 for holds, (error, message) in zip(arrays[len(targets) :], failures, strict=True):
                     if not holds.item():
                         raise error(message)
-            slots.update(zip(targets, arrays, strict=False))
+            slots.update(zip(targets, arrays))  # noqa: B905 (a keyword is slow)
 
         run.source = module.source  # type: ignore[attr-defined]
         return run

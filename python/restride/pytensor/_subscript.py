@@ -147,7 +147,7 @@ class Subscript:
         trace, (key, length) = self._trace, item
         if isinstance(key, Variable) and (is_used or not trace.shape(key)):
             if trace.is_on_host(key):
-                trace.compute([], partial(_check_range, length), [key])
+                trace.inspect(key, partial(_check_range, length))
             elif not _is_in_range(trace, key, length):
                 return _guarded(trace, trace.value(key), length)
         if trace.is_fixed(key) and not trace.shape(key):
@@ -161,15 +161,14 @@ def _as_slice(chosen: range) -> slice:
     return slice(chosen.start, chosen.stop if chosen.stop >= 0 else None, chosen.step)
 
 
-def _check_range(length: int, index: np.ndarray) -> tuple[()]:
+def _check_range(length: int, index: Any) -> None:
     # For a few numbers, Python's loop takes less time than the start of a reduction. For many,
     # `argmin` has less to set up than `min`.
-    flat = index.ravel()
+    flat = np.asarray(index).ravel()
     suspects = flat.tolist() if flat.size <= 32 else (flat[flat.argmin()], flat[flat.argmax()])
     for number in suspects:
         if not -length <= int(number) < length:
             raise IndexError(f"index {number} is out of bounds for axis with size {length}")
-    return ()
 
 
 def _is_in_range(trace: Trace, index: Variable, length: int) -> bool:

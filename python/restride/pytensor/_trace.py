@@ -131,6 +131,13 @@ class Trace:
 
         self.recorder.run(step)
 
+    def inspect(self, key: Key, check: Callable[[Any], None]) -> None:
+        """Checks an array that is on the host: once if it is fixed, or else in each call."""
+        if key in self._fixed:
+            check(self._fixed[key])
+        else:
+            self.recorder.run(lambda slots: check(slots[key]))
+
     def contents(self, key: Key) -> Any:
         """A constant, or a small array of integers, which from here on is fixed."""
         if key not in self._fixed:
