@@ -86,6 +86,8 @@ fn lowering_leaves_the_audit_nothing_to_find() {
     let outputs: Vec<&str> = MEETINGS.iter().map(|meeting| meeting.1).collect();
     let more = [
         "(mean (astype m :dtype uint16) :axis 0) (sum (astype m :dtype int32) :axis 0)",
+        "(sum (transpose (astype m :dtype float64)) :axis 2)",
+        r#"(scatter_set m (get m ":, 0, 0") (get i "0") (get j "0") :axis 1)"#,
         "(// x z) (% i j) (** i j) (sign h)",
         &outputs.join(" "),
     ];

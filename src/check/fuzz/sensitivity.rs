@@ -79,7 +79,9 @@ fn shaken(tensor: &Tensor, scale: f64, roundings: usize, choices: &mut Choices) 
     let epsilon = epsilon_of(tensor.dtype());
     let mut shake = |part: f64| {
         let error = choices.signed(roundings) as f64 * epsilon * scale.max(part.abs());
-        let moved = if part.is_finite() { part + error } else { part };
+        // A zero must often stay one, or its sign would seldom be tried.
+        let stays = !part.is_finite() || (part == 0.0 && choices.pick(&[false, true]));
+        let moved = if stays { part } else { part + error };
         if moved == 0.0 { choices.pick(&[0.0, -0.0]) } else { moved }
     };
     let element = |element| match element {

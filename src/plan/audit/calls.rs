@@ -37,10 +37,12 @@ fn maker(steps: &[Step], id: StepId) -> Option<&Step> {
 
 /// Whether all writes of a scatter to one element have the same value.
 fn writes_agree(steps: &[Step], scatter: &Step) -> bool {
-    let index = scatter.operands.last().map_or(0, |&index| steps[index].ty.rank());
+    let index = scatter.operands.last().map_or(&[][..], |&index| &steps[index].ty.shape);
     let after = scatter.ty.rank() - (scatter.operands.len() - 2);
     let value = &steps[scatter.operands[1]];
-    if value.ty.shape.iter().rev().skip(after).take(index).all(|length| length.is(1)) {
+    // The indices of the leading axes do not repeat, so only the last one's axes count.
+    let mut lengths = value.ty.shape.iter().rev().skip(after).zip(index.iter().rev());
+    if lengths.all(|(values, indices)| values.is(1) || indices.is(1)) {
         return true;
     }
     let read = |step: &Step| matches!(step.call, Call::Take { .. } | Call::Gather);

@@ -299,7 +299,8 @@ impl Lowering<'_> {
         let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
         let source = self.ty(x).shape.clone();
         let sums_nothing = Cond::any(axes.iter().map(|axis| source[axis].equals(0)));
-        if is_sum && source.len() > 1 && self.target.has("empty_sum") && !sums_nothing.refuted() {
+        let may_stray = source.len() > 1 && !sums_nothing.refuted();
+        if is_sum && may_stray && self.meets("empty_sum", ty.dtype) {
             result = self.unless(result, is_empty(&source), Instead::Zeros, "empty_sum");
         } else if !is_sum || self.target.includes_gpu() {
             let hazard = if is_sum { "empty_operand" } else { "empty_extreme" };

@@ -54,6 +54,7 @@ def call(main, given):
     if not isinstance(results, tuple):
         return f"main returned a {type(results).__name__}, not a tuple"
     results = [to_numpy(result) for result in results]
+    mx.synchronize()  # A kernel that no result waits for must not fail the next program.
     for position, (passed, (value, _)) in enumerate(zip(arguments, given, strict=True)):
         if isinstance(value, np.ndarray) and not np.array_equal(
             to_numpy(passed), value, equal_nan=True
