@@ -25,16 +25,7 @@ impl Plan {
         let operands = smallvec![source; if matches!(call, Call::Binary(_)) { 2 } else { 1 }];
         let (step, Step { ty, value, origin, .. }) = (self.steps.len(), self.steps[source].clone());
         let on_cpu = ty.dtype == DType::Float64 && self.target.has("float64_on_gpu");
-        self.steps.push(Step {
-            call,
-            operands,
-            ty,
-            bypass: None,
-            last_must_win: false,
-            on_cpu,
-            value,
-            origin,
-        });
+        self.steps.push(Step { on_cpu, ..Step::new(call, operands, ty, value, origin) });
         step
     }
 

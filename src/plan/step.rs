@@ -29,6 +29,28 @@ pub(crate) struct Step {
     pub origin: Origin,
 }
 
+impl Step {
+    /// A call that is always made, on the default stream.
+    pub fn new(
+        call: Call,
+        operands: SmallVec<[StepId; 4]>,
+        ty: Type,
+        value: Value,
+        origin: Origin,
+    ) -> Step {
+        Step {
+            call,
+            operands,
+            ty,
+            bypass: None,
+            on_cpu: false,
+            last_must_win: false,
+            value,
+            origin,
+        }
+    }
+}
+
 /// Sizes for which a call must not be made. They are known at trace time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Bypass {

@@ -196,17 +196,7 @@ impl Lowering<'_> {
         let found = *self.known.entry((call.clone(), operands.clone(), ty.clone())).or_insert(id);
         if found == id {
             let origin = Origin { name: None, span: self.program.graph.origin(self.value).span };
-            let value = self.value;
-            self.steps.push(Step {
-                call,
-                operands,
-                ty,
-                bypass: None,
-                last_must_win: false,
-                on_cpu: false,
-                value,
-                origin,
-            });
+            self.steps.push(Step::new(call, operands, ty, self.value, origin));
         }
         found
     }
