@@ -88,7 +88,7 @@ impl Builder {
         }
     }
 
-    /// The results of a call that the optimizer passes through unchanged.
+    /// The results of a call that the optimizer does not look into.
     pub fn opaque(&mut self, call: Opaque, operands: &[Value]) -> Result<Vec<Value>> {
         self.located(|b| {
             ensure!(!call.results.is_empty(), "the opaque op `{}` has no results", call.name());

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 from pytensor.compile.executor import Function
 from pytensor.graph.fg import FunctionGraph
 from pytensor.link.mlx.linker import MLXLinker
@@ -53,7 +54,8 @@ class Runner:
         self.traces = 0
 
     def __call__(self, *arguments: Any) -> Sequence[mx.array] | None:
-        key = (mx.default_device().type, *[getattr(x, "shape", ()) for x in arguments])
+        shapes = [getattr(x, "shape", None) or np.shape(x) for x in arguments]
+        key = (mx.default_device().type, *shapes)
         slots: Slots = dict(zip(self.inputs, arguments))  # noqa: B905 (a keyword is slow)
         path = self.paths.get(key)
         if path is None or not path.replay(slots):

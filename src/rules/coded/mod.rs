@@ -1,5 +1,6 @@
-//! Rules in Rust, for what takes any number of operands or reads a constant array. Each is declared
-//! in `rules/` with its equation, its marks and the samples that it is tested on.
+//! Rules in Rust, for what takes any number of operands, reads a constant array or moves through an
+//! opaque call. Each is declared in `rules/` with its equation, its marks and the samples that it is
+//! tested on.
 //!
 //! Like the functions of guards, they decide on lengths only through the draft's judge.
 

@@ -69,3 +69,8 @@ def test_rows_that_depend_on_others_keep_their_values(name, pick):
         return PICKS[pick](NOT_ROW_WISE[name](x))
 
     assert_close(rewritten(f, X), [f(X)], 2e-3)
+
+
+def test_a_scan_along_an_axis_of_length_one_gets_no_slice():
+    x = normal(1, 9, 4)
+    assert_close(rewritten(lambda x: mx.cumprod(x.swapaxes(0, 1), 1)[-1], x), [x[:, -1]])

@@ -23,6 +23,8 @@ def row_axes(call: Call, operands: list[Type]) -> int:
     match call.name, [len(x.shape) for x in operands]:
         case name, [rank, *_] if name in _ALONG_LAST_AXIS:
             return max(rank - 1, 0)
+        case "Scan", _ if operands[0].shape[call.arguments[1]] == 1:
+            return 0  # On a slice, it would meet the hazard `cumsum_unit_axis`.
         case name, [rank] if name in _PLACE_OF_AXIS:
             return int(call.arguments[_PLACE_OF_AXIS[name]] % max(rank, 1))
         case name, [rank, *others] if name in elementwise.NAMES and not any(others):
