@@ -19,13 +19,14 @@
   (set (full :value ?k :shape ?s) ?w ?v) => (pad ?v :width (margins ?w ?s) :value ?k)
   :if (block ?w) :exact true)
 
-; A pad along one axis is a concatenation, which fills only the border.
+; A pad along one axis is a concatenation, which fills only the border. With a wide border that saves little.
 (rule pad-as-concatenate
   (pad ?x :width ?p :value ?k)
   => (concatenate (full :value ?k :shape (border-before ?x ?p (padded-axis ?p)) :dtype (dtype ?x))
                   ?x
                   (full :value ?k :shape (border-after ?x ?p (padded-axis ?p)) :dtype (dtype ?x))
                   :axis (padded-axis ?p))
+  :if (at-least (* 2 (length ?x (padded-axis ?p))) (length-in (padded-shape (shape ?x) ?p) (padded-axis ?p)))
   :exact true)
 
 ; pad(x)[w] is a part of x, with what is left of the border.

@@ -65,3 +65,16 @@ fn values_that_are_their_own_operands_do_not_outgrow_the_budget() {
     assert!(!optimized.budget_spent());
     assert_same_results(&program, optimized.program());
 }
+
+#[test]
+fn unrolled_loops_saturate_without_a_rewrite_of_all_their_pieces_for_each_step() {
+    for (family, build) in [programs::FAMILIES[1], programs::FAMILIES[3]] {
+        let source = build(400).unwrap().to_string();
+        let report = run(restride().args(["explain", "-", "--format", "json"]), &source).stdout;
+        let search = &serde_json::from_str::<serde_json::Value>(&report).unwrap()["search"];
+        assert_eq!(search["stop"], "saturated", "{family}");
+        let mut rules = search["rules"].as_array().unwrap().iter();
+        let on_all_pieces = rules.find(|rule| rule["name"] == "concatenate-of-elementwise");
+        assert!(on_all_pieces.is_none_or(|rule| rule["fired"].as_u64() < Some(16)), "{search}");
+    }
+}

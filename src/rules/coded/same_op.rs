@@ -16,7 +16,9 @@ const MIN_LOOP: usize = 4;
 pub(super) fn concatenate_of_elementwise(draft: &mut Draft, term: &Term) -> Option<Value> {
     let &Op::Concatenate { axis } = term.op() else { return None };
     elementwise_on_whole(draft, term.operands(), axis).or_else(|| {
-        // The first and the last step of a loop often lack a neighbour.
+        // The first and the last step of a loop often lack a neighbour. Only a value that the program
+        // has is tried so: this rule's own results would peel a recurrence down to nothing.
+        draft.egraph.facts(term.id()).usage.whole.then_some(())?;
         let [first, inner @ .., last] = term.operands() else { return None };
         let inner =
             (inner.len() >= MIN_LOOP).then(|| elementwise_on_whole(draft, inner, axis))??;
