@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-TICKS = [1, 2, 4, 8, 16, 32]
+TICKS = [1, 2, 4, 8, 16, 32, 64, 128]
 
 
 def draw(reports: list[dict[str, Any]], path: Path) -> None:
