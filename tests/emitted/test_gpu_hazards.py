@@ -44,8 +44,8 @@ def test_the_trap_tells_safe_code_from_unsafe(trapping, body, layout, dies):
 @pytest.mark.parametrize("name", AT_RISK)
 @pytest.mark.parametrize("target", ["default", "gpu"])
 def test_case(trapping, name, target):
-    # The code runs on this release's CPU, whose scans have a fault that no GPU has.
-    flags = [*target_flags(target, RELEASE), "--avoid", "cumsum_unit_axis"]
+    # The code runs on this release's CPU, whose scans and sums have faults that no GPU has.
+    flags = [*target_flags(target, RELEASE), "--avoid", "cumsum_unit_axis", "--avoid", "empty_sum"]
     assert fault(CASES[name], trapping, flags) is None
 
 
