@@ -40,9 +40,7 @@ functions! { judge;
     /// The shape with one axis.
     "vector"(length: Int) -> Shape { Shape::from([length.clone()]) }
     /// A shape without one of its axes.
-    "without-axis"(shape: Shape, axis: Axis) -> Shape {
-        shape.get(..*axis)?.iter().chain(shape.get(axis + 1..)?).cloned().collect()
-    }
+    "without-axis"(shape: Shape, axis: Axis) -> Shape { splice(shape, *axis, [])? }
     /// The shape of a gather by `index` along `axis` from an array of this shape.
     "gathered-shape"(shape: Shape, index: Array, axis: Axis) -> Shape {
         splice(shape, *axis, index.shape.iter().cloned())?
