@@ -80,6 +80,15 @@ impl Opaque {
         Opaque { callee, results, row_axes: 0 }
     }
 
+    /// Whether it runs a function of the host's.
+    pub(crate) fn is_of_host(&self) -> bool {
+        match &self.callee {
+            Callee::Mlx { .. } => false,
+            Callee::Host(_) => true,
+            Callee::Pullback { of, .. } => of.is_of_host(),
+        }
+    }
+
     /// What to call it in a message.
     pub(crate) fn name(&self) -> String {
         match &self.callee {

@@ -30,6 +30,13 @@ impl Layout {
         Some((linter.span(self.reversed_by?)?, "this view has a negative stride"))
     }
 
+    /// Whether it is a stack of dense matrices, which a product reads in place, in reverse order.
+    fn flips_batch(&self) -> bool {
+        let (batch, matrix) = self.axes.split_at(self.axes.len() - 2);
+        batch.iter().any(|&(n, stride)| n > 1 && stride < 0)
+            && (is_dense(matrix.iter()) || is_dense(matrix.iter().rev()))
+    }
+
     fn is_row_major(&self) -> bool {
         is_dense(self.axes.iter().rev())
     }
@@ -170,6 +177,15 @@ impl Linter<'_> {
                 let count = from.axes.iter().map(|axis| axis.0).fold(1, i64::saturating_mul);
                 let leaves_rest = from.is_row_major() && stride > 1 && count % stride != 0;
                 self.report_if(length == 1 && leaves_rest, "cumsum_unit_axis", value);
+            }
+            Op::Matmul => {
+                // MLX folds the batch into the rows when the right operand is one matrix.
+                let is_batch = self.shape(node.operands[1]).len() > 2;
+                let has_vectors = self.shape(value).iter().rev().take(2).any(|&n| n == 1);
+                let mut operands = node.operands.iter().map(|x| &layouts[x.index()]);
+                if let Some(x) = operands.find(|x| is_batch && has_vectors && x.flips_batch()) {
+                    self.report("matvec_flipped_batch", self.span(value), x.blame(self));
+                }
             }
             Op::Gather { axis } if is_own => {
                 let picked = *axis..axis + node.operands.len() - 1;

@@ -2,14 +2,15 @@
 
 use super::fusion::Fusion;
 use super::{Call, Plan, Step, StepId};
-use crate::target::Hazard;
+use crate::ir::Dim;
+use crate::target::{Hazard, Reader, Target};
 
 impl Step {
     /// Whether the result may have a negative stride that its operands do not have.
-    fn may_reverse(&self) -> bool {
+    fn may_reverse(&self, if_unknown: bool) -> bool {
         let long = |axis: usize| !self.ty.shape[axis].at_most(1).proved();
         match &self.call {
-            Call::Input(_) | Call::Opaque { .. } => (0..self.ty.rank()).any(long),
+            Call::Input(_) | Call::Opaque { .. } => if_unknown && (0..self.ty.rank()).any(long),
             Call::Slice(slices) => {
                 (0..slices.len()).any(|axis| long(axis) && !slices[axis].step.at_least(1).proved())
             }
@@ -29,40 +30,64 @@ impl Step {
     }
 }
 
+/// Why a value must not have a negative stride.
+#[derive(Clone, Copy)]
+struct Fear {
+    hazard: &'static Hazard,
+    /// Whether it extends to the strides of arguments and opaque results, which are not known.
+    of_unknown: bool,
+}
+
+/// What the step would meet on a reversed operand.
+fn fear(step: &Step, steps: &[Step], is_fused: bool, target: &Target) -> Option<Fear> {
+    let of_any =
+        |reader| target.flip_hazard(reader).map(|hazard| Fear { hazard, of_unknown: true });
+    let may_be_one = |length: &Dim| !length.equals(1).refuted();
+    match &step.call {
+        _ if step.on_cpu => None,
+        Call::SliceUpdate { .. } | Call::Scatter(_) => of_any(Reader::Kernel),
+        Call::Reduce { .. } if step.ty.rank() > 1 => of_any(Reader::Reduction),
+        Call::Matmul => {
+            let (batch, matrix) = step.ty.shape.split_at(step.ty.rank() - 2);
+            // MLX folds the batch into the rows when the right operand is one matrix.
+            let is_batch = steps[step.operands[1]].ty.rank() > 2
+                && batch.iter().any(|length| !length.at_most(1).proved());
+            of_any(Reader::MatrixVector).filter(|_| is_batch && matrix.iter().any(may_be_one))
+        }
+        Call::Opaque { call, .. } => {
+            of_any(Reader::Kernel).or(of_any(Reader::Sort)).or_else(|| {
+                let has_batch = step.operands.iter().any(|&x| steps[x].ty.rank() > 2);
+                let fear = of_any(Reader::Reduction)
+                    .or(of_any(Reader::MatrixVector).filter(|_| has_batch));
+                // The layouts that a host's functions hand each other, as in attention, must not be copied.
+                fear.map(|fear| Fear { of_unknown: !call.is_of_host(), ..fear })
+            })
+        }
+        _ => of_any(Reader::Kernel).filter(|_| step.is_elementwise() && is_fused),
+    }
+}
+
 /// Puts `mx.contiguous` after each argument, opaque result and reversing slice whose strides could
 /// reach such a call. There it is needed once, and costs no copy if an argument is an ordinary array.
 pub(super) fn make_forward(plan: &mut Plan) {
-    let present = |names: &[&'static str]| {
-        names
-            .iter()
-            .map(|name| Hazard::named(name))
-            .find(|hazard| plan.target.is_affected_by(hazard))
-    };
-    let in_kernel = present(&["fused_flip"]);
-    let in_reduction = present(&["column_sum_flipped", "row_sum_flipped"]);
-    let in_opaque = present(&["fused_flip", "sort_flipped_rows"]).or(in_reduction);
-    if in_opaque.is_none() {
-        return;
-    }
     let (steps, fusion) = (&plan.steps, Fusion::of(plan));
-    let mut feared: Vec<Option<&'static Hazard>> = vec![None; steps.len()];
+    let wider = |a: Option<Fear>, b: Option<Fear>| a.filter(|a| a.of_unknown).or(b).or(a);
+    let mut feared: Vec<Option<Fear>> = vec![None; steps.len()];
     let mut reads = Vec::new();
     for (id, step) in steps.iter().enumerate().rev() {
-        let own = match step.call {
-            _ if step.on_cpu => None,
-            Call::SliceUpdate { .. } | Call::Scatter(_) => in_kernel,
-            Call::Reduce { .. } if step.ty.rank() > 1 => in_reduction,
-            Call::Opaque { .. } => in_opaque,
-            _ => in_kernel.filter(|_| step.is_elementwise() && fusion.may_fuse(id)),
-        };
+        let own = fear(step, steps, fusion.may_fuse(id), &plan.target);
         for (position, &operand) in step.operands.iter().enumerate() {
-            let inherited = || feared[id].filter(|_| step.may_share(operand, steps));
-            match own.or_else(inherited) {
-                Some(hazard) if steps[operand].may_reverse() => reads.push((id, position, hazard)),
-                Some(hazard) => feared[operand] = Some(hazard),
-                None => {}
+            let inherited = feared[id].filter(|_| step.may_share(operand, steps));
+            match wider(own, inherited) {
+                Some(fear) if steps[operand].may_reverse(fear.of_unknown) => {
+                    reads.push((id, position, fear.hazard));
+                }
+                fear => feared[operand] = wider(fear, feared[operand]),
             }
         }
+    }
+    if reads.is_empty() {
+        return;
     }
     let mut copies: Vec<Option<StepId>> = vec![None; steps.len()];
     for (user, position, hazard) in reads.into_iter().rev() {

@@ -46,6 +46,12 @@ const MEETINGS: &[(&str, &str, [&str; 2], [&str; 2])] = &[
     ("fused_flip", r#"(exp (exp (get x "::k")))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
     ("fused_flip", r#"(exp (get (exp x) ":k"))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
     ("column_sum_flipped", "(sum m :axis 1)", ["0.32.5", "metal"], ["0.32.5", "cuda"]),
+    (
+        "matvec_flipped_batch",
+        r#"(matmul m (get m ":, 0, :, None"))"#,
+        ["0.32.5", "cuda"],
+        ["0.32.5", "cpu"],
+    ),
     ("take_of_transpose", r#"(get m ":, :, i")"#, ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
     ("cumsum_unit_axis", "(cumsum m :axis 0)", ["0.32.1", "cpu"], ["0.32.2", "cpu"]),
     ("empty_sum", "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
@@ -131,6 +137,26 @@ fn only_a_reversed_view_that_reaches_a_fused_kernel_is_copied_and_only_once() {
     ];
     for (outputs, wanted) in cases {
         assert_eq!(copies(&plan(outputs, &target("0.31.1", "cuda"))), wanted, "{outputs}");
+    }
+}
+
+#[test]
+fn a_product_of_whole_matrices_reads_its_operands_as_they_are() {
+    let outputs = r#"(matmul m (transpose m :axes (0 2 1))) (matmul m (get x ":4"))"#;
+    assert!(!avoided(&plan(outputs, &target("0.32.5", "cuda"))).contains(&"matvec_flipped_batch"));
+}
+
+#[test]
+fn a_host_function_is_spared_only_the_flips_of_the_program() {
+    let host =
+        |x: &str| format!(r#"(opaque {x} :host "f" :results ((float32 (n 3 4))) :result 0)"#);
+    for device in ["cuda", "metal"] {
+        let contiguous = |outputs: &str| {
+            let plan = plan(outputs, &target("0.32.5", device));
+            count(&plan, |call| matches!(call, Call::Contiguous { .. }))
+        };
+        assert_eq!(contiguous(&host(&host("m"))), 0);
+        assert_eq!(contiguous(&host(r#"(get m "::-1")"#)), 1);
     }
 }
 

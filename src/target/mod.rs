@@ -110,21 +110,45 @@ impl Target {
         }
     }
 
-    /// Whether a negative-strided operand of the op is a hazard. For an elementwise op it is one
-    /// only if `mx.compile` fuses the op with another, or with a broadcast.
-    pub(crate) fn needs_forward(&self, op: &Op) -> bool {
-        use Op::*;
-        match op {
-            Unary(_) | Binary(_) | Where | Cast(_) => self.has("fused_flip"),
-            Update { .. } | Scatter { .. } | SliceGrad { .. } => self.has("fused_flip"),
-            Reduce { .. } => self.has("column_sum_flipped") || self.has("row_sum_flipped"),
-            Opaque { .. } => self.has("fused_flip") || self.has("sort_flipped_rows"),
-            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => false,
-            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => false,
-            Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => false,
-            Roll { .. } | Cumsum { .. } | Matmul => false,
-        }
+    /// The hazard that such a call would meet on an operand with a negative stride.
+    pub(crate) fn flip_hazard(&self, reader: Reader) -> Option<&'static Hazard> {
+        let names: &[&'static str] = match reader {
+            Reader::Kernel => &["fused_flip"],
+            Reader::Sort => &["sort_flipped_rows"],
+            Reader::Reduction => &["column_sum_flipped", "row_sum_flipped"],
+            Reader::MatrixVector => &["matvec_flipped_batch"],
+        };
+        names.iter().map(|name| Hazard::named(name)).find(|hazard| self.is_affected_by(hazard))
     }
+
+    /// Whether to expect a copy of a negative-strided operand of the op. The plan, which knows
+    /// the shapes and what is fused, has the last word.
+    pub(crate) fn needs_forward(&self, op: &Op) -> bool {
+        use {Op::*, Reader::*};
+        let readers: &[Reader] = match op {
+            Unary(_) | Binary(_) | Where | Cast(_) => &[Kernel],
+            Update { .. } | Scatter { .. } | SliceGrad { .. } => &[Kernel],
+            Reduce { .. } => &[Reduction],
+            Matmul => &[MatrixVector],
+            Opaque { .. } => &[Kernel, Sort, Reduction, MatrixVector],
+            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => &[],
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => &[],
+            Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => &[],
+            Roll { .. } | Cumsum { .. } => &[],
+        };
+        readers.iter().any(|&reader| self.flip_hazard(reader).is_some())
+    }
+}
+
+/// The kinds of call that misread a negative stride on some target. An opaque call may be any.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    /// A fused elementwise kernel, an update or a scatter.
+    Kernel,
+    Sort,
+    Reduction,
+    /// A batch of products that have one row or one column.
+    MatrixVector,
 }
 
 impl fmt::Display for Target {
