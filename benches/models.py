@@ -2,20 +2,21 @@
 
 The weights are random, unless --pretrained downloads the real ones. Each figure is the median
 time of a call, from Python to evaluated results. The first call includes tracing and optimizing,
-and building any fused kernel that MLX does not have on disk.
+and building any fused kernel that MLX does not have on disk. `mx.compile` is called first.
 """
 
 import argparse
 import importlib
-import statistics
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
 import mlx.nn as nn
 import mlx.optimizers as optimizers
+import timing
 
 import restride
 
@@ -106,11 +107,7 @@ def seconds(step: Step, tokens: mx.array) -> float:
 
 def compare(steps: list[Step], tokens: mx.array, rounds: int) -> str:
     first = [seconds(step, tokens) for step in steps]
-    times: list[list[float]] = [[], []]
-    for round in range(rounds):
-        for k in (0, 1) if round % 2 else (1, 0):
-            times[k].append(seconds(steps[k], tokens))
-    before, after = map(statistics.median, times)
+    before, after = timing.median_seconds([partial(step, tokens) for step in steps], 0, rounds)
     cells = [f"{before * 1e3:.2f} ms", f"{after * 1e3:.2f} ms", f"{before / after:.2f}x"]
     return " | ".join([*cells, *(f"{each:.2f} s" for each in first)])
 
@@ -126,11 +123,9 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=128, help="the length of each sequence")
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
-    if options.device:
-        mx.set_default_device(getattr(mx, options.device))
+    timing.use_device(options.device)
 
-    print("MLX {mlx} on {device}".format_map(restride.current_target()), end=", ")
-    print(f"{options.dtype}, {options.batch} x {options.tokens} tokens\n")
+    print(f"{timing.setting()}, {options.dtype}, {options.batch} x {options.tokens} tokens\n")
     print("| model | task | mx.compile | restride | gain | first call, mx | first call, restride |")
     print("|---|---|---|---|---|---|---|")
     for name in options.models:

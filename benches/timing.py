@@ -38,14 +38,14 @@ def hardware() -> str:
     return f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores"
 
 
-def median_seconds(calls: Sequence[Call], seconds: float) -> list[float]:
-    """The median time of each call, over about `seconds` in all and at least nine turns."""
+def median_seconds(calls: Sequence[Call], seconds: float, turns: int = 9) -> list[float]:
+    """The median time of each call, over about `seconds` in all and at least `turns` turns."""
     times: list[list[float]] = [[] for _ in calls]
     # A call finds the caches as the one before left them, so the order changes each turn.
     order, shuffler = list(range(len(calls))), random.Random(0)
     mx.eval([call() for call in calls])
     deadline = time.perf_counter() + seconds
-    while len(times[0]) < 9 or time.perf_counter() < deadline:
+    while len(times[0]) < turns or time.perf_counter() < deadline:
         shuffler.shuffle(order)
         for which in order:
             start = time.perf_counter()

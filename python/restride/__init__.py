@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._explain import explain
-from ._loader import Module, Target, current_target, load
+from ._loader import Module, current_target, load
 from ._native import (
     Builder,
     Dim,
@@ -26,15 +26,18 @@ if TYPE_CHECKING:
     from ._transforms.compile import compile
     from ._transforms.grad import grad, value_and_grad
 else:
+    _NEED_MLX = {"compile": "compile", "grad": "grad", "value_and_grad": "grad"}
 
     def __getattr__(name: str) -> object:
         """Imports the parts that need MLX when they are first used."""
-        if name in ("nn", "torch"):
-            return import_module(f".{name}", __name__)
-        homes = {"compile": "compile", "grad": "grad", "value_and_grad": "grad"}
-        if name not in homes:
+        if name == "nn":
+            return import_module(".nn", __name__)
+        if name not in _NEED_MLX:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"._transforms.{homes[name]}", __name__), name)
+        return getattr(import_module(f"._transforms.{_NEED_MLX[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "nn"]
 
 
 __all__ = [
@@ -47,7 +50,6 @@ __all__ = [
     "Module",
     "Optimized",
     "Program",
-    "Target",
     "Value",
     "__version__",
     "compile",

@@ -1,6 +1,7 @@
 """`restride.explain`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from . import _native
@@ -12,30 +13,49 @@ def explain(
     fun: Callable[..., Any] | Program,
     /,
     *args: Any,
+    kwargs: Mapping[str, Any] | None = None,
     inputs: object = None,
     outputs: object = None,
-    **options: Any,
+    mlx: str | None = None,
+    device: str | None = None,
+    avoid: Sequence[str] = (),
+    exact: bool = False,
+    check_bounds: bool = False,
+    rules: str | None = None,
+    budget: int | None = None,
 ) -> Explanation:
     """A report on what `restride.compile` makes of `fun(*args)`, or `optimize` of a `Program`.
 
     The report prints as text, and draws itself in a notebook. The function is traced, not run.
+    One that `restride.compile` returned brings its own state and `exact`. The keywords from `mlx`
+    on are those of `optimize`, but for a function the default target is `current_target()`.
 
     Args:
+        kwargs: the function's keyword arguments.
         inputs: the state that the function reads, as for `restride.compile`.
         outputs: the state that it updates. That is left as it was.
-        options: those of `optimize`. For a function the default target is `current_target()`.
 
     Raises:
         CaptureError: if the function cannot be optimized.
     """
+    report = partial(_native.explain, check_bounds=check_bounds, rules=rules, budget=budget)
     if isinstance(fun, Program):
-        if args or inputs is not None or outputs is not None:
+        if args or kwargs or inputs is not None or outputs is not None:
             raise TypeError("restride.explain takes no arguments or state with a Program")
-        return _native.explain(fun, "program", **options)
+        return report(fun, "program", mlx=mlx, device=device, avoid=avoid, exact=exact)
     if not callable(fun):
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
     from ._transforms.program import program_of
 
-    name = getattr(fun, "__name__", type(fun).__name__)
-    program = program_of(fun, args, inputs, outputs)
-    return _native.explain(program, name, **{**current_target(), **options})
+    program, exact = program_of(
+        fun, args, dict(kwargs or {}), inputs=inputs, outputs=outputs, exact=exact
+    )
+    here = current_target()
+    return report(
+        program,
+        getattr(fun, "__name__", type(fun).__name__),
+        mlx=mlx or here["mlx"],
+        device=device or here["device"],
+        avoid=avoid or here["avoid"],
+        exact=exact,
+    )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import linecache
+import os
 import weakref
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ._native import Optimized
 
@@ -17,24 +19,30 @@ _numbers = itertools.count(1)
 
 
 class Target(TypedDict):
-    """An MLX release and a device, as keyword arguments of `optimize`."""
+    """Where a program is to run, as keyword arguments of `optimize`."""
 
     mlx: str
     device: str
+    avoid: list[str]
 
 
 def current_target() -> Target:
-    """The installed MLX and its default device: `optimize(program, **current_target())`."""
+    """The installed MLX and its default device: `optimize(program, **current_target())`.
+
+    `avoid` has the hazards that the environment variable `RESTRIDE_AVOID` names, between commas.
+    """
     import mlx.core as mx
 
     if mx.default_device().type == mx.cpu:
         device = "cpu"
     else:
         device = "metal" if mx.metal.is_available() else "cuda"
-    return {"mlx": mx.__version__, "device": device}  # type: ignore[attr-defined]
+    avoid = os.environ.get("RESTRIDE_AVOID", "").replace(",", " ").split()
+    return {"mlx": mx.__version__, "device": device, "avoid": avoid}  # type: ignore[attr-defined]
 
 
-class Module(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Module:
     """The functions of an emitted module. Each takes the program's inputs in order."""
 
     main: Callable[..., tuple[mx.array, ...]]
@@ -54,6 +62,8 @@ def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = N
     `host` has the function for each name given to `Builder.call_host`. It gets MLX arrays, and
     returns one, or a sequence if the call has several results.
     """
+    if not isinstance(optimized, Optimized):
+        raise TypeError(f"load needs the result of optimize, not {type(optimized).__name__}")
     source = optimized.python()
     filename = f"<restride-{next(_numbers)}>"
     names: dict[str, Any] = {"__name__": filename}
@@ -63,4 +73,5 @@ def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = N
     # With no modification time, `linecache.checkcache` leaves the entry alone.
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     weakref.finalize(names["traced"], linecache.cache.pop, filename, None)
-    return Module(names["main"], names["traced"], names.get("ASSERTIONS", ()), source)
+    assertions = names.get("ASSERTIONS", ())
+    return Module(main=names["main"], traced=names["traced"], assertions=assertions, source=source)

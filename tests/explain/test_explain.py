@@ -58,6 +58,18 @@ def test_state_is_left_as_it_was():
     assert state["x"].tolist() == [[1.0] * 64] * 4
 
 
+def test_a_compiled_function_brings_its_state_and_its_exactness():
+    state = {"x": mx.ones(4)}
+
+    @restride.compile(inputs=state, outputs=state, exact=True)
+    def step(*, rate):
+        state["x"] = state["x"] * rate + mx.zeros(4)
+
+    explanation = restride.explain(step, kwargs={"rate": mx.array(0.5)})
+    assert "+ 0.0" in explanation.optimized.python()
+    assert state["x"].tolist() == [1.0] * 4
+
+
 def on_another_stream(x):
     with mx.stream(mx.new_stream(mx.cpu)):
         return x + 1

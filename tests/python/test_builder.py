@@ -217,7 +217,7 @@ def test_the_current_target():
     default = mx.default_device()
     mx.set_default_device(mx.cpu)
     try:
-        assert restride.current_target() == {"mlx": mx.__version__, "device": "cpu"}
+        assert restride.current_target() == {"mlx": mx.__version__, "device": "cpu", "avoid": []}
     finally:
         mx.set_default_device(default)
 

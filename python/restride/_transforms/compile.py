@@ -9,6 +9,7 @@ import mlx.core as mx
 
 from .._loader import Module
 from . import trees
+from .capture import hooks
 from .capture.graph import Graph
 from .capture.trace import Trace
 from .fallback import Fallback
@@ -60,7 +61,8 @@ def compile(
         fun: a function of trees of arrays and constants. Without it, the result is a decorator.
         inputs: lists and dicts of arrays that the function reads, besides its arguments.
         outputs: lists and dicts of arrays that the function updates.
-        shapeless: accepted for `mx.compile`'s sake. Each new shape is still traced and optimized.
+        shapeless: used where the function is left to `mx.compile`. Otherwise each new shape is
+            still traced and optimized.
         strict: raise `CaptureError` where the function cannot be optimized. By default it runs
             under `mx.compile`, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
@@ -73,25 +75,45 @@ def compile(
     tracer = Tracer(function, inputs, outputs, strict=strict, exact=exact)
     fallback = Fallback("compile", function, strict)
 
-    def fresh(traced: Callable[..., Any]) -> Callable[..., Any]:
+    def fresh(traced: Callable[..., Any], shapeless: bool = False) -> Callable[..., Any]:
         # MLX keys its cache by the function object, and clears it with any one compiled function.
-        return mx.compile(lambda *args, **kwargs: traced(*args, **kwargs), inputs, outputs)
+        return mx.compile(lambda *a, **k: traced(*a, **k), inputs, outputs, shapeless)
 
-    plain, optimized, failures = fresh(function), fresh(tracer), tracer.failures
+    plain, optimized, failures = fresh(function, shapeless), fresh(tracer), tracer.failures
 
     @functools.wraps(function, updated=())
     def compiled(*args: Any, **kwargs: Any) -> Any:
         nonlocal optimized
-        if not would_compile():
+        if not (would_compile() or _would_compile_after_other_traces()):
+            hooks.pass_on(exact=exact)
             return plain(*args, **kwargs)
         result = optimized(*args, **kwargs)
         if failures and (cause := failures.pop(threading.get_ident(), None)):
-            if strict:
+            if tracer.gives_up_at(cause):
                 optimized = fresh(tracer)
+            elif shapeless:
+                optimized = plain
+            if not isinstance(cause, Exception):
+                raise cause
             fallback.report(cause)
         return result
 
+    vars(compiled)["_tracer"] = tracer
     return compiled
+
+
+def _would_compile_after_other_traces() -> bool:
+    """A trace on any thread switches compilation off for them all."""
+    with hooks.lock:
+        return would_compile()
+
+
+def tracer_of(function: Callable[..., Any]) -> "Tracer | None":
+    """The tracer of a function that `compile` returned."""
+    tracer = getattr(function, "_tracer", None)
+    # `functools.wraps` copies the attribute to whatever wraps that function.
+    is_own = isinstance(tracer, Tracer) and tracer.fun is getattr(function, "__wrapped__", None)
+    return tracer if is_own else None
 
 
 class Tracer:
@@ -103,18 +125,24 @@ class Tracer:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
         self.strict, self.exact = strict, exact
         # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
-        self.failures: dict[int, Exception] = {}
+        self.failures: dict[int, BaseException] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
-        try:
-            return self.optimize(trace)
-        except Exception as cause:
-            self.failures[threading.get_ident()] = cause
-        if self.strict:
-            trace.undo()
-            return None
-        return trace.as_written()
+        # MLX 0.31.1 takes every thread to be tracing until this returns.
+        with hooks.lock:
+            trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
+            try:
+                return self.optimize(trace)
+            except BaseException as cause:
+                self.failures[threading.get_ident()] = cause
+                if self.gives_up_at(cause):
+                    trace.undo()
+                    return None
+            return trace.as_written()
+
+    def gives_up_at(self, cause: BaseException) -> bool:
+        """Whether the call is to raise. An interrupt is no reason to fall back."""
+        return self.strict or not isinstance(cause, Exception)
 
     def optimize(self, trace: Trace) -> Any:
         arrays = trees.arrays([trace.result, self.outputs])
@@ -124,7 +152,7 @@ class Tracer:
         if changed:
             graph = Graph([outputs[k] for k in changed])
             operands = graph.operands()
-            results = self.rewrite(graph).traced(*operands)
+            results = self.rewrite(graph, self.exact or trace.is_exact).traced(*operands)
             for k, array in zip(changed, results, strict=True):
                 arrays[k] = array
         values = iter(arrays)
@@ -132,5 +160,5 @@ class Tracer:
         trees.fill(self.outputs, values)
         return result
 
-    def rewrite(self, graph: Graph) -> Module:
-        return rewrite(graph, exact=self.exact)
+    def rewrite(self, graph: Graph, exact: bool) -> Module:
+        return rewrite(graph, exact=exact)

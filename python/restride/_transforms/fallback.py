@@ -8,9 +8,13 @@ from typing import Any
 class CaptureError(RuntimeError):
     """A function cannot be optimized, and `strict=True` forbids leaving it to MLX."""
 
+    __module__ = "restride"
+
 
 class FallbackWarning(UserWarning):
     """A function cannot be optimized, and runs under MLX's own transform."""
+
+    __module__ = "restride"
 
 
 class Unsupported(Exception):
@@ -28,11 +32,16 @@ class Fallback:
 
     def report(self, cause: Exception) -> None:
         """Raises if strict, and otherwise warns, once. Call it from the transformed function."""
-        reason = cause if isinstance(cause, Unsupported) else f"{type(cause).__name__}: {cause}"
-        failure = f"restride.{self._transform} cannot optimize {self._function}"
         if self._strict:
-            raise CaptureError(f"{failure}: {reason}") from cause
+            raise self.error(cause) from cause
         if not self._has_warned:
             self._has_warned = True
-            message = f"{failure}, which runs under mx.{self._transform}: {reason}"
+            message = self._message(cause, f", which runs under mx.{self._transform}")
             warnings.warn(message, FallbackWarning, stacklevel=3)
+
+    def error(self, cause: Exception) -> CaptureError:
+        return CaptureError(self._message(cause, ""))
+
+    def _message(self, cause: Exception, outcome: str) -> str:
+        reason = cause if isinstance(cause, Unsupported) else f"{type(cause).__name__}: {cause}"
+        return f"restride.{self._transform} cannot optimize {self._function}{outcome}: {reason}"

@@ -73,6 +73,7 @@ def _differentiated(
 
     @functools.wraps(fun, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
+        hooks.pass_on(exact=exact)
         call = _Call(fun, variables_of, programs, with_value=name == "value_and_grad")
         answer = call.under(transform, args, kwargs)
         if call.failure:

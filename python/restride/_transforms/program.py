@@ -8,8 +8,8 @@ import mlx.core as mx
 from .._loader import Module
 from .._native import Program
 from .capture.graph import Graph
-from .compile import Tracer
-from .fallback import CaptureError, Unsupported
+from .compile import Tracer, tracer_of
+from .fallback import CaptureError, Fallback, Unsupported
 from .tracing import would_compile
 from .translate.program import translate
 
@@ -17,21 +17,34 @@ from .translate.program import translate
 class _Translator(Tracer):
     program: Program | None = None
 
-    def rewrite(self, graph: Graph) -> Module:
-        self.program, _ = translate(graph, differentiable=False)
+    def rewrite(self, graph: Graph, exact: bool) -> Module:
+        self.program, _ = translate(graph, exact=exact, differentiable=False)
+        self.exact = exact
         # A strict tracer that fails puts the state back.
         raise Unsupported("only its program is wanted")
 
 
 def program_of(
-    fun: Callable[..., Any], args: tuple[Any, ...], inputs: object, outputs: object
-) -> Program:
-    """Traces the function, and leaves its state as it was."""
+    fun: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    *,
+    inputs: object,
+    outputs: object,
+    exact: bool,
+) -> tuple[Program, bool]:
+    """The program, and whether it is to be exact. The function's state is left as it was."""
     if not would_compile():
         raise CaptureError("restride cannot trace while compilation is off, or inside a transform")
-    tracer = _Translator(fun, inputs, outputs, strict=True, exact=False)
-    mx.compile(lambda *args: tracer(*args), inputs, outputs)(*args)
+    if own := tracer_of(fun):
+        fun, exact = own.fun, exact or own.exact
+        inputs = own.inputs if inputs is None else inputs
+        outputs = own.outputs if outputs is None else outputs
+    tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact)
+    mx.compile(lambda *a, **k: tracer(*a, **k), inputs, outputs)(*args, **kwargs)
     if tracer.program is not None:
-        return tracer.program
+        return tracer.program, tracer.exact
     cause = next(iter(tracer.failures.values()), Unsupported("it computes no array"))
-    raise CaptureError(f"restride cannot optimize the function: {cause}") from cause
+    if not isinstance(cause, Exception):
+        raise cause
+    raise Fallback("compile", fun, strict=True).error(cause) from cause

@@ -15,7 +15,7 @@ def rewrite(graph: Graph, *, exact: bool, differentiable: bool = False) -> Modul
 
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
     """
-    program, host = translate(graph, differentiable=differentiable)
+    program, host = translate(graph, exact=exact, differentiable=differentiable)
     module = load(optimize(program, exact=exact, **current_target()), host)
     _log.debug("%s", module.source)
     return module

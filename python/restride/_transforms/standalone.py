@@ -16,7 +16,7 @@ from .capture.graph import Graph, Node
 from .capture.trace import Trace
 from .fallback import Unsupported
 from .rewrite import rewrite
-from .tracing import has_elements, is_pending, is_tracing, view
+from .tracing import is_pending, is_tracing, view
 
 _MAX_PROGRAMS = 64
 """How many optimized programs one function keeps."""
@@ -86,10 +86,11 @@ class Programs:
         graph = Graph([*traced.outputs[: len(values)], *gradients])
 
         operands = graph.operands()
-        key = (graph.fingerprint(), scope.is_nested, current_target()["device"])
+        exact = self.exact or trace.is_exact
+        key = (graph.fingerprint(), exact, scope.is_nested, current_target()["device"])
         module = self.modules.pop(key, None)
         if module is None:
-            module = rewrite(graph, exact=self.exact, differentiable=scope.is_nested)
+            module = rewrite(graph, exact=exact, differentiable=scope.is_nested)
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
         self.modules[key] = module
         if len(self.modules) > _MAX_PROGRAMS:
@@ -114,4 +115,4 @@ def _may_bypass_a_tracer(graph: Graph, inputs: list[mx.array]) -> bool:
     if any(is_pending(view(x)) for x in scalars):
         return True
     # Of equal scalars, the exporter shows only the first.
-    return len(set(map(id, scalars))) < len(scalars) and all(map(has_elements, inputs))
+    return len(set(map(id, scalars))) < len(scalars)

@@ -210,14 +210,56 @@ def test_another_thread():
     assert found == [{"Slice": 1}]
 
 
+def test_a_cached_call_waits_for_the_trace_of_another_thread():
+    runs, is_tracing, may_finish = [], threading.Event(), threading.Event()
+
+    @restride.compile
+    def cached(x):
+        runs.append(x.shape)
+        return x[::2]
+
+    @restride.compile
+    def slow(x):
+        is_tracing.set()
+        may_finish.wait()
+        return x[1:]
+
+    cached(X)
+    thread = threading.Thread(target=slow, args=[X])
+    thread.start()
+    is_tracing.wait()
+    threading.Timer(0.1, may_finish.set).start()
+    cached(X)
+    thread.join()
+    assert runs == [(4, 6)]
+
+
+def test_hazards_to_avoid_come_from_the_environment(monkeypatch, caplog):
+    monkeypatch.setenv("RESTRIDE_AVOID", "fused_flip, const_nan")
+    with caplog.at_level(logging.DEBUG, "restride"):
+        restride.compile(every_other_row)(X)
+    assert "avoiding const_nan, fused_flip" in caplog.text
+
+
 def test_kernels_that_mlx_would_confuse():
     f = restride.compile(lambda v: (v * 2 + 34, v * 23 + 4))
     assert [y.tolist() for y in f(mx.array([1.0, 2.0]))] == [[36, 38], [27, 50]]
 
 
-def test_exact_keeps_the_sign_of_zero():
-    f = restride.compile(lambda x: x + mx.zeros_like(x), exact=True)
+@pytest.mark.parametrize("outer", [lambda f: f, restride.compile], ids=["alone", "nested"])
+def test_exact_keeps_the_sign_of_zero(outer):
+    f = outer(restride.compile(lambda x: x + mx.zeros_like(x), exact=True))
     assert str(f(mx.array([-0.0, 1.0])).tolist()) == "[0.0, 1.0]"
+    g = outer(restride.value_and_grad(lambda x: (x.sum(), x + mx.zeros_like(x)), exact=True))
+    assert str(g(mx.array([-0.0, 1.0]))[0][1].tolist()) == "[0.0, 1.0]"
+
+
+def test_exact_keeps_a_product_and_its_bias_together():
+    def last_row(a, b, c):
+        return mx.addmm(c, a, b)[-1]
+
+    arguments = [normal(8, 32), normal(32, 64), normal(64)]
+    assert "AddMM" in primitives(restride.compile(last_row, exact=True)(*arguments))
 
 
 def test_the_emitted_source_is_logged(caplog):

@@ -1,5 +1,6 @@
 """What cannot be captured runs under MLX's own transform, with one warning."""
 
+import logging
 import warnings
 
 import mlx.core as mx
@@ -63,6 +64,45 @@ def test_strict_raises_each_time_and_leaves_the_state_as_it_was():
         with pytest.raises(restride.CaptureError, match="custom_function"):
             f()
     assert_close([state[0], mx.random.state[0]], [{"x": X}, mx.random.key(3)])
+
+
+def test_an_interrupt_of_the_optimizer_leaves_the_state_as_it_was():
+    class Interrupt(logging.Handler):
+        def emit(self, record):
+            raise KeyboardInterrupt
+
+    state = {"x": X}
+
+    @restride.compile(inputs=state, outputs=state)
+    def f():
+        state["x"] = -state["x"]
+
+    log, handler = logging.getLogger("restride"), Interrupt()
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            f()
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+    assert_close(state["x"], X)
+    f()
+    assert_close(state["x"], -X)
+
+
+def test_a_shapeless_function_that_falls_back_is_shapeless():
+    runs = []
+
+    @restride.compile(shapeless=True)
+    def f(x):
+        runs.append(x.shape)
+        return ~x
+
+    with pytest.warns(restride.FallbackWarning):
+        for n in range(1, 6):
+            assert f(mx.zeros(n, mx.int32)).tolist() == [-1] * n
+    assert runs == [(1,), (2,)]
 
 
 def test_a_trace_that_is_thrown_away_leaves_nothing_behind():
@@ -133,6 +173,15 @@ def test_a_gradient_that_closes_over_an_outer_tracer(w, prepare):
     with warnings.catch_warnings(action="ignore", category=restride.FallbackWarning):
         assert_close(mx.grad(outer, 1)(restride.grad, prepare(w)), expected)
     assert_close(restride.grad(outer, 1)(restride.grad, prepare(w)), expected)
+
+
+def test_a_closed_over_tracer_that_equals_a_constant_under_vmap():
+    def outer(grad, w):
+        return mx.vmap(grad(lambda x: (2 * x * x * w).sum()))(X).sum()
+
+    with warnings.catch_warnings(action="ignore", category=restride.FallbackWarning):
+        found = mx.grad(outer, 1)(restride.grad, mx.array(2.0))
+    assert_close(found, mx.grad(outer, 1)(mx.grad, mx.array(2.0)))
 
 
 def test_a_gradient_in_integers():

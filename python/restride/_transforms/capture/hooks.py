@@ -74,12 +74,19 @@ _HOOKS += [(mx.distributed, name, _collective) for name in _COLLECTIVES]
 _HOOKS += [(mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)]
 
 _thread = threading.local()
-_lock = threading.RLock()
+lock = threading.RLock()
+"""Held while a function is traced."""
 
 
 def current() -> Recording | None:
     """This thread's recording, if there is one."""
     return getattr(_thread, "recording", None)
+
+
+def pass_on(*, exact: bool) -> None:
+    """Tells the trace that this call is part of, if any, that its bits must be kept."""
+    if exact and (recording := current()):
+        recording.is_exact = True
 
 
 def _hooked(real: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,7 +101,7 @@ def _hooked(real: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
 @contextlib.contextmanager
 def record(recording: Recording | None) -> Iterator[None]:
     """Hooks MLX's functions for the time being. Other threads' calls go straight through."""
-    with _lock, contextlib.ExitStack() as undo:
+    with lock, contextlib.ExitStack() as undo:
         depth = getattr(_thread, "depth", 0)
         for module, name, hook in _HOOKS if depth == 0 else ():
             real = getattr(module, name)

@@ -34,6 +34,7 @@ class Recording:
     """Whether only the outputs outlive the trace. If not, a stand-in needs the right elements."""
     stand_ins: list[StandIn] = field(default_factory=list)
     changes_stream: bool = False
+    is_exact: bool = False
 
     def add(
         self,

@@ -33,6 +33,11 @@ class Trace:
         # MLX may have refused a stand-in. If not, the error will come again.
         self.result = self.as_written()
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the function called one that was made with `exact=True`."""
+        return self._recording.is_exact
+
     def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
         """The graph of arrays that the run made. The options are those of `read`."""
         if self._recording.changes_stream:

@@ -89,3 +89,11 @@ def _leading_ranges(arrays: Sequence[Array]) -> list[slice]:
 def _swapped(first: int, second: int, rank: int) -> list[int]:
     """The order that swaps the first two groups of axes, which have these sizes."""
     return [*range(first, first + second), *range(first), *range(first + second, rank)]
+
+
+def pad_widths(arguments: Sequence[Sequence[int]], rank: int) -> list[tuple[int, int]]:
+    """The arguments of the primitive `Pad`, as a pair of widths for each axis."""
+    widths = [(0, 0)] * rank
+    for axis, before, after in zip(*arguments, strict=True):
+        widths[axis] = (before, after)
+    return widths

@@ -10,7 +10,7 @@ from ..capture.graph import Array, Graph, Node
 from .constants import RESHAPES
 
 
-def prepared(graph: Graph) -> Graph:
+def prepared(graph: Graph, *, exact: bool) -> Graph:
     """The graph with the same leaves, made ready for translation node by node."""
     readers = defaultdict(list)
     for node in graph.nodes:
@@ -21,8 +21,9 @@ def prepared(graph: Graph) -> Graph:
     for node in graph.nodes:
         if node.name == "RandomBits" and _words_per_key(node) % 2:
             _draw_in_readers(node, readers[node.outputs[0]])
-        elif node.name == "AddMM" and node.arguments == (1, 1) and _is_mostly_unread(node, readers):
-            _split_addmm(node)
+        elif node.name == "AddMM" and node.arguments == (1, 1) and not exact:
+            if _is_mostly_unread(node, readers):
+                _split_addmm(node)
         elif node.name == "ScaledDotProductAttention" and len(node.outputs) == 2:
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]

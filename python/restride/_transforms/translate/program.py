@@ -15,13 +15,13 @@ from .rules import Site, apply_rule
 
 
 def translate(
-    graph: Graph, *, differentiable: bool
+    graph: Graph, *, exact: bool, differentiable: bool
 ) -> tuple[Program, dict[str, Callable[..., Any]]]:
     """A program whose inputs are `graph.operands()`, and its host functions. Uses up the graph."""
     translation = _Translation()
     for leaf in graph.leaves:
         translation.add_leaf(leaf)
-    graph = prepared(graph)
+    graph = prepared(graph, exact=exact)
     on_cpu = mx.default_device().type == mx.cpu
     differentiated = _upstream_of_gradients(graph)
     for node in graph.nodes:

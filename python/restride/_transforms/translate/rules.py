@@ -124,9 +124,7 @@ def _arange(site: Site) -> Value | None:
 def _pad(site: Site, x: Value, filler: Value) -> Value | None:
     b = site.builder
     value = uniform_value(site.node.inputs[1])
-    widths = [(0, 0)] * x.ndim
-    for axis, before, after in zip(*site.arguments, strict=True):
-        widths[axis] = (before, after)
+    widths = indexing.pad_widths(site.arguments, x.ndim)
     if value is not None:
         return b.pad(x, widths, value)
     if not site.is_differentiated:

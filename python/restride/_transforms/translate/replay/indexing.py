@@ -6,7 +6,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from ..indexing import COMBINE, updated_window
+from ..indexing import COMBINE, pad_widths, updated_window
 from .call import Call, Replay
 
 
@@ -78,10 +78,7 @@ def _masked_scatter(call: Call, x: mx.array, mask: mx.array, values: mx.array) -
 
 
 def _pad(call: Call, x: mx.array, value: mx.array) -> mx.array:
-    widths = [(0, 0)] * x.ndim
-    for axis, before, after in zip(*call.arguments, strict=True):
-        widths[axis] = (before, after)
-    return mx.pad(x, widths, constant_values=value)
+    return mx.pad(x, pad_widths(call.arguments, x.ndim), constant_values=value)
 
 
 SAME: dict[str, Replay] = {
