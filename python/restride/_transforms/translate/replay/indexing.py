@@ -1,6 +1,7 @@
 """The reads and writes that have no op in the optimizer."""
 
 import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,33 +24,41 @@ def _slice_update(call: Call, x: mx.array, update: mx.array) -> Any:
     return _written(x, window, update, combine)
 
 
-def _along(axis: int, length: int, rank: int) -> mx.array:
-    return mx.arange(length).reshape([length if k == axis else 1 for k in range(rank)])
-
-
 def _blocks(
-    axes: Sequence[int], sizes: Sequence[int], indices: Sequence[mx.array]
-) -> tuple[mx.array, ...]:
-    """One index for each axis, which together name a block at each place where `indices` point."""
-    grid = [_along(axis, size, len(sizes)) for axis, size in enumerate(sizes)]
-    for axis, index in zip(axes, indices, strict=True):
-        grid[axis] = grid[axis] + index.reshape(*index.shape, *[1] * len(sizes))
-    return tuple(grid)
+    x: mx.array, axes: Sequence[int], sizes: Sequence[int], indices: Sequence[mx.array]
+) -> tuple[tuple[mx.array, ...], tuple[int, ...]]:
+    """A subscript for a block at each place where `indices` point, and the shape that it reads.
+
+    It has as few axes as it can: MLX adds those of `x`, and CUDA takes ten at most.
+    """
+    partial = (axis for axis, size in enumerate(sizes) if size != x.shape[axis])
+    count = 1 + max([min(axes, default=-1), *partial])
+    long = [axis for axis in range(count) if sizes[axis] != 1]
+    shaped = (index.reshape(index.shape + (1,) * len(long)) for index in indices)
+    starts = dict(zip(axes, shaped, strict=True))
+    subscript = []
+    for axis in range(count):
+        terms = [starts[axis]] if axis in starts else []
+        if axis in long or not terms:
+            terms.append(
+                mx.arange(sizes[axis]).reshape([sizes[axis] if k == axis else 1 for k in long])
+            )
+        subscript.append(functools.reduce(mx.add, terms))
+    places = indices[0].shape if indices else ()
+    return tuple(subscript), (*places, *(sizes[axis] for axis in long), *sizes[count:])
 
 
 def _gather(call: Call, x: mx.array, *indices: mx.array) -> mx.array:
     axes, sizes = call.arguments
-    return x[_blocks(axes, sizes, indices)]
+    subscript, _ = _blocks(x, axes, sizes, indices)
+    return x[subscript].reshape(call.shape)
 
 
 def _scatter(call: Call, x: mx.array, *operands: mx.array) -> Any:
     kind, axes = call.arguments
     *indices, update = operands
-    index_shape, sizes = update.shape[: update.ndim - x.ndim], update.shape[update.ndim - x.ndim :]
-    rest = x.shape[len(axes) :]
-    if axes == list(range(len(axes))) and sizes == (1,) * len(axes) + rest:
-        return _written(x, tuple(indices), update.reshape(index_shape + rest), COMBINE[kind])
-    return _written(x, _blocks(axes, sizes, indices), update, COMBINE[kind])
+    subscript, shape = _blocks(x, axes, update.shape[update.ndim - x.ndim :], indices)
+    return _written(x, subscript, update.reshape(shape), COMBINE[kind])
 
 
 def _scatter_axis_into_zeros(call: Call, index: mx.array, update: mx.array) -> Any:
