@@ -52,16 +52,25 @@ impl Builder {
         mut g: Value,
     ) -> Result<Value> {
         let (mut left, right) = (operands[0], operands[1]);
-        if position == 0 {
-            let right = self.swap_last_axes(right)?;
-            return self.push(Op::Matmul, &[g, right]);
+        let (a, b) = if position == 0 {
+            (g, self.swap_last_axes(right)?)
+        } else {
+            if self.ty(right).rank() == 2 {
+                // One product over all rows also sums over the batch.
+                (left, g) = (self.as_matrix(left)?, self.as_matrix(g)?);
+            }
+            (self.swap_last_axes(left)?, g)
+        };
+        let last = self.ty(operands[position]).rank() - 1;
+        if !matches!(&self.graph[operands[position]].op, Op::Transpose(order) if order[last - 1] == last)
+            || self.ty(a).rank() != self.ty(b).rank()
+        {
+            return self.push(Op::Matmul, &[a, b]);
         }
-        if self.ty(right).rank() == 2 {
-            // One product over all rows also sums over the batch.
-            (left, g) = (self.as_matrix(left)?, self.as_matrix(g)?);
-        }
-        let left = self.swap_last_axes(left)?;
-        self.push(Op::Matmul, &[left, g])
+        // With `x @ w.T`, the gradient is then laid out as `w` is, and an update reads both in order.
+        let swapped = [self.swap_last_axes(b)?, self.swap_last_axes(a)?];
+        let product = self.push(Op::Matmul, &swapped)?;
+        self.swap_last_axes(product)
     }
 
     fn swap_last_axes(&mut self, x: Value) -> Result<Value> {

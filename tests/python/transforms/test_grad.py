@@ -186,6 +186,17 @@ def test_the_update_is_optimized_with_the_gradient():
     assert_close(y, X - mx.array([[0], [2], [0], [0]]))
 
 
+@pytest.mark.parametrize("bias", [False, True])
+def test_the_gradient_of_a_linear_layer_is_laid_out_as_by_mlx(bias):
+    layer = nn.Linear(6, 3, bias)
+
+    def strides(transform):
+        _, gradients = transform(layer, lambda x: layer(x).sum())(X[None])
+        return memoryview(gradients["weight"]).strides
+
+    assert strides(restride.nn.value_and_grad) in [(24, 4), strides(nn.value_and_grad)]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

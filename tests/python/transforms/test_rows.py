@@ -2,9 +2,10 @@
 
 import mlx.core as mx
 import pytest
-from graphs import assert_close, normal, rewritten
+from graphs import ON_GPU, assert_close, normal, rewritten
 
-X = normal(4, 1024, 128)
+# On a GPU, a call on a small array costs no more than the copy of some rows that would replace it.
+X = normal(4, 65536 if ON_GPU else 1024, 128)
 W, BIAS, GAIN = normal(128, 64), normal(64), normal(128)
 QUANTIZED = mx.quantize(W.T, 32, 4)
 FILTERS = normal(8, 3, 128)

@@ -18,7 +18,12 @@ _SAME = {name: replay for file in _FILES for name, replay in file.SAME.items()}
 _EQUIVALENT = {name: replay for file in _FILES for name, replay in file.EQUIVALENT.items()}
 """Replays that may give the same elements by other primitives."""
 
-_BROADCASTS_FROM = {"AddMM": 2, "ScaledDotProductAttention": 3, "AttentionForTraining": 3}
+_BROADCASTS_FROM = {
+    "AddMM": 2,
+    "Linear": 2,
+    "ScaledDotProductAttention": 3,
+    "AttentionForTraining": 3,
+}
 """The first operand that a call broadcasts by itself."""
 
 
@@ -27,6 +32,8 @@ def call_for(node: Node) -> tuple[Call, list[Array]]:
     name, operands = node.name, node.inputs
     if name == "ScatterAxis" and node.arguments[0] == 0 and uniform_value(operands[0]) == 0:
         name, operands = "ScatterAxisIntoZeros", operands[1:]
+    if name == "AddMM" and (weight := _before_transpose(operands[1])):
+        name, operands = "Linear", [operands[0], weight, operands[2]]
     # A repeated number that is passed as a number can be fused, and is never laid out.
     first = 0 if name in elementwise.NAMES else _BROADCASTS_FROM.get(name, len(operands))
     compact = [*operands[:first], *map(before_broadcast, operands[first:])]
@@ -34,6 +41,14 @@ def call_for(node: Node) -> tuple[Call, list[Array]]:
     if first > 0 or any(x.type.shape == results[0].shape for x in compact):
         operands = compact
     return Call(name, node.arguments, results), operands
+
+
+def _before_transpose(x: Array) -> Array | None:
+    """The matrix of which `x` is the transpose."""
+    node = x.source
+    if node and node.name == "Transpose" and list(node.arguments[0]) == [1, 0]:
+        return node.inputs[0]
+    return None
 
 
 def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:

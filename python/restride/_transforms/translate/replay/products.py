@@ -71,4 +71,7 @@ SAME: dict[str, Replay] = {
     "Quantize": _quantize,
     "QuantizedMatmul": _quantized_matmul,
 }
-EQUIVALENT: dict[str, Replay] = {}
+EQUIVALENT: dict[str, Replay] = {
+    # Where MLX's vjp sees the transpose, it lays the gradient out as the weight is.
+    "Linear": lambda call, x, weight, c: mx.addmm(c, x, weight.T, *call.arguments),
+}

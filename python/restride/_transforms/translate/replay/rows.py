@@ -31,7 +31,7 @@ def row_axes(call: Call, operands: list[Type]) -> int:
             return rank
         case "Reduce", _:
             return int(min(call.arguments[1], default=0))
-        case ("AddMM", [rank, 2, 0 | 1]) | ("QuantizedMatmul", [rank, 2, *_]):
+        case ("AddMM" | "Linear", [rank, 2, 0 | 1]) | ("QuantizedMatmul", [rank, 2, *_]):
             return rank - 1
         case "Convolution", _:
             return 1
