@@ -181,10 +181,9 @@ impl Linter<'_> {
             Op::Matmul => {
                 // MLX folds the batch into the rows when the right operand is one matrix.
                 let is_batch = self.shape(node.operands[1]).len() > 2;
-                let has_vectors = self.shape(value).iter().rev().take(2).any(|&n| n == 1);
                 let mut operands = node.operands.iter().map(|x| &layouts[x.index()]);
-                if let Some(x) = operands.find(|x| is_batch && has_vectors && x.flips_batch()) {
-                    self.report("matvec_flipped_batch", self.span(value), x.blame(self));
+                if let Some(x) = operands.find(|x| is_batch && x.flips_batch()) {
+                    self.report("matmul_flipped_batch", self.span(value), x.blame(self));
                 }
             }
             Op::Gather { axis } if is_own => {

@@ -2,7 +2,6 @@
 
 use super::fusion::Fusion;
 use super::{Call, Plan, Step, StepId};
-use crate::ir::Dim;
 use crate::target::{Hazard, Reader, Target};
 
 impl Step {
@@ -42,23 +41,21 @@ struct Fear {
 fn fear(step: &Step, steps: &[Step], is_fused: bool, target: &Target) -> Option<Fear> {
     let of_any =
         |reader| target.flip_hazard(reader).map(|hazard| Fear { hazard, of_unknown: true });
-    let may_be_one = |length: &Dim| !length.equals(1).refuted();
     match &step.call {
         _ if step.on_cpu => None,
         Call::SliceUpdate { .. } | Call::Scatter(_) => of_any(Reader::Kernel),
         Call::Reduce { .. } if step.ty.rank() > 1 => of_any(Reader::Reduction),
         Call::Matmul => {
-            let (batch, matrix) = step.ty.shape.split_at(step.ty.rank() - 2);
             // MLX folds the batch into the rows when the right operand is one matrix.
-            let is_batch = steps[step.operands[1]].ty.rank() > 2
-                && batch.iter().any(|length| !length.at_most(1).proved());
-            of_any(Reader::MatrixVector).filter(|_| is_batch && matrix.iter().any(may_be_one))
+            let right = &steps[step.operands[1]].ty.shape;
+            let mut batch = right.iter().rev().skip(2);
+            of_any(Reader::Batch).filter(|_| batch.any(|length| !length.at_most(1).proved()))
         }
         Call::Opaque { call, .. } => {
             of_any(Reader::Kernel).or(of_any(Reader::Sort)).or_else(|| {
                 let has_batch = step.operands.iter().any(|&x| steps[x].ty.rank() > 2);
-                let fear = of_any(Reader::Reduction)
-                    .or(of_any(Reader::MatrixVector).filter(|_| has_batch));
+                let fear =
+                    of_any(Reader::Reduction).or(of_any(Reader::Batch).filter(|_| has_batch));
                 // The layouts that a host's functions hand each other, as in attention, must not be copied.
                 fear.map(|fear| Fear { of_unknown: !call.is_of_host(), ..fear })
             })

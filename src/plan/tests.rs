@@ -47,7 +47,7 @@ const MEETINGS: &[(&str, &str, [&str; 2], [&str; 2])] = &[
     ("fused_flip", r#"(exp (get (exp x) ":k"))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
     ("column_sum_flipped", "(sum m :axis 1)", ["0.32.5", "metal"], ["0.32.5", "cuda"]),
     (
-        "matvec_flipped_batch",
+        "matmul_flipped_batch",
         r#"(matmul m (get m ":, 0, :, None"))"#,
         ["0.32.5", "cuda"],
         ["0.32.5", "cpu"],
@@ -141,9 +141,9 @@ fn only_a_reversed_view_that_reaches_a_fused_kernel_is_copied_and_only_once() {
 }
 
 #[test]
-fn a_product_of_whole_matrices_reads_its_operands_as_they_are() {
-    let outputs = r#"(matmul m (transpose m :axes (0 2 1))) (matmul m (get x ":4"))"#;
-    assert!(!avoided(&plan(outputs, &target("0.32.5", "cuda"))).contains(&"matvec_flipped_batch"));
+fn a_product_with_one_matrix_reads_its_operands_as_they_are() {
+    let outputs = r#"(matmul m (transpose (get m "0"))) (matmul m (get x ":4"))"#;
+    assert!(!avoided(&plan(outputs, &target("0.32.5", "cuda"))).contains(&"matmul_flipped_batch"));
 }
 
 #[test]

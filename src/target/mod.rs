@@ -116,7 +116,7 @@ impl Target {
             Reader::Kernel => &["fused_flip"],
             Reader::Sort => &["sort_flipped_rows"],
             Reader::Reduction => &["column_sum_flipped", "row_sum_flipped"],
-            Reader::MatrixVector => &["matvec_flipped_batch"],
+            Reader::Batch => &["matmul_flipped_batch"],
         };
         names.iter().map(|name| Hazard::named(name)).find(|hazard| self.is_affected_by(hazard))
     }
@@ -129,8 +129,8 @@ impl Target {
             Unary(_) | Binary(_) | Where | Cast(_) => &[Kernel],
             Update { .. } | Scatter { .. } | SliceGrad { .. } => &[Kernel],
             Reduce { .. } => &[Reduction],
-            Matmul => &[MatrixVector],
-            Opaque { .. } => &[Kernel, Sort, Reduction, MatrixVector],
+            Matmul => &[Batch],
+            Opaque { .. } => &[Kernel, Sort, Reduction, Batch],
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => &[],
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => &[],
             Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => &[],
@@ -147,8 +147,8 @@ pub(crate) enum Reader {
     Kernel,
     Sort,
     Reduction,
-    /// A batch of products that have one row or one column.
-    MatrixVector,
+    /// A batch of matrix products.
+    Batch,
 }
 
 impl fmt::Display for Target {

@@ -198,9 +198,8 @@ impl Trace {
                 ("empty_extreme", kind != Reduction::Sum && is_empty(new)),
             ],
             Call::Matmul => {
-                let (batch, matrix) = new.shape.split_at(new.shape.len() - 2);
-                let is_batch = inputs[1].shape.len() > 2 && batch.iter().any(|&length| length > 1);
-                &[("matvec_flipped_batch", reversed && is_batch && matrix.contains(&1))]
+                let is_batch = inputs[1].shape.iter().rev().skip(2).any(|&length| length > 1);
+                &[("matmul_flipped_batch", reversed && is_batch)]
             }
             Call::Cumsum { axis, .. } => {
                 &[("cumsum_unit_axis", new.shape[axis] == 1), ("empty_scan", is_empty(new))]
