@@ -44,15 +44,19 @@ impl<'py> IntoPyObject<'py> for Integer {
     }
 }
 
-fn quotient(a: &restride::Dim, b: &restride::Dim) -> PyResult<restride::Dim> {
+fn divisor(b: &restride::Dim) -> PyResult<&restride::Dim> {
     if b.known() == Some(0) {
         return Err(PyZeroDivisionError::new_err("integer division by zero"));
     }
-    Ok(a.floor_div(b))
+    Ok(b)
+}
+
+fn quotient(a: &restride::Dim, b: &restride::Dim) -> PyResult<Integer> {
+    Ok(Integer(a.floor_div(divisor(b)?)))
 }
 
 fn remainder(a: &restride::Dim, b: &restride::Dim) -> PyResult<Integer> {
-    Ok(Integer(a - quotient(a, b)? * b))
+    Ok(Integer(a.modulo(divisor(b)?)))
 }
 
 #[pymethods]
@@ -99,11 +103,11 @@ impl Dim {
     }
 
     fn __floordiv__(&self, other: Integer) -> PyResult<Integer> {
-        quotient(&self.0, &other.0).map(Integer)
+        quotient(&self.0, &other.0)
     }
 
     fn __rfloordiv__(&self, other: Integer) -> PyResult<Integer> {
-        quotient(&other.0, &self.0).map(Integer)
+        quotient(&other.0, &self.0)
     }
 
     fn __mod__(&self, other: Integer) -> PyResult<Integer> {

@@ -63,7 +63,7 @@ impl Builder {
     }
 
     fn common_length(&mut self, a: &Dim, b: &Dim, misfit: impl Fn() -> String) -> Result<Dim> {
-        let (simple, other) = if a <= b { (a, b) } else { (b, a) };
+        let (simple, other) = if a.sort_key() <= b.sort_key() { (a, b) } else { (b, a) };
         let choices = [(other, simple), (simple, other)];
         if let Some((_, to)) = choices.iter().find(|(from, to)| self.stretches_to(from, to)) {
             return Ok((*to).clone());

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{Builder, signature::attribute_dims};
+use super::Builder;
 use crate::error::Result;
 use crate::interpret::apply;
 use crate::ir::{Cond, DType, Dim, Op, Sizes, Tensor, Value, element_count};
@@ -32,7 +32,7 @@ impl Builder {
         while known.len() <= value.index() {
             let next = self.graph.value(known.len());
             let node = &self.graph[next];
-            let dims = || self.graph.ty(next).shape.iter().chain(attribute_dims(&node.op));
+            let dims = || self.graph.ty(next).shape.iter().chain(node.op.attribute_dims());
             known.push(
                 !matches!(node.op, Op::Input { .. } | Op::Opaque { .. })
                     && node.operands.iter().all(|operand| known[operand.index()])

@@ -1,6 +1,6 @@
 //! Weak numbers, and the dtype that they take beside an array.
 
-use super::{Builder, signature::names_in};
+use super::Builder;
 use crate::error::{Result, ensure};
 use crate::ir::{Cond, DType, Dim, Op, Scalar, Type, Value};
 
@@ -91,7 +91,10 @@ pub(super) fn fits(dim: &Dim, dtype: DType) -> Cond {
     }
     // No axis is longer than the greatest `int32`.
     let within_a_length = dtype.bytes() == 4
-        && names_in(dim).iter().any(|name| dim.at_most(Dim::named(name)).proved());
+        && dim
+            .variables()
+            .iter()
+            .any(|each| each.is_never_negative() && dim.at_most(each).proved());
     let at_most = if within_a_length { Cond::TRUE } else { dim.at_most(*range.end() as i64) };
     at_least(*range.start()) & at_most
 }

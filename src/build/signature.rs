@@ -1,16 +1,13 @@
 //! A program's inputs and outputs.
 
-use std::{cell::RefCell, sync::Arc};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Builder;
 use crate::error::{Result, bail, ensure};
-use crate::ir::{
-    Assertion, Callee, Cond, Dim, Graph, Input, Literal, Node, Op, Opaque, Program, Type, Value,
-    Window,
-};
+use crate::ir::{Assertion, Cond, Dim, Graph, Input, Node, Op, Program, Type, Value};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Signature {
@@ -35,8 +32,14 @@ impl Signature {
     }
 
     fn check_bound(&self, dim: &Dim) -> Result<()> {
-        if let Some(name) = names_in(dim).iter().find(|name| !self.sizes.contains_key(*name)) {
-            bail!("the dimension `{name}` is not the length of any input's axis");
+        for variable in dim.variables() {
+            match variable.name().and_then(|name| self.sizes.get(name)) {
+                Some(bound) => ensure!(
+                    *bound == variable,
+                    "`{variable}` is both a dimension and an `int` input"
+                ),
+                None => bail!("the dimension `{variable}` is not the length of any input's axis"),
+            }
         }
         Ok(())
     }
@@ -131,7 +134,7 @@ impl Builder {
             false => Ok(()),
         };
         for value in program.graph.values() {
-            let attributes = attribute_dims(&program.graph[value].op);
+            let attributes = program.graph[value].op.attribute_dims();
             let mut dims = program.graph.ty(value).shape.iter().chain(attributes);
             dims.try_for_each(&mut check).map_err(|e| e.at(program.graph.origin(value).span))?;
         }
@@ -141,61 +144,10 @@ impl Builder {
     }
 }
 
-/// The named dimensions and `int` inputs in a formula.
-pub(super) fn names_in(dim: &Dim) -> Vec<Arc<str>> {
-    let names = RefCell::new(Vec::new());
-    dim.substitute(&|name| {
-        names.borrow_mut().push(name.into());
-        None
-    });
-    names.into_inner()
-}
-
 fn cond_dims(cond: &Cond) -> Vec<&Dim> {
     match cond {
         Cond::Known(_) => Vec::new(),
         Cond::Zero(dim) | Cond::NotNegative(dim) => vec![dim],
         Cond::All(parts) | Cond::Any(parts) => parts.iter().flat_map(cond_dims).collect(),
     }
-}
-
-/// The integers of an op that the types of its node and its operands do not show.
-pub(super) fn attribute_dims(op: &Op) -> Vec<&Dim> {
-    fn of_window(window: &Window) -> Vec<&Dim> {
-        window.iter().flat_map(|range| [&range.start, &range.step]).collect()
-    }
-    match op {
-        Op::Size { value, .. } => vec![value],
-        Op::Arange { start, step, .. } => vec![start, step],
-        Op::Slice(window) | Op::SliceGrad { window, .. } | Op::Update { window, .. } => {
-            of_window(window)
-        }
-        Op::Pad { widths, .. } => widths.iter().map(|(before, _)| before).collect(),
-        Op::Roll { shift, .. } => vec![shift],
-        Op::Opaque { call, .. } => call_dims(call),
-        Op::Input { .. } | Op::Full { .. } | Op::Constant(_) => Vec::new(),
-        Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => Vec::new(),
-        Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => Vec::new(),
-        Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => Vec::new(),
-        Op::Concatenate { .. } | Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => Vec::new(),
-    }
-}
-
-fn call_dims(call: &Opaque) -> Vec<&Dim> {
-    let mut open: Vec<&Literal> = match &call.callee {
-        Callee::Mlx { positional, keywords, .. } => {
-            positional.iter().chain(keywords.iter().map(|(_, literal)| literal)).collect()
-        }
-        Callee::Host(_) => Vec::new(),
-        Callee::Pullback { of, .. } => return call_dims(of),
-    };
-    let mut dims = Vec::new();
-    while let Some(literal) = open.pop() {
-        match literal {
-            Literal::Dim(dim) => dims.push(dim),
-            Literal::List(items) => open.extend(items),
-            Literal::None | Literal::Scalar(_) | Literal::DType(_) | Literal::Text(_) => {}
-        }
-    }
-    dims
 }

@@ -80,6 +80,26 @@ impl Opaque {
         Opaque { callee, results, row_axes: 0 }
     }
 
+    /// The integers among its arguments.
+    pub(crate) fn dims(&self) -> Vec<&Dim> {
+        let mut open: Vec<&Literal> = match &self.callee {
+            Callee::Mlx { positional, keywords, .. } => {
+                positional.iter().chain(keywords.iter().map(|(_, literal)| literal)).collect()
+            }
+            Callee::Host(_) => Vec::new(),
+            Callee::Pullback { of, .. } => return of.dims(),
+        };
+        let mut dims = Vec::new();
+        while let Some(literal) = open.pop() {
+            match literal {
+                Literal::Dim(dim) => dims.push(dim),
+                Literal::List(items) => open.extend(items),
+                Literal::None | Literal::Scalar(_) | Literal::DType(_) | Literal::Text(_) => {}
+            }
+        }
+        dims
+    }
+
     /// What to call it in a message.
     pub(crate) fn name(&self) -> String {
         match &self.callee {

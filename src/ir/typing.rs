@@ -3,7 +3,7 @@
 
 use super::limits::{MAX_ELEMENTS, MAX_FORMULA, MAX_LENGTH, MAX_RANK};
 use super::{
-    Axes, Binary, Cond, DType, Dim, Op, Reduction, Type, Unary, element_count, same_shape,
+    Axes, Binary, Cond, DType, Dim, Op, Reduction, Type, Unary, Window, element_count, same_shape,
 };
 use crate::error::{Error, Result, ensure};
 
@@ -57,6 +57,8 @@ impl Op {
             ))
         };
         let ty = self.infer(operands).ok_or_else(misfit)?;
+        let overflows = ty.shape.iter().chain(self.attribute_dims()).any(Dim::overflows);
+        ensure!(!overflows, "an integer of `{}` overflows 64 bits", self.name());
         if self.conditions(operands) == Cond::FALSE {
             return Err(misfit());
         }
@@ -153,6 +155,30 @@ impl Op {
             },
             _ => return None,
         })
+    }
+
+    /// The integers of an op that the types of its node and its operands do not show.
+    pub fn attribute_dims(&self) -> Vec<&Dim> {
+        fn of_window(window: &Window) -> Vec<&Dim> {
+            window.iter().flat_map(|range| [&range.start, &range.step]).collect()
+        }
+        match self {
+            Op::Size { value, .. } => vec![value],
+            Op::Arange { start, step, .. } => vec![start, step],
+            Op::Slice(window) | Op::SliceGrad { window, .. } | Op::Update { window, .. } => {
+                of_window(window)
+            }
+            Op::Pad { widths, .. } => widths.iter().map(|(before, _)| before).collect(),
+            Op::Roll { shift, .. } => vec![shift],
+            Op::Opaque { call, .. } => call.dims(),
+            Op::Input { .. } | Op::Full { .. } | Op::Constant(_) => Vec::new(),
+            Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => Vec::new(),
+            Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => Vec::new(),
+            Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => Vec::new(),
+            Op::Concatenate { .. } | Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => {
+                Vec::new()
+            }
+        }
     }
 
     /// What the lengths must satisfy, given operands of the right ranks.

@@ -16,7 +16,7 @@ pub(super) fn ordinary_sizes(program: &Program) -> Result<Sizes> {
     let names: Vec<_> = input_types.flat_map(|ty| ty.shape.iter()).filter_map(Dim::name).collect();
     let lengths = graph.values().flat_map(|value| graph.ty(value).shape.iter());
     let mut open: Vec<&Dim> = lengths.filter(|length| length.known().is_none()).collect();
-    open.sort();
+    open.sort_by_key(|&dim| dim.sort_key());
     open.dedup();
 
     let sample = |length: i64, (first, distance): (i64, i64)| {

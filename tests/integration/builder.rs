@@ -268,3 +268,31 @@ fn an_op_that_fails_requires_nothing() {
     assert!(b.get(x, &[Index::Int(9.into()), Index::Int(2.into())]).is_err());
     assert!(b.finish(&[x]).unwrap().interpret(&[iota(&[1, 2])]).is_ok());
 }
+
+#[test]
+fn an_integer_that_overflows_is_refused() {
+    let mut b = Builder::new();
+    let x = b.input("x", Type::new(DType::Int32, [Dim::named("n")])).unwrap();
+    let k = b.int_input("k").unwrap();
+    for shift in [Dim::from(i64::MAX) + 1, k * i64::MAX * 2, Dim::from(usize::MAX)] {
+        assert!(b.roll(x, &[shift], None).unwrap_err().message().contains("overflows 64 bits"));
+    }
+}
+
+#[test]
+fn the_optimizer_keeps_shifts_whose_sum_overflows() {
+    let shifted = "(roll (roll x :shift 9223372036854775807) :shift 9223372036854775807)";
+    let program = parse(&format!("(input x int32 (n)) (output {shifted})"));
+    let optimized = restride::optimize(&program, &Default::default()).unwrap();
+    assert_eq!(run(&optimized.program().to_string(), &[iota(&[3])]), ints(&[3], [1, 2, 0]));
+}
+
+#[test]
+fn an_int_input_is_no_named_dimension() {
+    let mut b = Builder::new();
+    let x = b.input("x", Type::new(DType::Int32, [5])).unwrap();
+    b.int_input("k").unwrap();
+    let picked = b.get(x, &[Index::Int(Dim::named("k"))]).unwrap();
+    let error = b.finish(&[picked]).unwrap_err();
+    assert_eq!(error.message(), "`k` is both a dimension and an `int` input");
+}

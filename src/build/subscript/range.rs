@@ -29,6 +29,7 @@ impl Builder {
             return Ok(Range::whole(length));
         }
         let step = step.clone().unwrap_or(Dim::ONE);
+        let step = step.known().map_or(step, |step| step.clamp(-MAX_LENGTH, MAX_LENGTH).into());
         self.need(!step.equals(0), || match step.known() {
             Some(_) => "the step of a slice cannot be zero".into(),
             None => format!("the step {step} of a slice cannot be zero"),

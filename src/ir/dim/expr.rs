@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Atom, Dim, Term};
+use super::{Atom, Dim, Operation, Term};
 
 /// Integer arithmetic. It displays as Python.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Dim {
         let [atom @ Atom::PositivePart(inner)] = &last.product[..] else { return None };
         let rest = self - atom.clone().into_dim() * last.factor;
         let other = &rest + inner * last.factor;
-        if rest.weight() + other.weight() >= self.weight() {
+        if other.overflows() || rest.weight() + other.weight() >= self.weight() {
             return None;
         }
         let build = if last.factor > 0 { Expr::Max } else { Expr::Min };
@@ -50,7 +50,7 @@ impl Dim {
         match self.constant() {
             constant if constant > 0 || added.is_empty() => added.push(Expr::Number(constant)),
             0 => {}
-            constant => subtracted.push(Expr::Number(constant.saturating_neg())),
+            constant => subtracted.push(Expr::Number(-constant)),
         }
         let sum = added.into_iter().reduce(|sum, term| Expr::Add(Box::new([sum, term])));
         let sum = sum.unwrap_or(Expr::Number(0));
@@ -60,7 +60,7 @@ impl Dim {
 
 impl Term {
     fn magnitude(&self) -> Expr {
-        let factor = Some(self.factor.saturating_abs()).filter(|&factor| factor != 1);
+        let factor = Some(self.factor.abs()).filter(|&factor| factor != 1);
         let factors =
             factor.map(Expr::Number).into_iter().chain(self.product.iter().map(Atom::expr));
         let product = factors.reduce(|product, next| Expr::Multiply(Box::new([product, next])));
@@ -77,6 +77,14 @@ impl Atom {
             Atom::PositivePart(inner) => Expr::Max(Box::new([inner.expr(), Expr::Number(0)])),
             Atom::Choice(test, yes, no) => {
                 Expr::Choose(Box::new([test.expr(), yes.expr(), no.expr()]))
+            }
+            Atom::Unreduced(operation, left, right) => {
+                let build = match operation {
+                    Operation::Add => Expr::Add,
+                    Operation::Subtract => Expr::Subtract,
+                    Operation::Multiply => Expr::Multiply,
+                };
+                build(Box::new([left.expr(), right.expr()]))
             }
         }
     }

@@ -1,14 +1,15 @@
 //! Integers that may be known only at call time: axis lengths, slice bounds, shifts.
 //!
 //! A [`Dim`] is a polynomial in a normal form, so that the usual spellings of one length, such as
-//! those of `x[1:]` and `x[:-1]`, compare equal.
+//! those of `x[1:]` and `x[:-1]`, compare equal. Arithmetic is exact: where that form would need a
+//! number above 64 bits, the operation is kept as it was written.
 
 mod expr;
 mod sign;
 
-use std::{collections::BTreeMap, fmt, ops, sync::Arc};
+use std::{cmp::Ordering, collections::BTreeMap, fmt, ops, sync::Arc};
 
-use super::Cond;
+use super::{Cond, limits::MAX_LENGTH};
 pub(crate) use expr::Expr;
 
 /// The value of each named dimension and `int` input in one call.
@@ -16,12 +17,15 @@ pub(crate) type Sizes = BTreeMap<Arc<str>, i64>;
 
 /// An integer: a number, a named dimension, an `int` input, or arithmetic on those.
 ///
+/// Arithmetic never wraps or saturates. An op refuses a `Dim` whose formula needs a number that
+/// does not fit 64 bits.
+///
 /// ```
 /// use restride::Dim;
 /// let n = Dim::named("n");
 /// assert_eq!((&n * 2 + 1).floor_div(2), n);
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Dim(Repr);
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,7 +40,10 @@ struct Polynomial {
     weight: usize,
     /// Sorted by product; never empty.
     terms: Vec<Term>,
+    /// Like the factors, never `i64::MIN`, so that a formula can be negated.
     constant: i64,
+    /// Whether there is an [`Atom::Unreduced`] anywhere inside.
+    overflows: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,7 +53,7 @@ struct Term {
     factor: i64,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Atom {
     /// A named dimension: never negative.
     Length(Arc<str>),
@@ -58,21 +65,65 @@ enum Atom {
     PositivePart(Dim),
     /// The second if the first is at least zero, else the third.
     Choice(Dim, Dim, Dim),
+    /// An operation whose normal form would overflow.
+    Unreduced(Operation, Dim, Dim),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Operation {
+    Add,
+    Subtract,
+    Multiply,
 }
 
 impl Atom {
-    fn weight(&self) -> usize {
-        let sum = |parts: &[&Dim]| parts.iter().map(|d| d.weight()).fold(1, usize::saturating_add);
+    fn parts(&self) -> [Option<&Dim>; 3] {
         match self {
-            Atom::Length(_) | Atom::Integer(_) => 1,
-            Atom::Quotient(top, bottom) => sum(&[top, bottom]),
-            Atom::PositivePart(inner) => sum(&[inner]),
-            Atom::Choice(test, yes, no) => sum(&[test, yes, no]),
+            Atom::Length(_) | Atom::Integer(_) => [None; 3],
+            Atom::PositivePart(inner) => [Some(inner), None, None],
+            Atom::Quotient(a, b) | Atom::Unreduced(_, a, b) => [Some(a), Some(b), None],
+            Atom::Choice(test, yes, no) => [Some(test), Some(yes), Some(no)],
         }
+    }
+
+    fn weight(&self) -> usize {
+        self.parts().into_iter().flatten().map(Dim::weight).fold(1, usize::saturating_add)
+    }
+
+    fn overflows(&self) -> bool {
+        matches!(self, Atom::Unreduced(..))
+            || self.parts().into_iter().flatten().any(Dim::overflows)
     }
 
     fn into_dim(self) -> Dim {
         Dim::polynomial(vec![Term { product: vec![self], factor: 1 }], 0)
+    }
+}
+
+/// By hand, because [`Dim`] has no `Ord`: its `max` would pass for [`Dim::maximum`].
+impl Ord for Atom {
+    fn cmp(&self, other: &Atom) -> Ordering {
+        let kind = |atom: &Atom| match atom {
+            Atom::Length(_) => (0, None),
+            Atom::Integer(_) => (1, None),
+            Atom::Quotient(..) => (2, None),
+            Atom::PositivePart(_) => (3, None),
+            Atom::Choice(..) => (4, None),
+            Atom::Unreduced(operation, ..) => (5, Some(*operation)),
+        };
+        match (self, other) {
+            (Atom::Length(a), Atom::Length(b)) | (Atom::Integer(a), Atom::Integer(b)) => a.cmp(b),
+            _ => kind(self).cmp(&kind(other)).then_with(|| {
+                let [a, b] = [self, other].map(|atom| atom.parts().map(|part| Some(&part?.0)));
+                a.cmp(&b)
+            }),
+        }
+    }
+}
+
+impl PartialOrd for Atom {
+    fn partial_cmp(&self, other: &Atom) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -113,6 +164,25 @@ impl Dim {
         if let Repr::Symbolic(polynomial) = &self.0 { polynomial.weight } else { 0 }
     }
 
+    /// An order of the formulas, not of their values. Simple ones come first.
+    pub(crate) fn sort_key(&self) -> impl Ord + '_ {
+        &self.0
+    }
+
+    /// Whether the formula needs a number that does not fit 64 bits.
+    pub(crate) fn overflows(&self) -> bool {
+        matches!(&self.0, Repr::Symbolic(polynomial) if polynomial.overflows)
+    }
+
+    /// The named dimensions and `int` inputs in the formula, each as often as it occurs.
+    pub(crate) fn variables(&self) -> Vec<Dim> {
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Length(_) | Atom::Integer(_) => vec![atom.clone().into_dim()],
+            _ => atom.parts().into_iter().flatten().flat_map(Dim::variables).collect(),
+        };
+        self.terms().iter().flat_map(|term| &term.product).flat_map(of_atom).collect()
+    }
+
     fn terms(&self) -> &[Term] {
         if let Repr::Symbolic(polynomial) = &self.0 { &polynomial.terms } else { &[] }
     }
@@ -134,92 +204,114 @@ impl Dim {
         }
     }
 
-    fn polynomial(mut terms: Vec<Term>, constant: i64) -> Dim {
+    /// The terms are in normal form already.
+    fn polynomial(terms: Vec<Term>, constant: i64) -> Dim {
+        if terms.is_empty() {
+            return constant.into();
+        }
+        let atoms = || terms.iter().flat_map(|term| &term.product);
+        let weight = atoms().map(Atom::weight).fold(0, usize::saturating_add);
+        let overflows = atoms().any(Atom::overflows);
+        Dim(Repr::Symbolic(Arc::new(Polynomial { weight, terms, constant, overflows })))
+    }
+
+    /// The sum of any terms; `None` on overflow.
+    fn collected(mut terms: Vec<Term>, constant: i64) -> Option<Dim> {
         terms.sort_by(|left, right| left.product.cmp(&right.product));
+        let mut fits = true;
         terms.dedup_by(|next, kept| {
             let alike = next.product == kept.product;
             if alike {
-                kept.factor = kept.factor.saturating_add(next.factor);
+                let (sum, wrapped) = kept.factor.overflowing_add(next.factor);
+                (kept.factor, fits) = (sum, fits && !wrapped);
             }
             alike
         });
         terms.retain(|term| term.factor != 0);
-        if terms.is_empty() {
-            return constant.into();
-        }
-        let atoms = terms.iter().flat_map(|term| &term.product);
-        let weight = atoms.map(Atom::weight).fold(0, usize::saturating_add);
-        Dim(Repr::Symbolic(Arc::new(Polynomial { weight, terms, constant })))
+        fits &= terms.iter().all(|term| term.factor != i64::MIN && constant != i64::MIN);
+        fits.then(|| Dim::polynomial(terms, constant))
     }
 
-    fn scaled_terms(&self, by: i64) -> impl Iterator<Item = Term> + '_ {
-        self.terms().iter().map(move |term| Term {
-            product: term.product.clone(),
-            factor: term.factor.saturating_mul(by),
-        })
-    }
-
-    #[inline]
-    fn plus_times(&self, other: &Dim, times: i64) -> Dim {
-        let constant = self.constant().saturating_add(other.constant().saturating_mul(times));
-        if let (Repr::Known(_), Repr::Known(_)) = (&self.0, &other.0) {
-            return constant.into();
+    /// Appends the terms, each times `by` and the atoms `with`; `None` on overflow.
+    fn scale_into(&self, terms: &mut Vec<Term>, by: i64, with: &[Atom]) -> Option<()> {
+        for term in self.terms() {
+            let mut product = [&term.product, with].concat();
+            product.sort();
+            terms.push(Term { product, factor: term.factor.checked_mul(by)? });
         }
-        Dim::polynomial(self.scaled_terms(1).chain(other.scaled_terms(times)).collect(), constant)
+        Some(())
     }
 
     #[inline]
-    fn times(&self, other: &Dim) -> Dim {
-        let constant = self.constant().saturating_mul(other.constant());
-        if let (Repr::Known(_), Repr::Known(_)) = (&self.0, &other.0) {
-            return constant.into();
+    fn apply(&self, operation: Operation, other: &Dim) -> Dim {
+        let (left, right) = (self.constant(), other.constant());
+        let constant = match operation {
+            Operation::Add => left.checked_add(right),
+            Operation::Subtract => left.checked_sub(right),
+            Operation::Multiply => left.checked_mul(right),
+        };
+        let reduced = constant.and_then(|constant| match (&self.0, &other.0) {
+            (Repr::Known(_), Repr::Known(_)) => Some(constant.into()),
+            _ => Dim::collected(self.terms_of(operation, other)?, constant),
+        });
+        reduced
+            .unwrap_or_else(|| Atom::Unreduced(operation, self.clone(), other.clone()).into_dim())
+    }
+
+    fn terms_of(&self, operation: Operation, other: &Dim) -> Option<Vec<Term>> {
+        let (own, others) = match operation {
+            Operation::Add => (1, 1),
+            Operation::Subtract => (1, -1),
+            Operation::Multiply => (other.constant(), self.constant()),
+        };
+        let mut terms = Vec::with_capacity(self.terms().len() + other.terms().len());
+        self.scale_into(&mut terms, own, &[])?;
+        other.scale_into(&mut terms, others, &[])?;
+        if operation == Operation::Multiply {
+            for left in self.terms() {
+                other.scale_into(&mut terms, left.factor, &left.product)?;
+            }
         }
-        let mut terms: Vec<Term> = self.scaled_terms(other.constant()).collect();
-        terms.extend(other.scaled_terms(self.constant()));
-        for left in self.terms() {
-            terms.extend(other.scaled_terms(left.factor).map(|mut term| {
-                term.product.extend_from_slice(&left.product);
-                term.product.sort();
-                term
-            }));
-        }
-        Dim::polynomial(terms, constant)
+        Some(terms)
     }
 
     /// Python's `//`, except that division by zero gives zero.
     pub fn floor_div(&self, divisor: impl Into<Dim>) -> Dim {
         let divisor = divisor.into();
-        match divisor.known() {
-            Some(0) => Dim::ZERO,
-            Some(1) => self.clone(),
-            Some(by) if by < 0 => (-self).floor_div(by.saturating_neg()),
-            Some(by) => self.floor_div_by_positive(by),
-            None if self.is(0) => Dim::ZERO,
-            None => Atom::Quotient(self.clone(), divisor).into_dim(),
+        match (self.known(), divisor.known()) {
+            (_, Some(0)) | (Some(0), _) => Dim::ZERO,
+            (_, Some(1)) => self.clone(),
+            (_, Some(-1)) => -self,
+            (Some(top), Some(by)) => (wide_floor_div(top.into(), by.into()) as i64).into(),
+            (_, Some(by)) if by < 0 => (-self).floor_div(-divisor),
+            (_, Some(by)) => self.floor_div_by_positive(by),
+            (_, None) => Atom::Quotient(self.clone(), divisor).into_dim(),
         }
     }
 
     fn floor_div_by_positive(&self, by: i64) -> Dim {
-        if let Some(value) = self.known() {
-            return value.div_euclid(by).into();
-        }
         let (mut whole, rest): (Vec<_>, Vec<_>) =
-            self.scaled_terms(1).partition(|term| term.factor % by == 0);
+            self.terms().iter().cloned().partition(|term| term.factor % by == 0);
         whole.iter_mut().for_each(|term| term.factor /= by);
         let whole = Dim::polynomial(whole, self.constant().div_euclid(by));
         let rest = Dim::polynomial(rest, self.constant().rem_euclid(by));
-        match rest.lone_atom() {
-            _ if rest.known().is_some() => whole,
+        let merged = match rest.lone_atom() {
+            _ if rest.known().is_some() => return whole,
             Some((Atom::Quotient(top, first), offset)) if first.known().is_some() => {
-                whole + (top + first * offset).floor_div(first * by)
+                Some((top + first * offset).floor_div(first * by)).filter(|one| !one.overflows())
             }
-            _ => whole + Atom::Quotient(rest, by.into()).into_dim(),
-        }
+            _ => None,
+        };
+        whole + merged.unwrap_or_else(|| Atom::Quotient(rest, by.into()).into_dim())
     }
 
-    /// Python's `%`.
-    pub(crate) fn modulo(&self, divisor: impl Into<Dim>) -> Dim {
+    /// Python's `%`, except that a divisor of zero leaves the integer as it is.
+    pub fn modulo(&self, divisor: impl Into<Dim>) -> Dim {
         let divisor = divisor.into();
+        if let (Some(top), Some(by)) = (self.known(), divisor.known()) {
+            let (top, by) = (i128::from(top), i128::from(by));
+            return ((top - wide_floor_div(top, by) * by) as i64).into();
+        }
         self - self.floor_div(&divisor) * divisor
     }
 
@@ -262,19 +354,49 @@ impl Dim {
     /// The greater of the two.
     pub fn maximum(&self, other: impl Into<Dim>) -> Dim {
         let other = other.into();
-        match (self.known(), other.known()) {
-            (Some(left), Some(right)) => left.max(right).into(),
-            _ => (self - &other).positive_part() + other,
+        match self.plainly_at_most(&other) {
+            Some(true) => other,
+            Some(false) => self.clone(),
+            None => (self - &other).positive_part() + other,
         }
     }
 
     /// The lesser of the two.
     pub fn minimum(&self, other: impl Into<Dim>) -> Dim {
         let other = other.into();
-        match (self.known(), other.known()) {
-            (Some(left), Some(right)) => left.min(right).into(),
-            _ => self - (self - other).positive_part(),
+        match self.plainly_at_most(&other) {
+            Some(true) => self.clone(),
+            Some(false) => other,
+            None => self - (self - other).positive_part(),
         }
+    }
+
+    /// Orders two numbers, or a formula and a number beyond its reach, as hosts spell "no limit".
+    fn plainly_at_most(&self, other: &Dim) -> Option<bool> {
+        let is_beyond = |number: i64, formula: &Dim| {
+            let size = number.unsigned_abs();
+            size > MAX_LENGTH as u64 && formula.reach().is_some_and(|reach| reach < size)
+        };
+        match (self.known(), other.known()) {
+            (Some(left), Some(right)) => Some(left <= right),
+            (Some(left), None) => is_beyond(left, other).then_some(left < 0),
+            (None, Some(right)) => is_beyond(right, self).then_some(right > 0),
+            (None, None) => None,
+        }
+    }
+
+    /// A bound on the magnitude in every call, if there is one of 64 bits.
+    fn reach(&self) -> Option<u64> {
+        let atom = |atom: &Atom| match atom {
+            Atom::Length(_) => Some(MAX_LENGTH as u64),
+            Atom::Integer(_) | Atom::Unreduced(..) => None,
+            Atom::Quotient(inner, _) | Atom::PositivePart(inner) => inner.reach(),
+            Atom::Choice(_, yes, no) => Some(yes.reach()?.max(no.reach()?)),
+        };
+        self.terms().iter().try_fold(self.constant().unsigned_abs(), |sum, term| {
+            let times = |product: u64, next| product.checked_mul(atom(next)?);
+            sum.checked_add(term.product.iter().try_fold(term.factor.unsigned_abs(), times)?)
+        })
     }
 
     /// `yes` where `self >= 0`, and `no` elsewhere.
@@ -282,7 +404,7 @@ impl Dim {
         let (yes, no) = (yes.into(), no.into());
         if yes == no || self.is_never_negative() {
             yes
-        } else if (-self - 1).is_never_negative() {
+        } else if (Dim::from(-1) - self).is_never_negative() {
             no
         } else {
             Atom::Choice(self.clone(), yes, no).into_dim()
@@ -299,6 +421,7 @@ impl Dim {
             Atom::Quotient(top, bottom) => inner(top).floor_div(inner(bottom)),
             Atom::PositivePart(x) => inner(x).positive_part(),
             Atom::Choice(test, yes, no) => inner(test).choose(inner(yes), inner(no)),
+            Atom::Unreduced(operation, a, b) => inner(a).apply(*operation, &inner(b)),
         };
         self.terms().iter().fold(self.constant().into(), |sum, term| {
             sum + term.product.iter().fold(Dim::from(term.factor), |product, a| product * atom(a))
@@ -307,7 +430,7 @@ impl Dim {
 
     /// The value in one call; `None` if `sizes` lacks a name that it needs.
     pub(crate) fn eval(&self, sizes: &Sizes) -> Option<i64> {
-        Some(self.eval_wide(sizes)?.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+        self.eval_wide(sizes).map(clamped)
     }
 
     /// In 128 bits, since `min(k, n - 1)` passes through `k - n + 1`, and `k` may be `i64::MAX`.
@@ -315,8 +438,10 @@ impl Dim {
         let atom = |atom: &Atom| match atom {
             Atom::Length(name) | Atom::Integer(name) => sizes.get(name).map(|&size| size.into()),
             Atom::Quotient(top, by) => {
-                let (top, by) = (top.eval_wide(sizes)?, by.eval_wide(sizes)?);
-                Some(top.saturating_mul(by.signum()).div_euclid(by.saturating_abs().max(1)))
+                Some(wide_floor_div(top.eval_wide(sizes)?, by.eval_wide(sizes)?))
+            }
+            Atom::Unreduced(operation, a, b) => {
+                Some(operation.wide(a.eval_wide(sizes)?, b.eval_wide(sizes)?))
             }
             Atom::PositivePart(inner) => Some(inner.eval_wide(sizes)?.max(0)),
             Atom::Choice(test, yes, no) => {
@@ -336,7 +461,12 @@ impl Dim {
         let atom = |atom: &Atom| match atom {
             Atom::Length(_) => LENGTH,
             Atom::Integer(_) => INTEGER,
-            Atom::Quotient(top, by) => Dim::from(top.typical()).floor_div(by.typical()).constant(),
+            Atom::Quotient(top, by) => {
+                clamped(wide_floor_div(top.typical().into(), by.typical().into()))
+            }
+            Atom::Unreduced(operation, a, b) => {
+                clamped(operation.wide(a.typical().into(), b.typical().into()))
+            }
             Atom::PositivePart(inner) => inner.typical().max(0),
             Atom::Choice(test, yes, no) => if test.typical() >= 0 { yes } else { no }.typical(),
         };
@@ -345,21 +475,48 @@ impl Dim {
         self.terms().iter().map(term).fold(self.constant(), i64::saturating_add)
     }
 
+    /// An integer with the sign of `self - other`, which for two numbers is a number.
+    #[inline]
+    fn excess(&self, other: &Dim) -> Dim {
+        match (self.known(), other.known()) {
+            (Some(left), Some(right)) => (left.cmp(&right) as i64).into(),
+            _ => self - other,
+        }
+    }
+
     pub(crate) fn equals(&self, other: impl Into<Dim>) -> Cond {
-        Cond::zero(self - other.into())
+        Cond::zero(self.excess(&other.into()))
     }
 
     pub(crate) fn at_least(&self, other: impl Into<Dim>) -> Cond {
-        Cond::not_negative(self - other.into())
+        Cond::not_negative(self.excess(&other.into()))
     }
 
     pub(crate) fn at_most(&self, other: impl Into<Dim>) -> Cond {
-        Cond::not_negative(other.into() - self)
+        Cond::not_negative(other.into().excess(self))
     }
 
     pub(crate) fn below(&self, other: impl Into<Dim>) -> Cond {
-        Cond::not_negative(other.into() - self - 1)
+        Cond::not_negative(other.into().excess(self) - 1)
     }
+}
+
+impl Operation {
+    fn wide(self, left: i128, right: i128) -> i128 {
+        match self {
+            Operation::Add => left.saturating_add(right),
+            Operation::Subtract => left.saturating_sub(right),
+            Operation::Multiply => left.saturating_mul(right),
+        }
+    }
+}
+
+fn wide_floor_div(top: i128, by: i128) -> i128 {
+    top.saturating_mul(by.signum()).div_euclid(by.saturating_abs().max(1))
+}
+
+fn clamped(value: i128) -> i64 {
+    value.clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
 impl Term {
@@ -387,7 +544,7 @@ impl From<i32> for Dim {
 
 impl From<usize> for Dim {
     fn from(value: usize) -> Dim {
-        i64::try_from(value).unwrap_or(i64::MAX).into()
+        i64::try_from(value).map_or_else(|_| Dim::from(value / 2) * 2 + value % 2, Dim::from)
     }
 }
 
@@ -402,28 +559,28 @@ macro_rules! arithmetic {
         impl<T: Into<Dim>> ops::Add<T> for $left {
             type Output = Dim;
             fn add(self, other: T) -> Dim {
-                self.plus_times(&other.into(), 1)
+                self.apply(Operation::Add, &other.into())
             }
         }
 
         impl<T: Into<Dim>> ops::Sub<T> for $left {
             type Output = Dim;
             fn sub(self, other: T) -> Dim {
-                self.plus_times(&other.into(), -1)
+                self.apply(Operation::Subtract, &other.into())
             }
         }
 
         impl<T: Into<Dim>> ops::Mul<T> for $left {
             type Output = Dim;
             fn mul(self, other: T) -> Dim {
-                self.times(&other.into())
+                self.apply(Operation::Multiply, &other.into())
             }
         }
 
         impl ops::Neg for $left {
             type Output = Dim;
             fn neg(self) -> Dim {
-                Dim::ZERO.plus_times(&self, -1)
+                Dim::ZERO.apply(Operation::Subtract, &self)
             }
         }
     )*};

@@ -46,7 +46,7 @@ impl Dim {
                 (&factor * bound + &rest * by + by - 1).shown_not_negative(fuel)
             }
             Atom::Quotient(top, _) => falling && atom.is_not_negative() && holds_at(top),
-            Atom::Length(_) | Atom::Integer(_) => false,
+            Atom::Length(_) | Atom::Integer(_) | Atom::Unreduced(..) => false,
         }
     }
 
@@ -69,7 +69,7 @@ impl Atom {
     fn is_not_negative(&self) -> bool {
         match self {
             Atom::Length(_) | Atom::PositivePart(_) => true,
-            Atom::Integer(_) => false,
+            Atom::Integer(_) | Atom::Unreduced(..) => false,
             Atom::Quotient(left, right) | Atom::Choice(_, left, right) => {
                 left.is_plainly_not_negative() && right.is_plainly_not_negative()
             }

@@ -69,3 +69,30 @@ fn usual_spellings_of_a_length_agree() {
     assert_eq!((&n - (&n - 1).positive_part() * 2).to_string(), "n - 2 * max(n - 1, 0)");
     assert_eq!((&n * Dim::named("m") * 6).exact_div(&(&n * 2)), Some(Dim::named("m") * 3));
 }
+
+#[test]
+fn arithmetic_is_exact_at_the_ends_of_64_bits() {
+    let (n, k) = (Dim::named("n"), Dim::integer("k"));
+    assert_eq!(Dim::from(i64::MAX).minimum(&n - 2), &n - 2);
+    assert_eq!(n.maximum(i64::MIN), n);
+
+    let sizes = Sizes::from([("n".into(), 7), ("k".into(), -4)]);
+    let numbers = [i64::MIN, i64::MIN + 1, -3, -1, 0, 3, i64::MAX - 1, i64::MAX].map(Dim::from);
+    let formulas = [&n - 5, &k + 2, &k * (1i64 << 60), &n + (i64::MAX - 7), &k - (i64::MAX - 7)];
+    let all: Vec<Dim> = numbers.into_iter().chain(formulas).collect();
+    let value = |dim: &Dim| dim.eval_wide(&sizes).unwrap();
+    for (a, b) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
+        let (x, y) = (value(a), value(b));
+        let quotient = wide_floor_div(x, y);
+        let found = [a + b, a - b, a * b, a.floor_div(b), a.modulo(b), a.minimum(b), a.maximum(b)];
+        let expected = [x + y, x - y, x * y, quotient, x - quotient * y, x.min(y), x.max(y)];
+        assert_eq!(found.each_ref().map(value), expected, "{a} and {b}");
+        let tests = [a.equals(b), a.below(b), a.at_least(b)].map(|test| test.holds_for(&sizes));
+        assert_eq!(tests, [x == y, x < y, x >= y], "{a} and {b}");
+    }
+}
+
+#[test]
+fn halving_again_and_again_does_not_overflow() {
+    assert!(!(0..200).fold(Dim::named("n"), |n, _| (n + 1).floor_div(2)).overflows());
+}

@@ -95,7 +95,7 @@ fn spell(program: &Program, target: &Target, is_literal: bool) -> Result<Plan> {
 pub(super) fn is_empty(shape: &[Dim]) -> Cond {
     let open = shape.iter().filter(|length| !length.at_least(1).proved());
     let mut distinct: Vec<&Dim> = open.collect();
-    distinct.sort();
+    distinct.sort_by_key(|&dim| dim.sort_key());
     distinct.dedup();
     Cond::any(distinct.into_iter().map(|length| length.equals(0)))
 }

@@ -78,7 +78,7 @@ pub(super) fn on_sizes(head: &Syntax, arguments: &[Argument]) -> Option<Result<D
     values.iter().any(|value| value.known().is_none()).then(|| arithmetic(operator, &values))
 }
 
-/// Python's arithmetic, with an error where a [`Dim`] would saturate.
+/// Python's arithmetic, with an error where a [`Dim`] would overflow.
 pub(super) fn arithmetic(operator: &str, values: &[Dim]) -> Result<Dim> {
     match (operator, values) {
         ("-", [only]) => step("-", &Dim::ZERO, only),
@@ -94,20 +94,6 @@ pub(super) fn arithmetic(operator: &str, values: &[Dim]) -> Result<Dim> {
 fn step(operator: &str, a: &Dim, b: &Dim) -> Result<Dim> {
     let divides = matches!(operator, "//" | "%");
     ensure!(!(divides && b.is(0)), "division by zero");
-    if let (Some(a), Some(b)) = (a.known(), b.known()) {
-        let (a, b) = (i128::from(a), i128::from(b));
-        let quotient = || (a * b.signum()).div_euclid(b.abs());
-        let exact = match operator {
-            "+" => a + b,
-            "-" => a - b,
-            "*" => a * b,
-            "//" => quotient(),
-            "%" => a - quotient() * b,
-            "min" => a.min(b),
-            _ => a.max(b),
-        };
-        return i64::try_from(exact).map(Dim::from).map_err(|_| overflow());
-    }
     if matches!(operator, "*" | "%") && a.weight() * b.weight() > MAX_FORMULA * 16 {
         return Err(too_long());
     }
@@ -126,6 +112,9 @@ fn within_limits(dim: Dim) -> Result<Dim> {
     if dim.weight() > MAX_FORMULA {
         return Err(too_long());
     }
+    if dim.overflows() {
+        return Err(overflow());
+    }
     let formula = dim.expr();
     let mut open = vec![(&formula, 0)];
     while let Some((part, depth)) = open.pop() {
@@ -134,7 +123,6 @@ fn within_limits(dim: Dim) -> Result<Dim> {
             "the formula is above the limit of {MAX_FORMULA_DEPTH} levels"
         );
         let (parts, depth): (&[Expr], _) = match part {
-            Expr::Number(i64::MIN | i64::MAX) => return Err(overflow()),
             Expr::Number(_) | Expr::Length(_) | Expr::Integer(_) => continue,
             Expr::Add(pair) | Expr::Subtract(pair) | Expr::Multiply(pair) => (&**pair, depth),
             Expr::FloorDivide(pair) | Expr::Min(pair) | Expr::Max(pair) => (&**pair, depth + 1),

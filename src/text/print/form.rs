@@ -197,8 +197,9 @@ fn arange(start: &Dim, step: &Dim, count: &Dim, dtype: DType, names: &Names) -> 
     let is_simple =
         (all_known && !step.is(0)) || (start.is(0) && step.is(1) && count.at_least(0).proved());
     let form = Form::new("arange", &[]).with_if(!start.is(0), "start", names.integer(start));
-    let form = match is_simple {
-        true => form.with("stop", names.integer(&(start + step * count))),
+    let stop = start + step * count;
+    let form = match is_simple && !stop.overflows() {
+        true => form.with("stop", names.integer(&stop)),
         false => form.with("count", names.integer(count)),
     };
     form.with_if(!step.is(1), "step", names.integer(step)).with("dtype", atom(dtype))
