@@ -82,7 +82,7 @@ impl Bindings {
 impl Case {
     /// What the lengths must satisfy for the rule to apply.
     pub fn condition(&self, bindings: &Bindings, judge: Judge) -> Cond {
-        self.guard.test(bindings, judge)
+        self.guard.test(bindings, judge).unwrap_or(Cond::FALSE)
     }
 }
 
@@ -98,17 +98,29 @@ impl Expr {
                 (function.call)(&arguments?, judge)
             }
             Expr::And(tests) => {
-                Some(Attr::Test(Cond::all(tests.iter().map(|t| t.test(bindings, judge)))))
+                let conds = tests.iter().map(|test| test.test(bindings, judge));
+                joined(conds, |conds| Cond::all(conds))
             }
             Expr::Or(tests) => {
-                Some(Attr::Test(Cond::any(tests.iter().map(|t| t.test(bindings, judge)))))
+                let conds = tests.iter().map(|test| test.test(bindings, judge));
+                joined(conds, |conds| Cond::any(conds))
             }
         }
     }
 
-    fn test(&self, bindings: &Bindings, judge: Judge) -> Cond {
-        if let Some(Attr::Test(cond)) = self.eval(bindings, judge) { cond } else { Cond::FALSE }
+    fn test(&self, bindings: &Bindings, judge: Judge) -> Option<Cond> {
+        if let Attr::Test(cond) = self.eval(bindings, judge)? { Some(cond) } else { None }
     }
+}
+
+/// What `join` makes of the tests, unless it reaches one that has no answer.
+fn joined(
+    tests: impl Iterator<Item = Option<Cond>>,
+    join: fn(&mut dyn Iterator<Item = Cond>) -> Cond,
+) -> Option<Attr> {
+    let mut answered = true;
+    let cond = join(&mut tests.inspect(|test| answered &= test.is_some()).map_while(|test| test));
+    answered.then_some(Attr::Test(cond))
 }
 
 /// Why a side could not be built.

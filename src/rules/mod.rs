@@ -68,7 +68,7 @@ impl Default for Rules {
         static RULES: LazyLock<Rules> = LazyLock::new(|| {
             let mut rules = Rules::none();
             for (name, source) in SHIPPED {
-                rules.load(source).unwrap_or_else(|error| panic!("rules/{name}:{error}"));
+                rules.load_any(source).unwrap_or_else(|error| panic!("rules/{name}:{error}"));
             }
             Rules { shipped: rules.rules.len(), ..rules }
         });
@@ -87,6 +87,18 @@ impl Rules {
     /// The optimizer trusts them: check them with `restride rules test` first.
     pub fn load(&mut self, source: &str) -> Result<()> {
         let new = parse::rules(source)?;
+        if let Some(coded) = new.iter().find(|rule| matches!(rule.body, Body::Coded(_))) {
+            return Err(coded.syntax.error("`rust-rule` is only for the shipped rules"));
+        }
+        self.add(new)
+    }
+
+    /// As [`Rules::load`], but the file may declare rules in Rust, as the shipped ones do.
+    pub(crate) fn load_any(&mut self, source: &str) -> Result<()> {
+        self.add(parse::rules(source)?)
+    }
+
+    fn add(&mut self, new: Vec<Rule>) -> Result<()> {
         let loaded = self.iter().skip(self.shipped);
         let mut names: FxHashSet<&str> = loaded.map(|rule| &*rule.name).collect();
         if let Some(twice) = new.iter().find(|rule| !names.insert(&rule.name)) {

@@ -84,15 +84,15 @@ impl<'a> Options<'a> {
             stages: vec![Stage::Explore],
             worth: Worth::Always,
         };
-        for &(key, value) in given {
+        for (position, &(key, value)) in given.iter().enumerate() {
+            if given[..position].iter().any(|&(earlier, _)| earlier == key) {
+                let hint = if key == "if" { "; join the tests with `and`" } else { "" };
+                return Err(value.error(format!("`:{key}` is given twice{hint}")));
+            }
             match key {
                 "if" => options.guard = Some(value),
                 "exact" => options.exact = one_of(value, &[("true", true), ("false", false)])?,
-                "stage" => {
-                    let stages = value.list().unwrap_or(std::slice::from_ref(value)).iter();
-                    options.stages =
-                        stages.map(|stage| one_of(stage, Stage::NAMES)).collect::<Result<_>>()?;
-                }
+                "stage" => options.stages = stages(value)?,
                 "only" => options.worth = one_of(value, Worth::NAMES)?,
                 _ => {
                     let cause = format!(
@@ -104,6 +104,18 @@ impl<'a> Options<'a> {
         }
         Ok(options)
     }
+}
+
+fn stages(value: &Syntax) -> Result<Vec<Stage>> {
+    let mut stages = Vec::new();
+    for word in value.list().unwrap_or(std::slice::from_ref(value)) {
+        let stage = one_of(word, Stage::NAMES)?;
+        if stages.contains(&stage) {
+            return Err(word.error(format!("the stage `{word}` is given twice")));
+        }
+        stages.push(stage);
+    }
+    if stages.is_empty() { Err(value.expected("at least one stage")) } else { Ok(stages) }
 }
 
 pub(super) fn one_of<T: Copy>(word: &Syntax, choices: &[(&str, T)]) -> Result<T> {

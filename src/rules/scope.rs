@@ -146,6 +146,9 @@ impl Scope {
         operands: &'a [Syntax],
         mut given: Attributes<'a>,
     ) -> Result<Form> {
+        if let Some(value) = take(&mut given, SUBSCRIPT) {
+            return Err(value.error(format!("`{name}` has no attribute `:{SUBSCRIPT}`")));
+        }
         let mut operands: Vec<&Syntax> = operands.iter().collect();
         if head.slots().iter().any(|slot| slot.key == SUBSCRIPT) && operands.len() > 1 {
             given.push((SUBSCRIPT, operands.remove(1)));

@@ -166,6 +166,29 @@ fn a_users_rule_replaces_the_shipped_one_of_its_name() {
 }
 
 #[test]
+fn a_test_with_no_answer_stays_so_under_not() {
+    let program = "(input x float32 (4)) (output (pad (sin x) :width 1 :value 0.5))";
+    let fires = |guard: &str| {
+        let left = "(pad (sin ?x) :width ?p :value ?k)";
+        let rule = format!("(rule r {left} => (pad ?x :width ?p :value ?k) :if {guard})");
+        !optimized(&rule, program).contains("sin")
+    };
+    let unanswered = "(equal (as-integer ?k) 1)";
+    assert!(!fires(&format!("(not (and {unanswered}))")));
+    assert!(!fires(&format!("(not (or false {unanswered}))")));
+    assert!(fires(&format!("(not (and false {unanswered}))")));
+    assert!(fires(&format!("(or true {unanswered})")));
+}
+
+#[test]
+fn a_rule_in_rust_can_be_tested_but_not_loaded() {
+    let file = include_str!("../../rules/rows.sexp");
+    assert_eq!(test(file, &["--count", "5"]).0, 0);
+    let error = Rules::default().load(file).unwrap_err();
+    assert_eq!(error.message(), "`rust-rule` is only for the shipped rules");
+}
+
+#[test]
 fn opt_loads_each_rule_file() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = restride();

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use super::failure::{Failure, Outcome};
 use super::output::Format;
 use super::source::Source;
+use crate::error::Result;
 use crate::rules::{Rule, Rules};
 
 #[derive(clap::Args)]
@@ -36,10 +37,18 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 /// Adds the rules in these files.
-pub(super) fn load(mut rules: Rules, files: &[PathBuf]) -> Outcome<Rules> {
+pub(super) fn load(rules: Rules, files: &[PathBuf]) -> Outcome<Rules> {
+    load_by(Rules::load, rules, files)
+}
+
+fn load_by(
+    load: fn(&mut Rules, &str) -> Result<()>,
+    mut rules: Rules,
+    files: &[PathBuf],
+) -> Outcome<Rules> {
     for file in files {
         let source = Source::read(file)?;
-        rules.load(&source.text).map_err(|error| source.blame(error))?;
+        load(&mut rules, &source.text).map_err(|error| source.blame(error))?;
     }
     Ok(rules)
 }
@@ -63,7 +72,11 @@ struct Selection {
 impl Selection {
     /// The rules of the files alone, or the shipped ones if there is no file.
     fn load(&self) -> Outcome<Rules> {
-        if self.files.is_empty() { Ok(Rules::default()) } else { load(Rules::none(), &self.files) }
+        if self.files.is_empty() {
+            Ok(Rules::default())
+        } else {
+            load_by(Rules::load_any, Rules::none(), &self.files)
+        }
     }
 
     /// Those of the loaded rules that were asked for. There is at least one.
