@@ -21,18 +21,13 @@ pub fn tensor(values: &Bound<'_, PyAny>, dtype: Option<DType>) -> PyResult<Tenso
     let mut elements = Vec::new();
     flatten(&nested, &shape, &mut elements)?;
     let dtype = dtype.or(own_dtype).unwrap_or_else(|| inferred_dtype(&elements));
-    let tensor = Tensor::new(dtype, &shape, elements.iter().copied()).or_raise()?;
-    // An array converts as `astype` does, but a Python int never wraps.
-    if own_dtype.is_none() {
-        for pair in elements.iter().zip(tensor.elements()) {
-            if let (&Scalar::Int(given), Scalar::Int(stored)) = pair
-                && given != stored
-            {
-                return Err(Error::new_err(format!("the number {given} does not fit {dtype}")));
-            }
-        }
+    // An array converts as `astype` does, but a Python number must fit.
+    if own_dtype.is_none()
+        && let Some(misfit) = elements.iter().find(|number| !number.fits(dtype))
+    {
+        return Err(Error::new_err(format!("the number {misfit} does not fit {dtype}")));
     }
-    Ok(tensor)
+    Tensor::new(dtype, &shape, elements).or_raise()
 }
 
 fn buffer_dtype(view: &Bound<'_, PyMemoryView>) -> PyResult<DType> {

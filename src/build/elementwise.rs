@@ -1,6 +1,6 @@
 //! Elementwise ops: promotion and broadcasting.
 
-use super::{Builder, Operand, operand::holds};
+use super::{Builder, Operand};
 use crate::error::{Result, ensure};
 use crate::ir::{Binary, DType, Op, Scalar, Type, Unary, Value};
 
@@ -115,7 +115,7 @@ fn wide_enough_for_sizes(dtype: DType) -> DType {
 /// The answer to a comparison with a number that lies beyond every value of the dtype.
 fn comparison_out_of_range(op: Binary, a: &Operand, b: &Operand, dtype: DType) -> Option<bool> {
     let beyond = |x: &Operand| match x {
-        Operand::Number(Scalar::Int(value)) if !holds(dtype, *value) => *value,
+        Operand::Number(Scalar::Int(value)) if !Scalar::Int(*value).fits(dtype) => *value,
         _ => 0,
     };
     let (a, b) = Some((beyond(a), beyond(b))).filter(|pair| *pair != (0, 0))?;

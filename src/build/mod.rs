@@ -94,7 +94,7 @@ impl Builder {
             ensure!(!call.results.is_empty(), "the opaque op `{}` has no results", call.name());
             let call = std::sync::Arc::new(call);
             (0..call.results.len())
-                .map(|result| b.push(Op::Opaque { call: call.clone(), result }, operands))
+                .map(|result| b.push_checked(Op::Opaque { call: call.clone(), result }, operands))
                 .collect()
         })
     }

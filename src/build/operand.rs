@@ -52,8 +52,8 @@ impl Operand {
         match self {
             Operand::Number(Scalar::Complex(..)) => DType::Complex64,
             Operand::Number(Scalar::Float(_)) if !other.is_inexact() => DType::Float32,
-            Operand::Number(Scalar::Int(value)) if other == DType::Bool => {
-                let fitting = [DType::Int32, DType::Int64].into_iter().find(|t| holds(*t, *value));
+            Operand::Number(number @ Scalar::Int(_)) if other == DType::Bool => {
+                let fitting = [DType::Int32, DType::Int64].into_iter().find(|t| number.fits(*t));
                 fitting.unwrap_or(DType::Uint64)
             }
             Operand::Dim(dim) if other == DType::Bool => match dim.known() {
@@ -65,20 +65,9 @@ impl Operand {
     }
 }
 
-/// Whether the integer is in the dtype's range. Only an integer dtype has one.
-pub(super) fn holds(dtype: DType, value: i128) -> bool {
-    dtype.integer_range().is_none_or(|range| range.contains(&value))
-}
-
 /// The number in `dtype`, converted as NumPy does on assignment: it never wraps.
 pub(super) fn convert(number: Scalar, dtype: DType) -> Result<Scalar> {
-    if let Some(value) = number.integer() {
-        ensure!(holds(dtype, value), "the number {value} does not fit {dtype}");
-    } else if dtype.is_integer() {
-        let value = number.real();
-        let fits = value.is_finite() && holds(dtype, value as i128);
-        ensure!(fits, "the number {value:?} does not fit {dtype}");
-    }
+    ensure!(number.fits(dtype), "the number {number} does not fit {dtype}");
     Ok(number.cast(dtype))
 }
 

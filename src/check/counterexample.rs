@@ -110,5 +110,5 @@ fn closed(open: &Graph, sides: &[Value], inputs: &Inputs) -> Program {
     for (&side, name) in sides.iter().zip(["left", "right"]) {
         graph.note_origin(side, &Origin { name: Some(name.into()), span: None });
     }
-    Program { graph, outputs: sides.to_vec(), ..Program::default() }
+    Program { graph, outputs: sides.to_vec(), ..Program::empty() }
 }

@@ -14,7 +14,7 @@ pub(crate) fn on_mlx(graph: &Graph, root: Value, inputs: &[Option<Tensor>]) -> R
     let declare =
         |(k, x): (usize, &Tensor)| Input { name: format!("x{k}").into(), ty: Some(x.ty()) };
     let inputs = arguments.iter().enumerate().map(declare).collect();
-    let program = Program { inputs, outputs: vec![root], ..Program::default() };
+    let program = Program { inputs, outputs: vec![root], ..Program::empty() };
     let options = Options::default().target(target()?).budget(0);
     let lowered = optimize(&program.with_graph(graph, &[root]), &options)?;
     Ok(execute(lowered.plan(), &arguments, false)?.remove(0))

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{DType, Dim, Scalar, Type};
 use crate::error::{Result, ensure};
 
@@ -58,6 +60,10 @@ impl Opaque {
             let plain = word.starts_with(|first: char| first.is_ascii_alphabetic())
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             ensure!(plain, "{word:?} is not a public name in MLX");
+        }
+        let mut seen = FxHashSet::default();
+        for (name, _) in &keywords {
+            ensure!(seen.insert(name), "the keyword {name:?} is given twice");
         }
         Ok(Opaque::new(Callee::Mlx { path: path.into(), positional, keywords }, results))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Cond, Graph, Type, Value};
 
 /// A typed graph with NumPy's meaning, its inputs and its outputs.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) inputs: Vec<Input>,
     pub(crate) graph: Graph,
@@ -39,6 +39,17 @@ pub(crate) struct Assertion {
 }
 
 impl Program {
+    /// No inputs, ops or outputs.
+    pub(crate) fn empty() -> Program {
+        Program {
+            inputs: Vec::new(),
+            graph: Graph::default(),
+            outputs: Vec::new(),
+            requirements: Vec::new(),
+            assertions: Vec::new(),
+        }
+    }
+
     /// The name and the type of each input, in order. An `int` input has no type.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, Option<&Type>)> {
         self.inputs.iter().map(|input| (&*input.name, input.ty.as_ref()))

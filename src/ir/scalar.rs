@@ -1,5 +1,6 @@
 //! One number, and its conversion between dtypes.
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use half::{bf16, f16};
@@ -20,6 +21,19 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Whether an element of this dtype can be assigned the number: an integer must not wrap, and
+    /// an imaginary part must not be dropped. Rounding is allowed, and anything is a truth value.
+    pub fn fits(self, dtype: DType) -> bool {
+        match (self, dtype.integer_range()) {
+            (Scalar::Complex(..), _) => matches!(dtype, DType::Complex64 | DType::Bool),
+            (Scalar::Int(value), Some(range)) => range.contains(&value),
+            (Scalar::Float(value), Some(range)) => {
+                value.is_finite() && range.contains(&(value as i128))
+            }
+            _ => true,
+        }
+    }
+
     /// The value as NumPy's `astype` converts it. A float outside an integer's range, for which
     /// NumPy promises nothing, saturates.
     pub(crate) fn cast(self, dtype: DType) -> Scalar {
@@ -102,6 +116,17 @@ impl Scalar {
 
     fn identity(self) -> (std::mem::Discriminant<Scalar>, Option<i128>, u64) {
         (std::mem::discriminant(&self), self.integer(), self.to_word())
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Scalar::Bool(value) => write!(f, "{value}"),
+            Scalar::Int(value) => write!(f, "{value}"),
+            Scalar::Float(value) => write!(f, "{value:?}"),
+            Scalar::Complex(real, imaginary) => write!(f, "{real:?}{imaginary:+?}j"),
+        }
     }
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn execute(plan: &Plan, arguments: &[Tensor], compiled: bool) -> Resu
     let signature = Program {
         inputs: plan.inputs.clone(),
         requirements: plan.requirements.clone(),
-        ..Program::default()
+        ..Program::empty()
     };
     let sizes = bind(&signature, arguments)?;
     // Installs the error handler, as in `target`.

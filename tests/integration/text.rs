@@ -60,6 +60,30 @@ fn an_input_length_may_be_a_minimum() {
 }
 
 #[test]
+fn a_program_with_no_outputs_reads_back() {
+    let program = Builder::new().finish(&[]).unwrap();
+    assert_eq!(reread(&program).to_string(), "(output ())\n");
+}
+
+#[test]
+fn a_scatter_at_one_position_gains_no_promise_in_print() {
+    let program = output(r#"(scatter_set x (get x "0") (get i "1") :axis 0)"#);
+    assert!(!reread(&program).to_string().contains(":unique"));
+}
+
+#[test]
+fn a_row_wise_call_requires_the_rows_of_its_operand() {
+    let mut b = Builder::new();
+    let [from, to] = ["n", "m"].map(|rows| Type::new(DType::Float32, [Dim::named(rows), 3.into()]));
+    let x = b.input("x", from).unwrap();
+    b.input("y", to.clone()).unwrap();
+    let results = b.opaque(Opaque::host("f", vec![to]).row_wise(1), &[x]).unwrap();
+    let zeros = |rows| Tensor::new(DType::Float32, &[rows, 3], vec![0; rows * 3]).unwrap();
+    let error = b.finish(&results).unwrap().interpret(&[zeros(1), zeros(2)]).unwrap_err();
+    assert!(error.message().contains("`opaque` needs"), "{error}");
+}
+
+#[test]
 fn expressions_have_their_values_before_and_after_printing() {
     for (expression, expected) in rows(include_str!("text/values.txt")) {
         let program = output(expression);

@@ -2,7 +2,7 @@
 
 use super::selection::{Pick, Selection};
 use super::{Index, Update};
-use crate::build::{Builder, Operand, operand::holds, shape::inverse};
+use crate::build::{Builder, Operand, shape::inverse};
 use crate::error::{Result, bail};
 use crate::ir::{
     Axes, Binary, DType, Dim, Mode, Op, Range, Repeats, Scalar, Type, Value, Window, element_count,
@@ -64,7 +64,7 @@ impl Builder {
     fn sum_dtype(&self, x: Value, value: &Operand) -> Result<DType> {
         let own = self.ty(x).dtype;
         let is_whole = match value {
-            Operand::Number(Scalar::Float(v)) => v.fract() == 0.0 && holds(own, *v as i128),
+            Operand::Number(Scalar::Float(v)) => v.fract() == 0.0 && Scalar::Float(*v).fits(own),
             _ => !self.operand_type(value)?.dtype.is_inexact(),
         };
         if own.is_integer() && is_whole { Ok(own) } else { self.common_dtype(&x.into(), value) }

@@ -186,5 +186,5 @@ fn program(instance: &Instance, arrays: &[Value], tensors: Vec<Tensor>) -> Optio
     for (&output, name) in outputs.iter().zip(["left", "right"]) {
         graph.note_origin(output, &Origin { name: Some(name.into()), span: None });
     }
-    Some(Program { graph, outputs, ..Program::default() })
+    Some(Program { graph, outputs, ..Program::empty() })
 }

@@ -41,7 +41,7 @@ impl<'a> Given<'a> {
         Ok(Given { head, op, pairs, scope })
     }
 
-    /// `None` as a value is the same as no attribute, as it is in NumPy.
+    /// `None` as a value is the same as no attribute.
     pub fn find(&self, name: &str) -> Option<&'a Syntax> {
         let (_, value) = self.pairs.iter().find(|(given, _)| *given == name)?;
         (value.atom() != Some("None") || (self.scope)("None").is_some()).then_some(value)
@@ -97,6 +97,16 @@ impl<'a> Given<'a> {
 
     pub fn axis(&self) -> Result<Option<i64>> {
         self.find("axis").map(|value| self.constant(value)).transpose()
+    }
+
+    /// For an op whose default is one axis, so that `None` cannot stand for it: NumPy would flatten.
+    pub fn axis_or(&self, default: i64) -> Result<i64> {
+        match (self.axis()?, self.pairs.iter().find(|(name, _)| *name == "axis")) {
+            (None, Some((_, none))) => {
+                Err(none.error(format!("`{}` needs one axis, not `None`", self.op)))
+            }
+            (axis, _) => Ok(axis.unwrap_or(default)),
+        }
     }
 
     /// A constant that is not negative.

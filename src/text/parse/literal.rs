@@ -46,7 +46,7 @@ pub(super) fn tensor(values: &Syntax, dtype: Option<DType>, scope: Scope) -> Res
     }
     let numbers = level.iter().map(|each| number(each, scope)).collect::<Result<Vec<_>>>()?;
     let dtype = dtype.unwrap_or_else(|| natural_dtype(&numbers));
-    match level.iter().zip(&numbers).find(|(_, number)| !fits(**number, dtype)) {
+    match level.iter().zip(&numbers).find(|(_, number)| !number.fits(dtype)) {
         Some((misfit, _)) => Err(misfit.expected(&format!("a number that fits {dtype}"))),
         None => Tensor::new(dtype, &shape, numbers),
     }
@@ -60,22 +60,11 @@ pub(super) fn natural_dtype(numbers: &[Scalar]) -> DType {
         Scalar::Float(_) => DType::Float32,
         Scalar::Complex(..) => DType::Complex64,
     };
-    let holds_all = |dtype: &DType| numbers.iter().all(|number| fits(*number, *dtype));
+    let holds_all = |dtype: &DType| numbers.iter().all(|number| number.fits(*dtype));
     match numbers.iter().map(of_kind).max().unwrap_or(DType::Float32) {
         DType::Int32 => {
             [DType::Int32, DType::Int64].into_iter().find(holds_all).unwrap_or(DType::Uint64)
         }
         dtype => dtype,
-    }
-}
-
-fn fits(number: Scalar, dtype: DType) -> bool {
-    match (number, dtype.integer_range()) {
-        (Scalar::Complex(..), _) => dtype == DType::Complex64,
-        (Scalar::Int(value), Some(range)) => range.contains(&value),
-        (Scalar::Float(value), Some(range)) => {
-            value.is_finite() && range.contains(&(value as i128))
-        }
-        _ => true,
     }
 }

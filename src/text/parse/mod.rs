@@ -123,8 +123,11 @@ impl Parser {
             ("assert", _) => self.assert(form, rest)?,
             ("output", []) => return Err(form.error("`output` needs at least one expression")),
             ("output", _) => {
+                // `(output ())` is how a built program with no outputs prints.
+                let is_none = matches!(rest, [only] if only.list().is_some_and(<[_]>::is_empty));
+                let results = if is_none { &[] } else { rest };
                 self.outputs =
-                    rest.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;
+                    results.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;
                 let mut program = self.builder.finish(&self.outputs)?;
                 program.requirements.truncate(self.requirement_limit.unwrap_or(usize::MAX));
                 return Ok(Some(program));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{attributes::Given, integer::integer, literal};
 use crate::error::{Result, bail, ensure};
 use crate::ir::{Callee, Literal, Op, Opaque, Type};
@@ -42,11 +44,16 @@ fn call(given: &Given, operands: usize, depth: usize) -> Result<Opaque> {
                 return Err(of.expected("the attributes of a call"));
             };
             let inner = Given::new(of, "opaque", &pairs, ATTRIBUTES, given.scope)?;
+            if let Some(result) = inner.find("result") {
+                return Err(result.error("a pullback is of the whole call, not of one `:result`"));
+            }
             let primals = operands.checked_sub(list(inner.need("results")?)?.len());
             let wrt = each(Some(given.need("wrt")?), |item| given.position(item))?;
             let Some(primals) = primals.filter(|&count| wrt.iter().all(|&at| at < count)) else {
                 bail!("a pullback takes the call's operands, then a cotangent for each result");
             };
+            let repeats = wrt.iter().collect::<FxHashSet<_>>().len() < wrt.len();
+            ensure!(!repeats, "`:wrt` names an operand twice");
             ensure!(wrt.len() == results.len(), "a pullback has one result for each of `:wrt`");
             let of = Arc::new(call(&inner, primals, depth + 1)?);
             Ok(Opaque::new(Callee::Pullback { of, wrt }, results))

@@ -138,6 +138,7 @@ fn wrong_count(name: &str, count: &RangeInclusive<usize>, found: usize) -> Strin
 
 fn repeats(given: &Given) -> Result<Repeats> {
     Ok(match (given.flag("unique")?, given.flag("any_order")?) {
+        (true, true) => bail!("`:unique` leaves nothing for `:any_order` to decide; give one"),
         (true, _) => Repeats::Never,
         (_, true) => Repeats::AnyOrder,
         _ => Repeats::InOrder,
@@ -213,15 +214,15 @@ fn on_arrays(b: &mut Builder, name: &str, arrays: &[Value], given: &Given) -> Re
     let axes = axes.as_deref();
     match name {
         "zeros_like" | "ones_like" => b.full(i32::from(name == "ones_like"), b.ty(x).clone()),
-        "take_along_axis" => b.take_along_axis(x, arrays[1], given.axis()?.unwrap_or(-1)),
+        "take_along_axis" => b.take_along_axis(x, arrays[1], given.axis_or(-1)?),
         "flip" => b.flip(x, axes),
         "roll" => b.roll(x, &given.integers(given.need("shift")?)?, axes),
         "pad" => {
             let value = given.find("value").map(|value| literal::number(value, given.scope));
             b.pad(x, &given.widths()?, value.transpose()?.unwrap_or(Scalar::Int(0)))
         }
-        "concatenate" => b.concatenate(arrays, given.axis()?.unwrap_or(0)),
-        "stack" => b.stack(arrays, given.axis()?.unwrap_or(0)),
+        "concatenate" => b.concatenate(arrays, given.axis_or(0)?),
+        "stack" => b.stack(arrays, given.axis_or(0)?),
         "reshape" => b.reshape(x, &given.shape()?),
         "broadcast_to" => b.broadcast_to(x, &given.shape()?),
         "transpose" => b.transpose(x, given.axes("axes")?.as_deref()),
@@ -262,7 +263,13 @@ fn core(b: &mut Builder, name: &str, operands: &[Operand], given: &Given) -> Res
             }
         }
         "get" => Op::Slice(window()?),
-        "set" | "inc" | "inc_once" => Op::Update { window: window()?, mode },
+        "set" | "inc" | "inc_once" => {
+            ensure!(
+                given.find("unique").is_none(),
+                "`:unique` is for a subscript; a window never repeats"
+            );
+            Op::Update { window: window()?, mode }
+        }
         "slice_grad" => {
             let shape = given.shape()?;
             Op::SliceGrad { window: given.window(&shape)?, shape: shape.into() }

@@ -5,7 +5,9 @@ use symbolic_expressions::Sexp;
 
 use super::operands::{elementwise, fill, is_plain_broadcast, shortest};
 use super::{literal, names::Names, slices};
-use crate::ir::{Axes, DType, Dim, Graph, Mode, Op, Range, Repeats, Scalar, Type, Value, Window};
+use crate::ir::{
+    Axes, DType, Dim, Graph, Mode, Op, Range, Repeats, Scalar, Type, Value, Window, element_count,
+};
 use crate::text::sexp::{atom, list, text};
 
 /// A call, with gaps for the values that it uses.
@@ -130,7 +132,9 @@ impl Form {
                 let after = &ty.shape[axis + operands.len() - 2..];
                 let fits = [&ty.shape[..*axis], shape_of(2), after].concat() == shape_of(1);
                 let any_order = (*mode, *repeats) == (Mode::Set, Repeats::AnyOrder);
-                let form = if fits && are_alike(2) && !any_order {
+                // A subscript that names one element is read as `:unique`.
+                let gains_unique = *repeats != Repeats::Never && element_count(shape_of(2)).is(1);
+                let form = if fits && are_alike(2) && !any_order && !gains_unique {
                     Form::new(if *mode == Mode::Set { "set" } else { "inc" }, &operands[..1])
                         .and([indices(*axis, 2), shortest(graph, operands[1], names)])
                 } else {

@@ -13,7 +13,7 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 use symbolic_expressions::Sexp;
 
-use super::sexp::{atom, show, text};
+use super::sexp::{atom, list, show, text};
 use crate::ir::{Op, Program, Requirement, Tensor};
 use form::Form;
 use names::Names;
@@ -30,8 +30,9 @@ impl fmt::Display for Program {
         let mut requirements = String::new();
         if !self.requirements.is_empty() {
             // Most come back by themselves when the ops are read.
-            let implied = Program::parse(&format!("{inputs}{body}")).unwrap_or_default();
-            let implied: FxHashSet<_> = implied.requirements.iter().map(|r| &r.cond).collect();
+            let implied = Program::parse(&format!("{inputs}{body}")).ok();
+            let implied: FxHashSet<_> =
+                implied.iter().flat_map(|read| &read.requirements).map(|r| &r.cond).collect();
             for each in &self.requirements {
                 if !implied.contains(&each.cond.map_dims(&|dim| names.renamed(dim))) {
                     requirements += &requirement(each, &names);
@@ -100,5 +101,10 @@ fn body(program: &Program, names: &mut Names) -> String {
         let test = names.mention(assertion.holds, &mut inline);
         lines += &line("assert", [test, text(&assertion.message)]);
     }
-    lines + &line("output", program.outputs.iter().map(|&root| names.mention(root, &mut inline)))
+    lines + &output(program.outputs.iter().map(|&root| names.mention(root, &mut inline)))
+}
+
+fn output(results: impl ExactSizeIterator<Item = Sexp>) -> String {
+    let none = (results.len() == 0).then(|| list([]));
+    line("output", results.chain(none))
 }

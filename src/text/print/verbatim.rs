@@ -2,7 +2,7 @@
 
 use symbolic_expressions::Sexp;
 
-use super::{declaration, form::Form, line, names::Names, requirement};
+use super::{declaration, form::Form, line, names::Names, output, requirement};
 use crate::ir::{Op, Program};
 use crate::text::sexp::{atom, text};
 
@@ -31,7 +31,7 @@ impl Program {
         for assertion in &self.assertions {
             lines += &line("assert", [mention(assertion.holds), text(&assertion.message)]);
         }
-        lines + &line("output", self.outputs.iter().copied().map(mention))
+        lines + &output(self.outputs.iter().copied().map(mention))
     }
 
     /// Whether the two are the same in all but their positions in the source.

@@ -11,7 +11,7 @@ pub(crate) fn spell(op: &Op, operands: &[(&str, &Type)], ty: &Type) -> String {
     if let Op::Input { position, .. } = op {
         return format!("input {position}");
     }
-    let mut program = Program::default();
+    let mut program = Program::empty();
     let mut values = Vec::new();
     for (position, &(_, ty)) in operands.iter().enumerate() {
         program.inputs.push(Input { name: format!("%{position}").into(), ty: Some(ty.clone()) });
