@@ -4,6 +4,7 @@ use std::fmt;
 
 /// A stretch of source text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Span {
     /// Byte offset of the first character.
     pub start: u32,

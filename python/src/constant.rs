@@ -73,12 +73,16 @@ fn flatten(values: &Bound<'_, PyAny>, shape: &[usize], elements: &mut Vec<Scalar
 }
 
 fn inferred_dtype(elements: &[Scalar]) -> DType {
-    let dtypes = elements.iter().map(|element| match *element {
-        Scalar::Bool(_) => DType::Bool,
-        Scalar::Int(number) if i32::try_from(number).is_ok() => DType::Int32,
-        Scalar::Int(_) => DType::Int64,
-        Scalar::Float(_) => DType::Float32,
-        Scalar::Complex(..) => DType::Complex64,
-    });
-    dtypes.max().unwrap_or(DType::Float32)
+    let any = |test: fn(&Scalar) -> bool| elements.iter().any(test);
+    if any(|each| matches!(each, Scalar::Complex(..))) {
+        DType::Complex64
+    } else if elements.is_empty() || any(|each| matches!(each, Scalar::Float(_))) {
+        DType::Float32
+    } else if any(|each| !each.fits(DType::Int32)) {
+        DType::Int64
+    } else if any(|each| matches!(each, Scalar::Int(_))) {
+        DType::Int32
+    } else {
+        DType::Bool
+    }
 }

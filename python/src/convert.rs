@@ -126,10 +126,10 @@ pub fn literal(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Literal> {
             return Err(Error::new_err(format!("lists nest more than {MAX_DEPTH} deep")));
         }
         let items = object.try_iter()?.map(|item| literal(&item?, depth + 1));
-        items.collect::<PyResult<_>>().map(Literal::List)
+        items.collect::<PyResult<_>>().map(Literal::Tuple)
     } else if let Ok(DType(dtype)) = object.extract() {
         Ok(Literal::DType(dtype))
     } else {
-        object.extract().map(|Number(number)| Literal::Scalar(number))
+        object.extract().map(|Number(number)| Literal::Number(number))
     }
 }

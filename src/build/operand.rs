@@ -7,6 +7,7 @@ use crate::ir::{Cond, DType, Dim, Op, Scalar, Type, Value};
 /// An array, or a weak number: one that takes the dtype of the array beside it, as a Python
 /// scalar does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Operand {
     /// An array.
     Value(Value),

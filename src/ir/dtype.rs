@@ -5,8 +5,11 @@ use std::{fmt, str::FromStr};
 use crate::error::{Error, Result};
 
 /// The type of an array's elements: every dtype that MLX has.
+///
+/// The order is for sorted collections. It is unspecified, and says nothing of promotion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum DType {
     Bool,
     Uint8,

@@ -116,6 +116,7 @@ pub(crate) enum Mode {
 
 /// What a scatter knows, and owes, about an element that it names twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Repeats {
     /// NumPy's meaning: every inc counts, and the last set wins.
     InOrder,

@@ -32,11 +32,12 @@ pub(crate) enum Callee {
 
 /// An argument of an opaque call that is not an array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Literal {
     /// Python's `None`.
     None,
     /// A number or a truth value.
-    Scalar(Scalar),
+    Number(Scalar),
     /// An integer that may depend on the call.
     Dim(Dim),
     /// An MLX dtype.
@@ -44,7 +45,7 @@ pub enum Literal {
     /// A string.
     Text(String),
     /// A tuple.
-    List(Vec<Literal>),
+    Tuple(Vec<Literal>),
 }
 
 impl Opaque {
@@ -99,8 +100,8 @@ impl Opaque {
         while let Some(literal) = open.pop() {
             match literal {
                 Literal::Dim(dim) => dims.push(dim),
-                Literal::List(items) => open.extend(items),
-                Literal::None | Literal::Scalar(_) | Literal::DType(_) | Literal::Text(_) => {}
+                Literal::Tuple(items) => open.extend(items),
+                Literal::None | Literal::Number(_) | Literal::DType(_) | Literal::Text(_) => {}
             }
         }
         dims

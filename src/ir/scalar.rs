@@ -9,6 +9,7 @@ use super::DType;
 
 /// One element of an array. Equality is by bits: NaN equals NaN, and 0.0 differs from -0.0.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Scalar {
     /// A truth value.
     Bool(bool),

@@ -21,11 +21,18 @@ pub struct Version {
 }
 
 impl Version {
-    /// The oldest supported release.
-    pub const OLDEST: Version = Version::new(0, 31, 1);
+    /// The releases that the catalogue of hazards tells apart or was checked against, in order.
+    pub(crate) const KNOWN: &[Version] = &[
+        Version::new(0, 31, 1),
+        Version::new(0, 31, 2),
+        Version::new(0, 32, 0),
+        Version::new(0, 32, 5),
+    ];
 
-    /// The newest release that the catalogue of hazards was checked against.
-    pub const NEWEST: Version = Version::new(0, 32, 5);
+    /// The oldest supported release.
+    pub(crate) const OLDEST: Version = Version::KNOWN[0];
+
+    pub(crate) const NEWEST: Version = Version::KNOWN[Version::KNOWN.len() - 1];
 
     pub(crate) const fn new(major: u32, minor: u32, patch: u32) -> Version {
         Version { numbers: [major, minor, patch], released: true }
@@ -75,6 +82,7 @@ impl fmt::Display for Version {
 
 /// Where MLX runs a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Device {
     /// The CPU.
     Cpu,

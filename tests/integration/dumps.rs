@@ -58,7 +58,7 @@ fn built() -> Result<Program> {
     let ty = Type::new(DType::Float32, [Dim::named("n"), 8.into()]);
     let x = b.input("layers.0 \"in\"\n", ty.clone())?;
     let skip = b.int_input("skip")?;
-    let keywords = vec![("axis".into(), Literal::Scalar(1.into()))];
+    let keywords = vec![("axis".into(), Literal::Number(1.into()))];
     let sorted = b.opaque(Opaque::mlx("sort", vec![], keywords, vec![ty.clone()])?, &[x])?[0];
     b.name(sorted, "_7");
     let pair = b.opaque(Opaque::host("my (op)", vec![ty.clone(), ty.clone()]), &[sorted])?;

@@ -38,6 +38,7 @@ fn show(tensor: &Tensor) -> String {
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) => (value as f32).to_string(),
         Scalar::Complex(re, im) => format!("{re}{im:+}j"),
+        other => other.to_string(),
     };
     let elements: Vec<String> = tensor.elements().map(element).collect();
     format!("{} {:?} {}", tensor.dtype(), tensor.shape(), elements.join(" ")).trim().into()
@@ -166,8 +167,8 @@ fn opaque_calls_read_back() -> restride::Result<()> {
     let ty = Type::new(DType::Float32, [Dim::named("n")]);
     let x = b.input("x", ty.clone())?;
     let tuple = vec![Literal::Dim(Dim::named("n") + 1), Literal::DType(DType::Int8), Literal::None];
-    let keywords = vec![("eps".into(), Literal::Scalar(1e-5.into()))];
-    let positional = vec![Literal::List(tuple), Literal::Text("a \"%\"\\\n\0".into())];
+    let keywords = vec![("eps".into(), Literal::Number(1e-5.into()))];
+    let positional = vec![Literal::Tuple(tuple), Literal::Text("a \"%\"\\\n\0".into())];
     let call = Opaque::mlx("fast.rms_norm", positional, keywords, vec![ty.clone()])?;
     let normed = b.opaque(call, &[x])?;
     let pair = b.opaque(Opaque::host("two (parts)", vec![ty.clone(), ty]), &normed)?;

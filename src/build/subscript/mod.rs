@@ -12,6 +12,7 @@ use crate::ir::{Dim, Repeats, Value};
 
 /// One item of a subscript, as in NumPy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Index {
     /// One position, which may count from the end. The axis is dropped.
     Int(Dim),
@@ -39,6 +40,7 @@ impl Index {
 
 /// The three updates. They differ where a subscript names an element twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Update {
     /// `x[i] = v`: the last value wins.
     Set,

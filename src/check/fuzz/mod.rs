@@ -102,10 +102,8 @@ impl<'a> Fuzzer<'a> {
 
     fn draw(&self, choices: &mut Choices) -> Option<Trial> {
         let devices = [Device::Cpu, Device::Gpu, Device::Metal, Device::Cuda];
-        let versions =
-            [Version::OLDEST, Version::new(0, 31, 2), Version::new(0, 32, 0), Version::NEWEST];
         let flags = Flags {
-            mlx: choices.chance(60).then(|| choices.pick(&versions)),
+            mlx: choices.chance(60).then(|| choices.pick(Version::KNOWN)),
             device: choices.chance(60).then(|| choices.pick(&devices)),
             exact: choices.chance(35),
             check_bounds: choices.chance(10),

@@ -58,11 +58,11 @@ impl Writer<'_> {
     fn literal(&mut self, literal: &Literal) -> String {
         match literal {
             Literal::None => "None".into(),
-            Literal::Scalar(value) => literals::number(*value, DType::Float64),
+            Literal::Number(value) => literals::number(*value, DType::Float64),
             Literal::Dim(dim) => self.dim(dim),
             Literal::DType(dtype) => literals::dtype(*dtype),
             Literal::Text(text) => literals::string(text),
-            Literal::List(items) => {
+            Literal::Tuple(items) => {
                 literals::tuple(&items.iter().map(|item| self.literal(item)).collect::<Vec<_>>())
             }
         }

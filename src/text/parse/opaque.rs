@@ -77,7 +77,7 @@ fn argument(syntax: &Syntax, given: &Given, depth: usize) -> Result<Literal> {
     ensure!(depth <= MAX_DEPTH, "the tuples are above the limit of {MAX_DEPTH} levels");
     let parts = match &syntax.kind {
         Kind::Atom(word) if word == "None" => return Ok(Literal::None),
-        Kind::Atom(_) => return literal::number(syntax, given.scope).map(Literal::Scalar),
+        Kind::Atom(_) => return literal::number(syntax, given.scope).map(Literal::Number),
         Kind::Text(content) => return Ok(Literal::Text(content.clone())),
         Kind::List(items) => items.split_first().map(|(head, rest)| (head.atom(), rest)),
     };
@@ -86,7 +86,7 @@ fn argument(syntax: &Syntax, given: &Given, depth: usize) -> Result<Literal> {
         Some((Some("dtype"), [name])) => literal::dtype(name).map(Literal::DType),
         Some((Some("tuple"), items)) => {
             let items = items.iter().map(|item| argument(item, given, depth + 1));
-            items.collect::<Result<_>>().map(Literal::List)
+            items.collect::<Result<_>>().map(Literal::Tuple)
         }
         _ => Err(syntax.expected("`(int ...)`, `(dtype ...)` or `(tuple ...)`")),
     }

@@ -118,10 +118,10 @@ pub(super) fn opaque(call: &Opaque, names: &Names) -> Vec<Sexp> {
 fn argument(literal: &Literal, names: &Names) -> Sexp {
     match literal {
         Literal::None => atom("None"),
-        Literal::Scalar(value) => number(*value, DType::Float64),
+        Literal::Number(value) => number(*value, DType::Float64),
         Literal::Dim(dim) => call("int", [names.integer(dim)]),
         Literal::DType(dtype) => call("dtype", [atom(dtype)]),
         Literal::Text(content) => text(content),
-        Literal::List(items) => call("tuple", items.iter().map(|item| argument(item, names))),
+        Literal::Tuple(items) => call("tuple", items.iter().map(|item| argument(item, names))),
     }
 }
