@@ -17,7 +17,7 @@ pub struct Span {
 }
 
 /// What is wrong with a program, a rule or a request, and where, if it came from text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,
     span: Option<Span>,
@@ -47,6 +47,8 @@ impl Error {
         self.span
     }
 }
+
+impl std::error::Error for Error {}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::replay::{Instance, Node, Replay};
 use crate::egraph::{Id, Terms};
-use crate::emit::abridged;
 use crate::error::{Error, Result, ensure};
 use crate::extract::Extracted;
 use crate::ir::{Graph, Op, Value};
 use crate::pipeline::Observer;
 use crate::saturate::Firing;
+use crate::text::reader::clipped;
 use crate::text::spell;
 
 /// egg builds and drops a proof by recursion on the depth of its terms. Only the pages of the stack
@@ -112,7 +112,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn side(&mut self, id: Id) -> String {
         let mut ops_left = MAX_OPS;
-        abridged(&self.term(id, &mut ops_left), MAX_CHARACTERS)
+        clipped(&self.term(id, &mut ops_left), MAX_CHARACTERS)
     }
 
     fn term(&mut self, id: Id, ops_left: &mut usize) -> String {

@@ -3,15 +3,15 @@
 use std::fmt::{self, Formatter};
 
 use super::Explanation;
-use crate::emit::abridged;
 use crate::target::cost::Rates;
+use crate::text::reader::clipped;
 
 /// The most source lines that are listed for one hazard.
 const MAX_LINES: usize = 8;
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}, for {}", abridged(&self.source.0, usize::MAX), self.options.target)?;
+        writeln!(f, "{}, for {}", clipped(&self.source.0, usize::MAX), self.options.target)?;
         for (title, program) in [("Before", &self.written), ("After", self.optimized.program())] {
             writeln!(f, "\n{title}")?;
             program.to_string().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
@@ -39,7 +39,7 @@ impl Explanation {
         writeln!(f, "\nTheir rules")?;
         for rule in rules.iter().filter(|each| each.used > 0).map(|each| each.rule) {
             let inexact = if rule.exact { "" } else { " (not bit for bit)" };
-            writeln!(f, "  {}{inexact}\n    {}", rule.name, abridged(&rule.equation, usize::MAX))?;
+            writeln!(f, "  {}{inexact}\n    {}", rule.name, clipped(&rule.equation, usize::MAX))?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Updates, and reads through index arrays.
 
 use super::arithmetic::binary;
-use super::layout::{Region, agree_off, pick, size};
+use super::layout::{Region, agree_off, pick};
 use crate::error::{Result, ensure};
-use crate::ir::{Binary, Mode, Repeats, Scalar, Tensor};
+use crate::ir::{Binary, Mode, Repeats, Scalar, Tensor, size};
 
 /// `base`, with each element of `value` in turn set or added at `target(its position)`.
 fn write(base: &Tensor, value: &Tensor, mode: Mode, target: impl Fn(usize) -> usize) -> Tensor {

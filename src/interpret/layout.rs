@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result, ensure};
-use crate::ir::{Axes, DType, Dim, Range, Scalar, Sizes, Tensor};
+use crate::ir::{Axes, DType, Dim, Range, Scalar, Sizes, Tensor, size};
 
 /// The most elements in one array. Each takes eight bytes here.
 const MAX_ELEMENTS: usize = 1 << 28;
@@ -22,11 +22,6 @@ pub(super) fn length(dim: &Dim, sizes: &Sizes) -> Result<usize> {
 
 pub(super) fn lengths(dims: &[Dim], sizes: &Sizes) -> Result<Vec<usize>> {
     dims.iter().map(|dim| length(dim, sizes)).collect()
-}
-
-/// The number of elements.
-pub(super) fn size(shape: &[usize]) -> usize {
-    shape.iter().fold(1, |size, &length| size.saturating_mul(length))
 }
 
 /// Fails if an array of this shape is too large to hold, or to find positions in.

@@ -3,9 +3,9 @@
 use num_complex::Complex64;
 
 use super::arithmetic::{binary, widen};
-use super::layout::{by_axis, size, tabulate};
+use super::layout::{by_axis, tabulate};
 use crate::error::{Result, ensure};
-use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Tensor};
+use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Tensor, size};
 
 /// The sum in the widest type of its kind; the caller rounds it.
 fn sum(dtype: DType, terms: impl Iterator<Item = Scalar>) -> Scalar {

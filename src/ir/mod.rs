@@ -28,6 +28,7 @@ pub use program::Program;
 pub(crate) use program::{Assertion, Input, Requirement};
 pub use scalar::Scalar;
 pub use tensor::Tensor;
+pub(crate) use tensor::size;
 pub use types::Type;
 pub(crate) use types::{Shape, element_count, same_shape, show_shape};
-pub(crate) use window::{Range, Window};
+pub(crate) use window::{Range, Window, roll_cut};

@@ -22,8 +22,11 @@ impl Tensor {
     ) -> Result<Tensor> {
         let words: Vec<u64> =
             elements.into_iter().map(|element| element.into().cast(dtype).to_word()).collect();
-        let size = shape.iter().fold(1usize, |size, &length| size.saturating_mul(length));
-        ensure!(words.len() == size, "{} elements do not fill the shape {shape:?}", words.len());
+        ensure!(
+            words.len() == size(shape),
+            "{} elements do not fill the shape {shape:?}",
+            words.len()
+        );
         Ok(Tensor { dtype, shape: shape.to_vec(), words })
     }
 
@@ -59,4 +62,9 @@ impl Tensor {
     pub(crate) fn ty(&self) -> Type {
         Type::new(self.dtype, self.shape.iter().map(|&length| Dim::from(length)))
     }
+}
+
+/// The number of elements in an array of this shape. It saturates.
+pub(crate) fn size(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |size, &length| size.saturating_mul(length))
 }

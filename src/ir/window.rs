@@ -110,3 +110,8 @@ impl FromIterator<Range> for Window {
         Window(ranges.into_iter().collect())
     }
 }
+
+/// Where a roll cuts its axis: the result is the part from there on, then the part before.
+pub(crate) fn roll_cut(shift: &Dim, length: &Dim) -> Dim {
+    (-shift).modulo(length.maximum(1))
+}

@@ -8,7 +8,7 @@ use mlx_rs::ops::{self, ContiguousOptions};
 use mlx_rs::{Array, Stream, with_stream};
 
 use super::convert::{dtype, narrow, to_array};
-use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Tensor, Unary};
+use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Tensor, Unary, roll_cut};
 use crate::plan::{Bounds, Call, Combine, Instead, Plan, Step};
 
 /// The outputs, then the assertions. `arguments` has one array for each input.
@@ -99,7 +99,9 @@ impl Tracer<'_> {
                 ops::pad(x(0), &widths[..], x(1).clone(), None)
             }
             Call::Concatenate { axis } => ops::concatenate(operands, *axis as i32),
-            Call::Roll { axis, shift } => roll(x(0), *axis, self.integer(shift)?),
+            Call::Roll { axis, shift } => {
+                roll(x(0), *axis, self.integer(&roll_cut(shift, &step.ty.shape[*axis]))? as i32)
+            }
 
             Call::Reduce { kind, axes } => {
                 let axes = axis_list(axes.iter());
@@ -169,9 +171,7 @@ fn update(base: &Array, at: &[ArrayIndexOp], value: &Array, mode: UpdateMode) ->
 }
 
 /// mlx-rs has no `roll`. This is what MLX's own does.
-fn roll(array: &Array, axis: usize, shift: i64) -> Result<Array> {
-    let length = array.shape()[axis];
-    let cut = length - shift.rem_euclid(length.max(1).into()) as i32;
+fn roll(array: &Array, axis: usize, cut: i32) -> Result<Array> {
     let part = |range: ArrayIndexOp| {
         let mut index = vec![(..).index_op(); axis];
         index.push(range);

@@ -81,10 +81,16 @@ impl fmt::Display for Syntax {
 
 /// As much of a user's text as a message should quote.
 pub(crate) fn abridged(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.into(),
-    }
+    clipped(text, 60)
+}
+
+/// The start of a text, on one line and with nothing in it that could steer a terminal.
+pub(crate) fn clipped(text: &str, most: usize) -> String {
+    let mut rest =
+        text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
+    let mut start: String = rest.by_ref().take(most).collect();
+    start.extend(rest.next().map(|_| '…'));
+    start
 }
 
 /// The top-level expressions of `source`.

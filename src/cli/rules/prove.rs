@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::{Format, Selection};
 use crate::check::in_parallel;
 use crate::check::prove::{Coverage, DEFAULT_RANK, Model, Verdict, prove, z3_version};
 use crate::cli::failure::{Failure, Outcome};
-use crate::cli::output;
+use crate::cli::{output, progress};
 use crate::error::Result;
 use crate::rules::{Body, Rule};
 
@@ -33,13 +32,13 @@ pub(super) fn run(args: &Args) -> Outcome {
     let loaded = args.selection.load()?;
     let rules = args.selection.among(&loaded)?;
     let version = z3_version()?;
-    let progress = ProgressBar::new(rules.len() as u64);
+    let bar = progress::bar(rules.len() as u64);
     let verdicts = in_parallel(&rules, |rule| {
         let verdict = prove(rule, args.rank.into());
-        progress.inc(1);
+        bar.inc(1);
         verdict
     });
-    progress.finish_and_clear();
+    bar.finish_and_clear();
     let verdicts: Vec<Verdict> = verdicts.into_iter().collect::<Result<_>>()?;
     let report = Report { results: rules.into_iter().zip(verdicts).collect(), version };
     output::print(match args.selection.format {

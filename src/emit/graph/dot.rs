@@ -1,6 +1,7 @@
 //! A listing in Graphviz's language.
 
-use super::{Listed, Listing, MAX_LABEL, Role, abridged};
+use super::{Listed, Listing, MAX_LABEL, Role};
+use crate::text::reader::clipped;
 
 impl Listing {
     pub fn to_dot(&self) -> String {
@@ -29,9 +30,9 @@ impl Listing {
     }
 
     fn lines(&self, op: &Listed) -> Vec<String> {
-        let mut lines = vec![self.label(op), abridged(&op.ty.to_string(), MAX_LABEL)];
+        let mut lines = vec![self.label(op), clipped(&op.ty.to_string(), MAX_LABEL)];
         if let Some(name) = op.name.as_ref().filter(|_| op.role != Role::Input) {
-            lines[0] = format!("{} = {}", abridged(name, MAX_LABEL), lines[0]);
+            lines[0] = format!("{} = {}", clipped(name, MAX_LABEL), lines[0]);
         }
         lines.extend(op.hazards.iter().map(|hazard| format!("avoids {}", hazard.name)));
         lines

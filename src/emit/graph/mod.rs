@@ -10,6 +10,7 @@ use crate::ir::{Graph, Op, Program, Type, Value};
 use crate::plan::Plan;
 use crate::target::Hazard;
 use crate::target::cost::{Price, Work, itemize};
+use crate::text::reader::clipped;
 use crate::text::spell;
 
 /// The most characters in a label.
@@ -128,8 +129,8 @@ impl Listing {
     /// The op and its attributes, in a few words.
     fn label(&self, listed: &Listed) -> String {
         match (&listed.op, &listed.name) {
-            (Op::Input { .. }, Some(name)) => abridged(name, MAX_LABEL),
-            _ => abridged(&self.spell(listed, |_| String::new()), MAX_LABEL),
+            (Op::Input { .. }, Some(name)) => clipped(name, MAX_LABEL),
+            _ => clipped(&self.spell(listed, |_| String::new()), MAX_LABEL),
         }
     }
 
@@ -160,13 +161,4 @@ impl Listed {
             emitted_lines: Vec::new(),
         }
     }
-}
-
-/// The start of a text, on one line and with nothing in it that could steer a terminal.
-pub(crate) fn abridged(text: &str, most: usize) -> String {
-    let mut rest =
-        text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
-    let mut start: String = rest.by_ref().take(most).collect();
-    start.extend(rest.next().map(|_| '…'));
-    start
 }

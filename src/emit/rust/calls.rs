@@ -3,7 +3,7 @@
 use super::numbers::{element, element_type};
 use super::{Writer, list, support::Item};
 use crate::error::{Error, Result};
-use crate::ir::{Binary, DType, Dim, Mode, Unary};
+use crate::ir::{Binary, DType, Dim, Mode, Unary, roll_cut};
 use crate::plan::{Bounds, Call, Combine, Instead, Step, StepId};
 
 /// The longest tuple that mlx-rs takes as an index.
@@ -147,7 +147,7 @@ impl Writer<'_> {
 
     /// mlx-rs has no `roll`. This is what MLX's own does.
     fn roll(&mut self, step: &Step, axis: usize, shift: &Dim) -> String {
-        let cut = self.int(&(-shift).modulo(step.ty.shape[axis].maximum(1)));
+        let cut = self.int(&roll_cut(shift, &step.ty.shape[axis]));
         let parts = [format!("{cut}.."), format!("..{cut}")].map(|range| {
             let leading = std::iter::repeat_n("..".to_string(), axis);
             self.get(step, leading.chain([range]).collect())

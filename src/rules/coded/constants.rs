@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Draft;
 use crate::egraph::{Id, Term, Terms};
 use crate::interpret;
-use crate::ir::{Dim, Op, Sizes, Tensor, Value};
+use crate::ir::{Dim, Op, Sizes, Tensor, Value, size};
 
 /// The most elements, and ops, that the optimizer evaluates to learn one constant.
 const MAX_ELEMENTS: usize = 1 << 16;
@@ -87,10 +87,6 @@ impl Evaluation<'_> {
         let expanded: Vec<Tensor> = expanded.collect::<Option<_>>()?;
         interpret::apply(op, &expanded.iter().collect::<Vec<_>>(), &Sizes::new()).ok()
     }
-}
-
-fn size(shape: &[usize]) -> usize {
-    shape.iter().fold(1, |size, &length| size.saturating_mul(length))
 }
 
 fn expand(tensor: Tensor, shape: &[usize]) -> Option<Tensor> {
