@@ -72,7 +72,7 @@ fn as_json(finding: &Finding, text: &str) -> serde_json::Value {
     let related = |(span, part)| json!({ "message": part, "span": span_as_json(span, text) });
     json!({
         "hazard": hazard.name,
-        "message": hazard.summary,
+        "summary": hazard.summary,
         "span": finding.span.map(|span| span_as_json(span, text)),
         "related": finding.related.map(related),
         "since": hazard.since.map(|version| version.to_string()),

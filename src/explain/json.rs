@@ -57,7 +57,7 @@ impl Explanation {
 
 fn hazard(avoided: &Avoided) -> Value {
     json!({
-        "name": avoided.hazard.name,
+        "hazard": avoided.hazard.name,
         "summary": avoided.hazard.summary,
         "releases": avoided.hazard.show_releases(),
         "devices": avoided.hazard.show_devices(),

@@ -44,7 +44,7 @@ def test_options_name_another_target():
     explanation = restride.explain(
         lambda x: mx.exp(x[::-1]) * x, mx.ones(8), mlx="0.31.1", device="metal"
     )
-    assert "fused_flip" in [each["name"] for each in json.loads(explanation.json())["hazards"]]
+    assert "fused_flip" in [each["hazard"] for each in json.loads(explanation.json())["hazards"]]
 
 
 def test_state_is_left_as_it_was():

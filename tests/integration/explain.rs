@@ -95,7 +95,7 @@ fn kernels_and_bytes_are_counted_on_both_sides() {
 fn a_hazard_is_rewritten_away_or_worked_around() {
     let fused_flip = |source: &str, options: &Options| {
         let report = report(source, options);
-        let found = items(&report["hazards"]).find(|hazard| hazard["name"] == "fused_flip");
+        let found = items(&report["hazards"]).find(|hazard| hazard["hazard"] == "fused_flip");
         found.map(|hazard| [&hazard["before"], &hazard["after"]].map(|n| n.as_u64().unwrap()))
     };
     // The product has no negative stride, whatever the arguments have.

@@ -20,7 +20,7 @@ fn prove(flags: &[&str], input: &str) -> (i32, Vec<Value>) {
     let rules = report["rules"].as_array().unwrap().clone();
     let count = |verdict: &str| rules.iter().filter(|rule| rule["verdict"] == verdict).count();
     assert_eq!(report["proved"], count("proved"));
-    assert_eq!(report["tested_only"], count("tested only"));
+    assert_eq!(report["tested_only"], count("tested_only"));
     assert_eq!(report["refuted"], count("refuted"));
     (ran.status, rules)
 }
@@ -59,11 +59,14 @@ fn false_rules_are_refuted_by_programs_that_show_it() {
     let (status, rules) = prove(&["-"], include_str!("prove/false.sexp"));
     assert_eq!((status, other_than("refuted", &rules)), (1, vec![]));
     for rule in &rules {
-        let program = restride::Program::parse(rule["counterexample"].as_str().unwrap());
+        let program = restride::Program::parse(rule["counterexample"]["program"].as_str().unwrap());
         let sides = program.and_then(|program| program.interpret(&[]));
         match sides.as_deref() {
             Ok([left, right]) => assert_ne!(left, right, "{rule}"),
-            _ => assert!(rule["difference"].as_str().unwrap().contains("not valid"), "{rule}"),
+            _ => assert!(
+                rule["counterexample"]["cause"].as_str().unwrap().contains("not valid"),
+                "{rule}"
+            ),
         }
     }
 }
@@ -78,7 +81,7 @@ fn what_is_neither_proved_nor_refuted_is_tested_only() {
          (rule any-winner (scatter ?x ?v ?i :axis ?k :mode set :repeats in-order)
            => (scatter ?x ?v ?i :axis ?k :mode set :repeats any-order))",
     );
-    assert_eq!((status, other_than("tested only", &rules)), (0, vec![]));
+    assert_eq!((status, other_than("tested_only", &rules)), (0, vec![]));
     assert!(rules[0]["reason"].as_str().unwrap().contains("a law"));
     assert!(rules[1]["reason"].as_str().unwrap().contains("not seen to apply"));
 }

@@ -35,7 +35,7 @@ fn the_shipped_rules_pass() {
 #[test]
 fn true_rules_pass() {
     let (status, rules) = test(include_str!("rules/true.sexp"), &["--count", "100"]);
-    let failed: Vec<_> = rules.iter().filter(|rule| rule["status"] != "passed").collect();
+    let failed: Vec<_> = rules.iter().filter(|rule| rule["verdict"] != "passed").collect();
     assert!(status == 0 && failed.is_empty(), "{failed:#?}");
 }
 
@@ -44,7 +44,7 @@ fn each_false_rule_has_a_small_counterexample_that_runs() {
     let (status, rules) = test(include_str!("rules/false.sexp"), &[]);
     assert_eq!(status, 1);
     for rule in rules {
-        assert_eq!(rule["status"], "failed", "{rule:#}");
+        assert_eq!(rule["verdict"], "failed", "{rule:#}");
         let text = |key: &str| rule["counterexample"][key].as_str().unwrap();
         let results = Program::parse(text("program")).and_then(|program| program.interpret(&[]));
         match text("cause") {
@@ -80,7 +80,7 @@ FAILED  wrong: (flip ?x :axis 0) => ?x
 #[test]
 fn a_rule_that_nothing_matches_fails() {
     let (status, rules) = test("(rule r (abs ?x) => ?x :if (and (float ?x) (integer ?x)))", &[]);
-    assert_eq!((status, rules[0]["status"].as_str()), (1, Some("unmatched")));
+    assert_eq!((status, rules[0]["verdict"].as_str()), (1, Some("unmatched")));
     assert_eq!(command(&["rules", "test", "-"], "; nothing\n").status, 1);
     assert_eq!(command(&["rules", "test", "--rule", "no-such-rule"], "").status, 1);
 }
@@ -100,7 +100,7 @@ fn rules_run_on_mlx_if_it_is_linked() {
     if cfg!(feature = "mlx") {
         let (status, rules) = test(rules, &["--on-mlx", "--count", "50"]);
         assert_eq!(
-            (status, &rules[0]["status"], &rules[1]["status"]),
+            (status, &rules[0]["verdict"], &rules[1]["verdict"]),
             (1, &"passed".into(), &"failed".into())
         );
     } else {
@@ -117,6 +117,9 @@ fn the_list_has_equations_and_functions() {
     ));
     let functions = command(&["rules", "list", "--functions"], "").stdout;
     assert!(functions.contains("(compose outer inner) -> a window\n    The window of"));
+
+    let json = command(&["rules", "list", "--rule", "get-of-get", "--format", "json"], "").stdout;
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["rules"][0]["name"], "get-of-get");
 }
 
 #[test]

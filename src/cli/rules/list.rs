@@ -28,7 +28,10 @@ pub(super) fn run(args: &Args) -> Outcome {
     };
     match args.selection.format {
         Format::Text => output::print(text),
-        Format::Json => output::print(format!("{:#}\n", json!(json))),
+        Format::Json => {
+            let key = if args.functions { "functions" } else { "rules" };
+            output::print(format!("{:#}\n", json!({ key: json })))
+        }
     }
 }
 

@@ -99,7 +99,7 @@ impl Report<'_> {
 
     fn json(&self) -> serde_json::Value {
         let entry = |(rule, verdict): &(&Rule, Verdict)| {
-            let mut entry = json!({"name": rule.name, "verdict": label(verdict)});
+            let mut entry = json!({"name": rule.name, "verdict": label(verdict).replace(' ', "_")});
             match verdict {
                 Verdict::Proved(coverage) => {
                     entry["rank"] = json!(coverage.rank);
@@ -111,8 +111,8 @@ impl Report<'_> {
                 }
                 Verdict::TestedOnly(reason) => entry["reason"] = json!(reason),
                 Verdict::Refuted(found) => {
-                    entry["counterexample"] = json!(found.program);
-                    entry["difference"] = json!(found.difference);
+                    entry["counterexample"] =
+                        json!({"cause": found.difference, "program": found.program});
                 }
             }
             entry

@@ -102,14 +102,14 @@ fn as_text(rule: &Rule, tested: &Tested) -> String {
 
 fn as_json(rule: &Rule, tested: &Tested) -> serde_json::Value {
     let counterexample = tested.counterexample.as_ref();
-    let status = match counterexample {
+    let verdict = match counterexample {
         Some(_) => "failed",
         None if tested.passed() => "passed",
         None => "unmatched",
     };
     json!({
         "name": rule.name,
-        "status": status,
+        "verdict": verdict,
         "exact": rule.exact,
         "small_instances": tested.small,
         "all_small_instances": !tested.cut_short && counterexample.is_none(),

@@ -26,7 +26,7 @@ function quotation(lines, number) {
 function details(op, report) {
   const fact = (title, ...content) => [html("dt", {}, title), html("dd", {}, ...content)];
   const hazard = (name) => {
-    const { summary } = report.hazards.find((each) => each.name === name);
+    const { summary } = report.hazards.find((each) => each.hazard === name);
     return html("p", {}, html("code", {}, name), ": ", prose(summary));
   };
   const copies = op.operand_copies ? ` It first copies ${counted(op.operand_copies, "operand")}.` : "";

@@ -104,7 +104,7 @@ function writeSections() {
     listed(["", "Rule", "Line", "Where it applied"], report.steps.map(step), "None: no form that the search found is cheaper."),
   );
   const hazard = (each) => [
-    name(each.name),
+    name(each.hazard),
     each.outcome,
     prose(each.summary),
     `${each.releases}; ${each.devices}`,
