@@ -1,8 +1,20 @@
 from collections.abc import Mapping, Sequence
 from types import EllipsisType
-from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, final
+from typing import Any, ClassVar, Literal, Protocol, SupportsIndex, TypeAlias, final
 
-_Number: TypeAlias = bool | int | float | complex
+class _Scalar(Protocol):
+    """A scalar of NumPy's, or an array of rank 0."""
+
+    @property
+    def ndim(self) -> int: ...
+    def item(self) -> Any: ...
+
+class _Array(Protocol):
+    """An array of NumPy, MLX or PyTorch."""
+
+    def tolist(self) -> Any: ...
+
+_Number: TypeAlias = bool | int | float | complex | _Scalar
 _Integer: TypeAlias = SupportsIndex | Dim
 _Operand: TypeAlias = Value | Dim | _Number
 # NumPy's name for a dtype, or a dtype of MLX, NumPy or PyTorch.
@@ -10,8 +22,8 @@ _DType: TypeAlias = object
 # A string is short for `Dim(name)`.
 _Shape: TypeAlias = Sequence[_Integer | str]
 _Axes: TypeAlias = int | Sequence[int]
-_Item: TypeAlias = _Integer | slice | EllipsisType | None | Value | list[Any]
-_Subscript: TypeAlias = _Item | tuple[_Item, ...]
+# One item, or a tuple of them.
+_Subscript: TypeAlias = _Integer | slice | EllipsisType | None | Value | _Array | list[Any] | tuple[Any, ...]
 _Repeats: TypeAlias = Literal["in_order", "any_order", "never"]
 
 __all__ = [
@@ -59,11 +71,11 @@ class Dim:
     def __rmod__(self, other: _Integer, /) -> int | Dim: ...
     def __neg__(self) -> int | Dim: ...
     @staticmethod
-    def maximum(a: _Integer, b: _Integer) -> int | Dim:
+    def maximum(a: _Integer, b: _Integer, /) -> int | Dim:
         """The greater of two integers."""
 
     @staticmethod
-    def minimum(a: _Integer, b: _Integer) -> int | Dim:
+    def minimum(a: _Integer, b: _Integer, /) -> int | Dim:
         """The lesser of two integers."""
 
 @final
@@ -135,19 +147,19 @@ class Builder:
     def int_input(self, name: str) -> Dim:
         """The next input: an integer, which may stand wherever a `Dim` does."""
 
-    def name(self, x: Value, name: str) -> None:
+    def name(self, x: Value, /, name: str) -> None:
         """Suggests a name, which may be any text, for the value in emitted code."""
 
-    def finish(self, outputs: Sequence[Value]) -> Program:
+    def finish(self, outputs: Sequence[Value], /) -> Program:
         """The program with these outputs, less the values that they do not need."""
 
-    def array(self, values: object, dtype: _DType | None = None) -> Value:
+    def array(self, values: object, /, dtype: _DType | None = None) -> Value:
         """A constant, copied from a number, nested lists, a buffer, or an array with `tolist`."""
 
-    def asarray(self, x: _Operand) -> Value:
+    def asarray(self, x: _Operand, /) -> Value:
         """The operand as an array; a weak number gets MLX's default dtype and rank 0."""
 
-    def full(self, shape: _Shape, value: _Operand, dtype: _DType) -> Value:
+    def full(self, shape: _Shape, value: _Operand, /, dtype: _DType) -> Value:
         """An array filled with a number, or with an array that broadcasts to the shape."""
 
     def arange(
@@ -155,100 +167,92 @@ class Builder:
     ) -> Value:
         """The numbers from `start` up to `stop`. Each bound is a number or a `Dim`."""
 
-    def unary(self, op: str, x: _Operand) -> Value:
+    def unary(self, op: str, x: _Operand, /) -> Value:
         """The elementwise op of this name in the program format, such as `exp`."""
 
-    def binary(self, op: str, a: _Operand, b: _Operand) -> Value:
+    def binary(self, op: str, a: _Operand, b: _Operand, /) -> Value:
         """The elementwise op of this name in the program format, such as `==` or `maximum`."""
 
-    def where(self, condition: _Operand, yes: _Operand, no: _Operand) -> Value:
+    def where(self, condition: _Operand, yes: _Operand, no: _Operand, /) -> Value:
         """`yes` where the condition is not zero, and `no` elsewhere."""
 
-    def astype(self, x: _Operand, dtype: _DType) -> Value:
+    def astype(self, x: _Operand, /, dtype: _DType) -> Value:
         """Converts each element. A weak number must fit the dtype."""
 
-    def get(self, x: Value, subscript: _Subscript) -> Value:
+    def get(self, x: Value, subscript: _Subscript, /) -> Value:
         """`x[subscript]`. A mask in the subscript must be a constant."""
 
-    def set(
-        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
-    ) -> Value:
+    def set(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
         """A copy of `x` after `x[subscript] = v`.
 
         Where an element is named twice, the last value wins. `repeats="any_order"` lets any of
         them win, as MLX does, and `repeats="never"` promises that none is named twice.
         """
 
-    def inc(
-        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
-    ) -> Value:
+    def inc(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
         """A copy of `x` after `np.add.at(x, subscript, v)`."""
 
-    def inc_once(
-        self, x: Value, subscript: _Subscript, v: _Operand, *, repeats: _Repeats = ...
-    ) -> Value:
+    def inc_once(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
         """A copy of `x` after `x[subscript] += v`."""
 
-    def take_along_axis(self, x: Value, indices: Value, axis: int) -> Value:
+    def take_along_axis(self, x: Value, indices: Value, /, axis: int) -> Value:
         """Picks from `x` along one axis, by an array of integers of the same rank."""
 
-    def reshape(self, x: Value, shape: _Shape) -> Value:
+    def reshape(self, x: Value, /, shape: _Shape) -> Value:
         """The same elements in another shape. One length may be -1."""
 
-    def broadcast_to(self, x: Value, shape: _Shape) -> Value:
+    def broadcast_to(self, x: Value, /, shape: _Shape) -> Value:
         """Repeats `x` along new leading axes and along its axes of length 1."""
 
-    def transpose(self, x: Value, axes: _Axes | None = None) -> Value:
+    def transpose(self, x: Value, /, axes: _Axes | None = None) -> Value:
         """Axis `k` of the result is axis `axes[k]` of `x`. With no axes, reverses their order."""
 
-    def expand_dims(self, x: Value, axis: _Axes) -> Value:
+    def expand_dims(self, x: Value, /, axis: _Axes) -> Value:
         """Adds axes of length 1, at these positions of the result."""
 
-    def squeeze(self, x: Value, axis: _Axes | None = None) -> Value:
+    def squeeze(self, x: Value, /, axis: _Axes | None = None) -> Value:
         """Drops these axes of length 1, or all that have that length in every call."""
 
-    def flip(self, x: Value, axis: _Axes | None = None) -> Value:
+    def flip(self, x: Value, /, axis: _Axes | None = None) -> Value:
         """Reverses these axes, or all."""
 
-    def roll(
-        self, x: Value, shift: _Integer | Sequence[_Integer], axis: _Axes | None = None
-    ) -> Value:
+    def roll(self, x: Value, /, shift: _Integer | Sequence[_Integer], axis: _Axes | None = None) -> Value:
         """Rotates each axis by its shift. With no axes, rotates the flattened array."""
 
-    def pad(self, x: Value, widths: Sequence[Sequence[_Integer]], value: _Number = ...) -> Value:
+    def pad(self, x: Value, widths: Sequence[Sequence[_Integer]], /, value: _Number = ...) -> Value:
         """Surrounds `x` with a number. The widths are `(before, after)` for each axis."""
 
-    def concatenate(self, parts: Sequence[Value], axis: int = 0) -> Value:
+    def concatenate(self, parts: Sequence[Value], /, axis: int = 0) -> Value:
         """Joins arrays along one of their axes."""
 
-    def stack(self, parts: Sequence[Value], axis: int = 0) -> Value:
+    def stack(self, parts: Sequence[Value], /, axis: int = 0) -> Value:
         """Joins arrays of one shape along a new axis."""
 
-    def sum(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+    def sum(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
         """The sum over these axes, or all. `bool` and narrow integers widen to 32 bits."""
 
-    def mean(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+    def mean(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
         """The mean over these axes, or all."""
 
-    def max(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+    def max(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
         """The greatest element along these axes, or all."""
 
-    def min(self, x: Value, axis: _Axes | None = None, keepdims: bool = False) -> Value:
+    def min(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
         """The least element along these axes, or all."""
 
-    def cumsum(self, x: Value, axis: int | None = None, reverse: bool = False) -> Value:
+    def cumsum(self, x: Value, /, axis: int | None = None, *, reverse: bool = False) -> Value:
         """Running sums along an axis, or along the flattened array."""
 
-    def matmul(self, a: Value, b: Value) -> Value:
+    def matmul(self, a: Value, b: Value, /) -> Value:
         """The matrix product, with NumPy's rules for vectors and for batch axes."""
 
-    def grad(self, y: Value, x: Value) -> Value:
+    def grad(self, y: Value, x: Value, /) -> Value:
         """The gradient of the scalar `y` with respect to any value `x`."""
 
-    def grads(self, y: Value, xs: Sequence[Value]) -> list[Value]:
+    def grads(self, y: Value, xs: Sequence[Value], /) -> list[Value]:
         """The gradients of `y` with respect to each of `xs`, from one backward pass."""
 
-    def stop_gradient(self, x: Value) -> Value:
+    def stop_gradient(self, x: Value, /) -> Value:
         """The same elements as `x`. Gradients taken in this builder count them as constants."""
 
     def call_mlx(
@@ -306,7 +310,7 @@ def optimize(
     *,
     mlx: str | None = None,
     device: str | None = None,
-    avoid: Sequence[str] = ...,
+    avoid: Sequence[str] | None = None,
     exact: bool = False,
     check_bounds: bool = False,
     rules: str | None = None,
@@ -349,7 +353,7 @@ def explain(
     *,
     mlx: str | None = None,
     device: str | None = None,
-    avoid: Sequence[str] = ...,
+    avoid: Sequence[str] | None = None,
     exact: bool = False,
     check_bounds: bool = False,
     rules: str | None = None,

@@ -96,31 +96,35 @@ impl Builder {
     }
 
     /// Suggests a name, which may be any text, for the value in emitted code.
+    #[pyo3(signature = (x, /, name))]
     fn name(slf: &This<'_>, x: &Value, name: &str) -> PyResult<()> {
         slf.try_borrow_mut()?.0.name(x.of(slf)?, name);
         Ok(())
     }
 
     /// The program with these outputs, less the values that they do not need.
+    #[pyo3(signature = (outputs, /))]
     fn finish(slf: &This<'_>, outputs: Values<'_>) -> PyResult<Program> {
         let outputs = unwrap_all(slf, &outputs)?;
         apply(slf, |b| b.finish(&outputs)).map(Program)
     }
 
     /// A constant, copied from a number, nested lists, a buffer, or an array with `tolist`.
-    #[pyo3(signature = (values, dtype=None))]
+    #[pyo3(signature = (values, /, dtype=None))]
     fn array(slf: &This<'_>, values: &Object<'_>, dtype: Option<DType>) -> PyResult<Value> {
         let tensor = tensor(values, dtype.map(|dtype| dtype.0))?;
         build(slf, |b| b.array(tensor))
     }
 
     /// The operand as an array; a weak number gets MLX's default dtype and rank 0.
+    #[pyo3(signature = (x, /))]
     fn asarray(slf: &This<'_>, x: Operand) -> PyResult<Value> {
         let x = x.of(slf)?;
         build(slf, |b| b.asarray(x))
     }
 
     /// An array filled with a number, or with an array that broadcasts to the shape.
+    #[pyo3(signature = (shape, value, /, dtype))]
     fn full(slf: &This<'_>, shape: Shape, value: Operand, dtype: DType) -> PyResult<Value> {
         let value = value.of(slf)?;
         build(slf, |b| b.full(value, Type::new(dtype.0, shape.0)))
@@ -140,6 +144,7 @@ impl Builder {
     }
 
     /// The elementwise op of this name in the program format, such as `exp`.
+    #[pyo3(signature = (op, x, /))]
     fn unary(slf: &This<'_>, op: &str, x: Operand) -> PyResult<Value> {
         let unknown = || Error::new_err(format!("unknown unary op {op:?}"));
         let (op, x) = (Unary::from_name(op).ok_or_else(unknown)?, x.of(slf)?);
@@ -147,6 +152,7 @@ impl Builder {
     }
 
     /// The elementwise op of this name in the program format, such as `==` or `maximum`.
+    #[pyo3(signature = (op, a, b, /))]
     fn binary(slf: &This<'_>, op: &str, a: Operand, b: Operand) -> PyResult<Value> {
         let unknown = || Error::new_err(format!("unknown binary op {op:?}"));
         let (op, left, right) =
@@ -155,18 +161,21 @@ impl Builder {
     }
 
     /// `yes` where the condition is not zero, and `no` elsewhere.
+    #[pyo3(signature = (condition, yes, no, /))]
     fn r#where(slf: &This<'_>, condition: Operand, yes: Operand, no: Operand) -> PyResult<Value> {
         let (condition, yes, no) = (condition.of(slf)?, yes.of(slf)?, no.of(slf)?);
         build(slf, |b| b.select(condition, yes, no))
     }
 
     /// Converts each element. A weak number must fit the dtype.
+    #[pyo3(signature = (x, /, dtype))]
     fn astype(slf: &This<'_>, x: Operand, dtype: DType) -> PyResult<Value> {
         let x = x.of(slf)?;
         build(slf, |b| b.astype(x, dtype.0))
     }
 
     /// `x[subscript]`. A mask in the subscript must be a constant.
+    #[pyo3(signature = (x, subscript, /))]
     fn get(slf: &This<'_>, x: &Value, subscript: &Object<'_>) -> PyResult<Value> {
         let items = subscript::subscript(slf, subscript)?;
         build_on(slf, x, |b, x| b.get(x, &items))
@@ -176,7 +185,7 @@ impl Builder {
     ///
     /// Where an element is named twice, the last value wins. `repeats="any_order"` lets any of
     /// them win, as MLX does, and `repeats="never"` promises that none is named twice.
-    #[pyo3(signature = (x, subscript, v, *, repeats="in_order"))]
+    #[pyo3(signature = (x, subscript, v, /, *, repeats="in_order"))]
     fn set(
         slf: &This<'_>,
         x: &Value,
@@ -188,7 +197,7 @@ impl Builder {
     }
 
     /// A copy of `x` after `np.add.at(x, subscript, v)`.
-    #[pyo3(signature = (x, subscript, v, *, repeats="in_order"))]
+    #[pyo3(signature = (x, subscript, v, /, *, repeats="in_order"))]
     fn inc(
         slf: &This<'_>,
         x: &Value,
@@ -200,7 +209,7 @@ impl Builder {
     }
 
     /// A copy of `x` after `x[subscript] += v`.
-    #[pyo3(signature = (x, subscript, v, *, repeats="in_order"))]
+    #[pyo3(signature = (x, subscript, v, /, *, repeats="in_order"))]
     fn inc_once(
         slf: &This<'_>,
         x: &Value,
@@ -212,53 +221,57 @@ impl Builder {
     }
 
     /// Picks from `x` along one axis, by an array of integers of the same rank.
+    #[pyo3(signature = (x, indices, /, axis))]
     fn take_along_axis(slf: &This<'_>, x: &Value, indices: &Value, axis: i64) -> PyResult<Value> {
         let indices = indices.of(slf)?;
         build_on(slf, x, |b, x| b.take_along_axis(x, indices, axis))
     }
 
     /// The same elements in another shape. One length may be -1.
+    #[pyo3(signature = (x, /, shape))]
     fn reshape(slf: &This<'_>, x: &Value, shape: Shape) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.reshape(x, &shape.0))
     }
 
     /// Repeats `x` along new leading axes and along its axes of length 1.
+    #[pyo3(signature = (x, /, shape))]
     fn broadcast_to(slf: &This<'_>, x: &Value, shape: Shape) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.broadcast_to(x, &shape.0))
     }
 
     /// Axis `k` of the result is axis `axes[k]` of `x`. With no axes, reverses their order.
-    #[pyo3(signature = (x, axes=None))]
+    #[pyo3(signature = (x, /, axes=None))]
     fn transpose(slf: &This<'_>, x: &Value, axes: Axes) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.transpose(x, self::axes(&axes)))
     }
 
     /// Adds axes of length 1, at these positions of the result.
+    #[pyo3(signature = (x, /, axis))]
     fn expand_dims(slf: &This<'_>, x: &Value, axis: Several<i64>) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.expand_dims(x, &axis.0))
     }
 
     /// Drops these axes of length 1, or all that have that length in every call.
-    #[pyo3(signature = (x, axis=None))]
+    #[pyo3(signature = (x, /, axis=None))]
     fn squeeze(slf: &This<'_>, x: &Value, axis: Axes) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.squeeze(x, axes(&axis)))
     }
 
     /// Reverses these axes, or all.
-    #[pyo3(signature = (x, axis=None))]
+    #[pyo3(signature = (x, /, axis=None))]
     fn flip(slf: &This<'_>, x: &Value, axis: Axes) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.flip(x, axes(&axis)))
     }
 
     /// Rotates each axis by its shift. With no axes, rotates the flattened array.
-    #[pyo3(signature = (x, shift, axis=None))]
+    #[pyo3(signature = (x, /, shift, axis=None))]
     fn roll(slf: &This<'_>, x: &Value, shift: Several<Integer>, axis: Axes) -> PyResult<Value> {
         let shifts: Vec<_> = shift.0.into_iter().map(|shift| shift.0).collect();
         build_on(slf, x, |b, x| b.roll(x, &shifts, axes(&axis)))
     }
 
     /// Surrounds `x` with a number. The widths are `(before, after)` for each axis.
-    #[pyo3(signature = (x, widths, value=Number(Scalar::Int(0))))]
+    #[pyo3(signature = (x, widths, /, value=Number(Scalar::Int(0))))]
     fn pad(slf: &This<'_>, x: &Value, widths: Vec<[Integer; 2]>, value: Number) -> PyResult<Value> {
         let widths: Vec<_> =
             widths.into_iter().map(|[before, after]| (before.0, after.0)).collect();
@@ -266,68 +279,72 @@ impl Builder {
     }
 
     /// Joins arrays along one of their axes.
-    #[pyo3(signature = (parts, axis=0))]
+    #[pyo3(signature = (parts, /, axis=0))]
     fn concatenate(slf: &This<'_>, parts: Values<'_>, axis: i64) -> PyResult<Value> {
         let parts = unwrap_all(slf, &parts)?;
         build(slf, |b| b.concatenate(&parts, axis))
     }
 
     /// Joins arrays of one shape along a new axis.
-    #[pyo3(signature = (parts, axis=0))]
+    #[pyo3(signature = (parts, /, axis=0))]
     fn stack(slf: &This<'_>, parts: Values<'_>, axis: i64) -> PyResult<Value> {
         let parts = unwrap_all(slf, &parts)?;
         build(slf, |b| b.stack(&parts, axis))
     }
 
     /// The sum over these axes, or all. `bool` and narrow integers widen to 32 bits.
-    #[pyo3(signature = (x, axis=None, keepdims=false))]
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
     fn sum(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.sum(x, axes(&axis), keepdims))
     }
 
     /// The mean over these axes, or all.
-    #[pyo3(signature = (x, axis=None, keepdims=false))]
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
     fn mean(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.mean(x, axes(&axis), keepdims))
     }
 
     /// The greatest element along these axes, or all.
-    #[pyo3(signature = (x, axis=None, keepdims=false))]
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
     fn max(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.max(x, axes(&axis), keepdims))
     }
 
     /// The least element along these axes, or all.
-    #[pyo3(signature = (x, axis=None, keepdims=false))]
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
     fn min(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.min(x, axes(&axis), keepdims))
     }
 
     /// Running sums along an axis, or along the flattened array.
-    #[pyo3(signature = (x, axis=None, reverse=false))]
+    #[pyo3(signature = (x, /, axis=None, *, reverse=false))]
     fn cumsum(slf: &This<'_>, x: &Value, axis: Option<i64>, reverse: bool) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.cumsum(x, axis, reverse))
     }
 
     /// The matrix product, with NumPy's rules for vectors and for batch axes.
+    #[pyo3(signature = (a, b, /))]
     fn matmul(slf: &This<'_>, a: &Value, b: &Value) -> PyResult<Value> {
         let right = b.of(slf)?;
         build_on(slf, a, |b, left| b.matmul(left, right))
     }
 
     /// The gradient of the scalar `y` with respect to any value `x`.
+    #[pyo3(signature = (y, x, /))]
     fn grad(slf: &This<'_>, y: &Value, x: &Value) -> PyResult<Value> {
         let x = x.of(slf)?;
         build_on(slf, y, |b, y| b.grad(y, x))
     }
 
     /// The gradients of `y` with respect to each of `xs`, from one backward pass.
+    #[pyo3(signature = (y, xs, /))]
     fn grads(slf: &This<'_>, y: &Value, xs: Values<'_>) -> PyResult<Vec<Value>> {
         let (y, xs) = (y.of(slf)?, unwrap_all(slf, &xs)?);
         Ok(wrap_all(slf, apply(slf, |b| b.grads(y, &xs))?))
     }
 
     /// The same elements as `x`. Gradients taken in this builder count them as constants.
+    #[pyo3(signature = (x, /))]
     fn stop_gradient(slf: &This<'_>, x: &Value) -> PyResult<Value> {
         let x = x.of(slf)?;
         build(slf, |b| b.stop_gradient(x))

@@ -68,12 +68,14 @@ impl Dim {
 
     /// The greater of two integers.
     #[staticmethod]
+    #[pyo3(signature = (a, b, /))]
     fn maximum(a: Integer, b: Integer) -> Integer {
         Integer(a.0.maximum(b.0))
     }
 
     /// The lesser of two integers.
     #[staticmethod]
+    #[pyo3(signature = (a, b, /))]
     fn minimum(a: Integer, b: Integer) -> Integer {
         Integer(a.0.minimum(b.0))
     }

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::error::OrRaise;
+use crate::error::detached;
 use crate::program::{Optimized, Program, options};
 
 /// What the optimizer did to a program, by which rules, and what that saves.
@@ -44,7 +44,7 @@ impl Explanation {
 /// As `optimize`, but gives a report with the title `name`.
 #[pyfunction]
 #[pyo3(signature = (
-    program, name, *, mlx=None, device=None, avoid=Vec::new(), exact=false, check_bounds=false,
+    program, name, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
     rules=None, budget=None
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
@@ -53,7 +53,7 @@ pub fn explain(
     name: &str,
     mlx: Option<&str>,
     device: Option<&str>,
-    avoid: Vec<String>,
+    avoid: Option<Vec<String>>,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
@@ -63,8 +63,8 @@ pub fn explain(
     let work = || {
         restride::explain(
             program,
-            &options(mlx, device, &avoid, exact, check_bounds, rules, budget)?,
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?,
         )
     };
-    py.detach(work).or_raise().map(|explanation| Explanation(explanation.source(name, "")))
+    detached(py, work).map(|explanation| Explanation(explanation.source(name, "")))
 }

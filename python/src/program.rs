@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use restride::{Options, Rules, Target};
 
-use crate::error::OrRaise;
+use crate::error::detached;
 
 /// A typed graph with NumPy's meaning. `str` gives it in the program format.
 #[pyclass(module = "restride", frozen)]
@@ -14,7 +14,7 @@ impl Program {
     /// Reads a program in the `.sexp` format.
     #[staticmethod]
     fn parse(py: Python<'_>, source: &str) -> PyResult<Program> {
-        py.detach(|| restride::Program::parse(source)).or_raise().map(Program)
+        detached(py, || restride::Program::parse(source)).map(Program)
     }
 
     fn __str__(&self, py: Python<'_>) -> String {
@@ -42,12 +42,12 @@ impl Optimized {
 
     /// The source of a Python module that imports only `mlx.core`.
     fn python(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.0.python()).or_raise()
+        detached(py, || self.0.python())
     }
 
     /// Rust source for mlx-rs.
     fn rust(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.0.rust()).or_raise()
+        detached(py, || self.0.rust())
     }
 }
 
@@ -57,7 +57,7 @@ impl Optimized {
 /// file, and `budget` the number of terms that rules may add for each op.
 #[pyfunction]
 #[pyo3(signature = (
-    program, *, mlx=None, device=None, avoid=Vec::new(), exact=false, check_bounds=false,
+    program, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
     rules=None, budget=None
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
@@ -65,7 +65,7 @@ pub fn optimize(
     program: &Bound<'_, Program>,
     mlx: Option<&str>,
     device: Option<&str>,
-    avoid: Vec<String>,
+    avoid: Option<Vec<String>>,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
@@ -75,17 +75,17 @@ pub fn optimize(
     let work = || {
         restride::optimize(
             program,
-            &options(mlx, device, &avoid, exact, check_bounds, rules, budget)?,
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?,
         )
     };
-    py.detach(work).or_raise().map(Optimized)
+    detached(py, work).map(Optimized)
 }
 
 /// The options that the keywords of `optimize` stand for.
 pub fn options(
     mlx: Option<&str>,
     device: Option<&str>,
-    avoid: &[String],
+    avoid: Option<Vec<String>>,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
@@ -98,7 +98,7 @@ pub fn options(
     if let Some(device) = device {
         target = target.device(device.parse()?);
     }
-    let target = avoid.iter().try_fold(target, |target, name| target.avoid(name))?;
+    let target = avoid.iter().flatten().try_fold(target, |target, name| target.avoid(name))?;
     let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
     if let Some(source) = rules {
         let mut rules = Rules::default();

@@ -83,7 +83,7 @@ METHODS = {
     "roll": (lambda b, x: b.roll(x, (1, x.shape[0]), (0, 1)), np.roll(X, (1, 4), (0, 1))),
     "pad": (lambda b, x: b.pad(x, [(1, 0), [0, 2]], 9), np.pad(X + -9, [(1, 0), (0, 2)]) + 9),
     "join": (lambda b, x: b.stack([b.concatenate([x, x], 1)], -1), np.tile(X, 2)[..., None]),
-    "sum": (lambda b, x: b.sum(x, 0, True) + b.mean(x, (0,)), X.sum(0)[None] + X.mean(0)),
+    "sum": (lambda b, x: b.sum(x, 0, keepdims=True) + b.mean(x, (0,)), X.sum(0)[None] + X.mean(0)),
     "extremes": (lambda b, x: b.max(x, axis=1) * b.min(x), X.max(1) * X.min()),
     "cumsum": (lambda b, x: b.cumsum(x, 0, reverse=True), X[::-1].cumsum(0)[::-1]),
     "matmul": (lambda b, x: b.matmul(x @ b.transpose(x), x), X @ X.T @ X),
@@ -249,6 +249,14 @@ MISTAKES = [
     (Error, "one shape", lambda b, x: b.array([[1], [2, 3]])),
     (Error, "does not fit", lambda b, x: b.array([300], "uint8")),
     (Error, "does not fit", lambda b, x: b.asarray(2**64)),
+    (Error, "does not fit", lambda b, x: b.array([1 + 2j], "float32")),
+    (Error, "does not fit", lambda b, x: b.array([float("nan")], "int32")),
+    (Error, "does not fit", lambda b, x: b.full([2], 1 + 2j, "float32")),
+    (Error, "overflows", lambda b, x: b.roll(x, Dim("n") * 2**62 * 4)),
+    (TypeError, "NoneType", lambda b, x: b.concatenate([x, x], axis=None)),
+    (TypeError, "NoneType", lambda b, x: b.take_along_axis(x, x, axis=None)),
+    (TypeError, "positional", lambda b, x: b.sum(x, 0, True)),
+    (TypeError, "positional", lambda b, x: b.flip(x=x)),
     (Error, "nest", lambda b, x: b.array(containing_itself())),
     (Error, "nest", lambda b, x: b.call_mlx("abs", [], [], containing_itself())),
     (Error, "not a public name", lambda b, x: b.call_mlx("abs(); f", [x], [("bool", [])])),
@@ -302,3 +310,14 @@ def test_a_hazard_can_be_forced():
     assert "avoids" not in restride.optimize(program, mlx="0.32.5").python()
     forced = restride.optimize(program, mlx="0.32.5", avoid=["int_floor_divide"])
     assert "avoids int_floor_divide" in forced.python()
+
+
+def test_a_limit_beyond_every_length_changes_nothing():
+    n = Dim("n")
+    assert Dim.minimum(2**63 - 1, n - 2) == n - 2
+    assert Dim.maximum(n, -(2**63)) == n
+
+
+def test_avoid_may_be_none():
+    program = Program.parse("(input x float32 (n)) (output (flip x))")
+    assert restride.optimize(program, avoid=None).python() == restride.optimize(program).python()
