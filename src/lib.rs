@@ -1,8 +1,12 @@
 //! An e-graph optimizer that lowers tensor index ops to MLX.
 
+// The other modules have helpers that only the command uses.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod error;
 
 mod ir;
+#[cfg(feature = "cli")]
 mod npy;
 
 mod build;
@@ -30,11 +34,15 @@ mod pipeline;
 
 mod explain;
 
+#[cfg(feature = "cli")]
 mod lint;
+#[cfg(feature = "cli")]
 mod probe;
 
+#[cfg(feature = "cli")]
 mod check;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
