@@ -23,7 +23,9 @@ _DType: TypeAlias = object
 _Shape: TypeAlias = Sequence[_Integer | str]
 _Axes: TypeAlias = int | Sequence[int]
 # One item, or a tuple of them.
-_Subscript: TypeAlias = _Integer | slice | EllipsisType | None | Value | _Array | list[Any] | tuple[Any, ...]
+_Subscript: TypeAlias = (
+    _Integer | slice | EllipsisType | None | Value | _Array | list[Any] | tuple[Any, ...]
+)
 _Repeats: TypeAlias = Literal["in_order", "any_order", "never"]
 
 __all__ = [
@@ -182,17 +184,23 @@ class Builder:
     def get(self, x: Value, subscript: _Subscript, /) -> Value:
         """`x[subscript]`. A mask in the subscript must be a constant."""
 
-    def set(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
+    def set(
+        self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...
+    ) -> Value:
         """A copy of `x` after `x[subscript] = v`.
 
         Where an element is named twice, the last value wins. `repeats="any_order"` lets any of
         them win, as MLX does, and `repeats="never"` promises that none is named twice.
         """
 
-    def inc(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
+    def inc(
+        self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...
+    ) -> Value:
         """A copy of `x` after `np.add.at(x, subscript, v)`."""
 
-    def inc_once(self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...) -> Value:
+    def inc_once(
+        self, x: Value, subscript: _Subscript, v: _Operand, /, *, repeats: _Repeats = ...
+    ) -> Value:
         """A copy of `x` after `x[subscript] += v`."""
 
     def take_along_axis(self, x: Value, indices: Value, /, axis: int) -> Value:
@@ -216,7 +224,9 @@ class Builder:
     def flip(self, x: Value, /, axis: _Axes | None = None) -> Value:
         """Reverses these axes, or all."""
 
-    def roll(self, x: Value, /, shift: _Integer | Sequence[_Integer], axis: _Axes | None = None) -> Value:
+    def roll(
+        self, x: Value, /, shift: _Integer | Sequence[_Integer], axis: _Axes | None = None
+    ) -> Value:
         """Rotates each axis by its shift. With no axes, rotates the flattened array."""
 
     def pad(self, x: Value, widths: Sequence[Sequence[_Integer]], /, value: _Number = ...) -> Value:
