@@ -4,6 +4,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod error;
+#[cfg(feature = "cli")]
+mod parallel;
 
 mod ir;
 #[cfg(feature = "cli")]
@@ -40,7 +42,7 @@ mod lint;
 mod probe;
 
 #[cfg(feature = "cli")]
-mod check;
+mod verify;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -6,8 +6,9 @@ use log::LevelFilter;
 
 use super::failure::{Failure, Outcome};
 use super::{output, progress};
-use crate::check::{Fuzzed, Fuzzer, in_parallel};
+use crate::parallel::in_parallel;
 use crate::rules::Rules;
+use crate::verify::{Fuzzed, Fuzzer};
 
 /// The programs between two looks at whether enough have failed.
 const BATCH: u64 = 250;

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::failure::{self, Failure};
 use super::output::{self, Format};
 use super::{progress, target::hazard_name};
-use crate::check::in_parallel;
 use crate::error::Result;
+use crate::parallel::in_parallel;
 use crate::probe::{Installed, Outcome, Python, Verdict};
 use crate::target::{Device, Probe};
 

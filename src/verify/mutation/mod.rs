@@ -3,8 +3,9 @@
 mod computed;
 mod textual;
 
+use super::Tester;
 use super::prove::{Verdict, prove};
-use super::{Tester, in_parallel};
+use crate::parallel::in_parallel;
 use crate::rules::{Body, Rule, Rules};
 
 /// Mutants that are true, but beyond the prover. Each line is `rule: change`, below its reason.

@@ -12,7 +12,6 @@ mod instance;
 mod mlx;
 #[cfg(test)]
 mod mutation;
-mod parallel;
 mod programs;
 pub(crate) mod prove;
 mod sample;
@@ -22,5 +21,4 @@ pub(crate) use fuzz::{Fuzzed, Fuzzer};
 pub(crate) use instance::Backend;
 #[cfg(feature = "mlx")]
 pub(crate) use mlx::on_mlx;
-pub(crate) use parallel::in_parallel;
 pub(crate) use tester::{Tested, Tester};
