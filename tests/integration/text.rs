@@ -63,7 +63,7 @@ fn an_input_length_may_be_a_minimum() {
 #[test]
 fn a_program_with_no_outputs_reads_back() {
     let program = Builder::new().finish(&[]).unwrap();
-    assert_eq!(reread(&program).to_string(), "(output ())\n");
+    assert_eq!(reread(&program).to_string(), "(output :none true)\n");
 }
 
 #[test]

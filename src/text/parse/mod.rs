@@ -123,8 +123,8 @@ impl Parser {
             ("assert", _) => self.assert(form, rest)?,
             ("output", []) => return Err(form.error("`output` needs at least one expression")),
             ("output", _) => {
-                // `(output ())` is how a built program with no outputs prints.
-                let is_none = matches!(rest, [only] if only.list().is_some_and(<[_]>::is_empty));
+                // How a built program with no outputs prints.
+                let is_none = rest.iter().map(Syntax::atom).eq([Some(":none"), Some("true")]);
                 let results = if is_none { &[] } else { rest };
                 self.outputs =
                     results.iter().map(|each| self.array(each)).collect::<Result<Vec<_>>>()?;

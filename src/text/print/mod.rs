@@ -13,7 +13,7 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 use symbolic_expressions::Sexp;
 
-use super::sexp::{atom, list, show, text};
+use super::sexp::{atom, show, text};
 use crate::ir::{Op, Program, Requirement, Tensor};
 use form::Form;
 use names::Names;
@@ -105,6 +105,6 @@ fn body(program: &Program, names: &mut Names) -> String {
 }
 
 fn output(results: impl ExactSizeIterator<Item = Sexp>) -> String {
-    let none = (results.len() == 0).then(|| list([]));
-    line("output", results.chain(none))
+    let none = (results.len() == 0).then(|| [atom(":none"), atom(true)]);
+    line("output", results.chain(none.into_iter().flatten()))
 }
