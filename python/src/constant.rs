@@ -21,18 +21,13 @@ pub fn tensor(values: &Bound<'_, PyAny>, dtype: Option<DType>) -> PyResult<Tenso
     let mut elements = Vec::new();
     flatten(&nested, &shape, &mut elements)?;
     let dtype = dtype.or(own_dtype).unwrap_or_else(|| inferred_dtype(&elements));
-    let tensor = Tensor::new(dtype, &shape, elements.iter().copied()).or_raise()?;
-    // An array converts as `astype` does, but a Python int never wraps.
-    if own_dtype.is_none() {
-        for pair in elements.iter().zip(tensor.elements()) {
-            if let (&Scalar::Int(given), Scalar::Int(stored)) = pair
-                && given != stored
-            {
-                return Err(Error::new_err(format!("the number {given} does not fit {dtype}")));
-            }
-        }
+    // An array converts as `astype` does, but a Python number must fit.
+    if own_dtype.is_none()
+        && let Some(misfit) = elements.iter().find(|number| !number.fits(dtype))
+    {
+        return Err(Error::new_err(format!("the number {misfit} does not fit {dtype}")));
     }
-    Ok(tensor)
+    Tensor::new(dtype, &shape, elements).or_raise()
 }
 
 fn buffer_dtype(view: &Bound<'_, PyMemoryView>) -> PyResult<DType> {
@@ -78,12 +73,16 @@ fn flatten(values: &Bound<'_, PyAny>, shape: &[usize], elements: &mut Vec<Scalar
 }
 
 fn inferred_dtype(elements: &[Scalar]) -> DType {
-    let dtypes = elements.iter().map(|element| match *element {
-        Scalar::Bool(_) => DType::Bool,
-        Scalar::Int(number) if i32::try_from(number).is_ok() => DType::Int32,
-        Scalar::Int(_) => DType::Int64,
-        Scalar::Float(_) => DType::Float32,
-        Scalar::Complex(..) => DType::Complex64,
-    });
-    dtypes.max().unwrap_or(DType::Float32)
+    let any = |test: fn(&Scalar) -> bool| elements.iter().any(test);
+    if any(|each| matches!(each, Scalar::Complex(..))) {
+        DType::Complex64
+    } else if elements.is_empty() || any(|each| matches!(each, Scalar::Float(_))) {
+        DType::Float32
+    } else if any(|each| !each.fits(DType::Int32)) {
+        DType::Int64
+    } else if any(|each| matches!(each, Scalar::Int(_))) {
+        DType::Int32
+    } else {
+        DType::Bool
+    }
 }

@@ -1,12 +1,13 @@
 //! Weak numbers, and the dtype that they take beside an array.
 
-use super::{Builder, signature::names_in};
+use super::Builder;
 use crate::error::{Result, ensure};
 use crate::ir::{Cond, DType, Dim, Op, Scalar, Type, Value};
 
 /// An array, or a weak number: one that takes the dtype of the array beside it, as a Python
 /// scalar does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Operand {
     /// An array.
     Value(Value),
@@ -52,8 +53,8 @@ impl Operand {
         match self {
             Operand::Number(Scalar::Complex(..)) => DType::Complex64,
             Operand::Number(Scalar::Float(_)) if !other.is_inexact() => DType::Float32,
-            Operand::Number(Scalar::Int(value)) if other == DType::Bool => {
-                let fitting = [DType::Int32, DType::Int64].into_iter().find(|t| holds(*t, *value));
+            Operand::Number(number @ Scalar::Int(_)) if other == DType::Bool => {
+                let fitting = [DType::Int32, DType::Int64].into_iter().find(|t| number.fits(*t));
                 fitting.unwrap_or(DType::Uint64)
             }
             Operand::Dim(dim) if other == DType::Bool => match dim.known() {
@@ -65,20 +66,9 @@ impl Operand {
     }
 }
 
-/// Whether the integer is in the dtype's range. Only an integer dtype has one.
-pub(super) fn holds(dtype: DType, value: i128) -> bool {
-    dtype.integer_range().is_none_or(|range| range.contains(&value))
-}
-
 /// The number in `dtype`, converted as NumPy does on assignment: it never wraps.
 pub(super) fn convert(number: Scalar, dtype: DType) -> Result<Scalar> {
-    if let Some(value) = number.integer() {
-        ensure!(holds(dtype, value), "the number {value} does not fit {dtype}");
-    } else if dtype.is_integer() {
-        let value = number.real();
-        let fits = value.is_finite() && holds(dtype, value as i128);
-        ensure!(fits, "the number {value:?} does not fit {dtype}");
-    }
+    ensure!(number.fits(dtype), "the number {number} does not fit {dtype}");
     Ok(number.cast(dtype))
 }
 
@@ -91,7 +81,10 @@ pub(super) fn fits(dim: &Dim, dtype: DType) -> Cond {
     }
     // No axis is longer than the greatest `int32`.
     let within_a_length = dtype.bytes() == 4
-        && names_in(dim).iter().any(|name| dim.at_most(Dim::named(name)).proved());
+        && dim
+            .variables()
+            .iter()
+            .any(|each| each.is_never_negative() && dim.at_most(each).proved());
     let at_most = if within_a_length { Cond::TRUE } else { dim.at_most(*range.end() as i64) };
     at_least(*range.start()) & at_most
 }

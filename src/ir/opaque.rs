@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{DType, Dim, Scalar, Type};
 use crate::error::{Result, ensure};
 
@@ -30,11 +32,12 @@ pub(crate) enum Callee {
 
 /// An argument of an opaque call that is not an array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Literal {
     /// Python's `None`.
     None,
     /// A number or a truth value.
-    Scalar(Scalar),
+    Number(Scalar),
     /// An integer that may depend on the call.
     Dim(Dim),
     /// An MLX dtype.
@@ -42,7 +45,7 @@ pub enum Literal {
     /// A string.
     Text(String),
     /// A tuple.
-    List(Vec<Literal>),
+    Tuple(Vec<Literal>),
 }
 
 impl Opaque {
@@ -58,6 +61,10 @@ impl Opaque {
             let plain = word.starts_with(|first: char| first.is_ascii_alphabetic())
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             ensure!(plain, "{word:?} is not a public name in MLX");
+        }
+        let mut seen = FxHashSet::default();
+        for (name, _) in &keywords {
+            ensure!(seen.insert(name), "the keyword {name:?} is given twice");
         }
         Ok(Opaque::new(Callee::Mlx { path: path.into(), positional, keywords }, results))
     }
@@ -78,6 +85,26 @@ impl Opaque {
 
     pub(crate) fn new(callee: Callee, results: Vec<Type>) -> Opaque {
         Opaque { callee, results, row_axes: 0 }
+    }
+
+    /// The integers among its arguments.
+    pub(crate) fn dims(&self) -> Vec<&Dim> {
+        let mut open: Vec<&Literal> = match &self.callee {
+            Callee::Mlx { positional, keywords, .. } => {
+                positional.iter().chain(keywords.iter().map(|(_, literal)| literal)).collect()
+            }
+            Callee::Host(_) => Vec::new(),
+            Callee::Pullback { of, .. } => return of.dims(),
+        };
+        let mut dims = Vec::new();
+        while let Some(literal) = open.pop() {
+            match literal {
+                Literal::Dim(dim) => dims.push(dim),
+                Literal::Tuple(items) => open.extend(items),
+                Literal::None | Literal::Number(_) | Literal::DType(_) | Literal::Text(_) => {}
+            }
+        }
+        dims
     }
 
     /// Whether it runs a function of the host's.

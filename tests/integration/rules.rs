@@ -35,7 +35,7 @@ fn the_shipped_rules_pass() {
 #[test]
 fn true_rules_pass() {
     let (status, rules) = test(include_str!("rules/true.sexp"), &["--count", "100"]);
-    let failed: Vec<_> = rules.iter().filter(|rule| rule["status"] != "passed").collect();
+    let failed: Vec<_> = rules.iter().filter(|rule| rule["verdict"] != "passed").collect();
     assert!(status == 0 && failed.is_empty(), "{failed:#?}");
 }
 
@@ -44,7 +44,7 @@ fn each_false_rule_has_a_small_counterexample_that_runs() {
     let (status, rules) = test(include_str!("rules/false.sexp"), &[]);
     assert_eq!(status, 1);
     for rule in rules {
-        assert_eq!(rule["status"], "failed", "{rule:#}");
+        assert_eq!(rule["verdict"], "failed", "{rule:#}");
         let text = |key: &str| rule["counterexample"][key].as_str().unwrap();
         let results = Program::parse(text("program")).and_then(|program| program.interpret(&[]));
         match text("cause") {
@@ -80,7 +80,7 @@ FAILED  wrong: (flip ?x :axis 0) => ?x
 #[test]
 fn a_rule_that_nothing_matches_fails() {
     let (status, rules) = test("(rule r (abs ?x) => ?x :if (and (float ?x) (integer ?x)))", &[]);
-    assert_eq!((status, rules[0]["status"].as_str()), (1, Some("unmatched")));
+    assert_eq!((status, rules[0]["verdict"].as_str()), (1, Some("unmatched")));
     assert_eq!(command(&["rules", "test", "-"], "; nothing\n").status, 1);
     assert_eq!(command(&["rules", "test", "--rule", "no-such-rule"], "").status, 1);
 }
@@ -100,7 +100,7 @@ fn rules_run_on_mlx_if_it_is_linked() {
     if cfg!(feature = "mlx") {
         let (status, rules) = test(rules, &["--on-mlx", "--count", "50"]);
         assert_eq!(
-            (status, &rules[0]["status"], &rules[1]["status"]),
+            (status, &rules[0]["verdict"], &rules[1]["verdict"]),
             (1, &"passed".into(), &"failed".into())
         );
     } else {
@@ -117,6 +117,9 @@ fn the_list_has_equations_and_functions() {
     ));
     let functions = command(&["rules", "list", "--functions"], "").stdout;
     assert!(functions.contains("(compose outer inner) -> a window\n    The window of"));
+
+    let json = command(&["rules", "list", "--rule", "get-of-get", "--format", "json"], "").stdout;
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["rules"][0]["name"], "get-of-get");
 }
 
 #[test]
@@ -163,6 +166,29 @@ fn a_users_rule_replaces_the_shipped_one_of_its_name() {
     rules.load(for_integers).unwrap();
     let error = rules.load(for_integers).unwrap_err();
     assert_eq!(error.message(), "there is already a rule named `negative-of-negative`");
+}
+
+#[test]
+fn a_test_with_no_answer_stays_so_under_not() {
+    let program = "(input x float32 (4)) (output (pad (sin x) :width 1 :value 0.5))";
+    let fires = |guard: &str| {
+        let left = "(pad (sin ?x) :width ?p :value ?k)";
+        let rule = format!("(rule r {left} => (pad ?x :width ?p :value ?k) :if {guard})");
+        !optimized(&rule, program).contains("sin")
+    };
+    let unanswered = "(equal (as-integer ?k) 1)";
+    assert!(!fires(&format!("(not (and {unanswered}))")));
+    assert!(!fires(&format!("(not (or false {unanswered}))")));
+    assert!(fires(&format!("(not (and false {unanswered}))")));
+    assert!(fires(&format!("(or true {unanswered})")));
+}
+
+#[test]
+fn a_rule_in_rust_can_be_tested_but_not_loaded() {
+    let file = include_str!("../../rules/rows.sexp");
+    assert_eq!(test(file, &["--count", "5"]).0, 0);
+    let error = Rules::default().load(file).unwrap_err();
+    assert_eq!(error.message(), "`rust-rule` is only for the shipped rules");
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn show(tensor: &Tensor) -> String {
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) => (value as f32).to_string(),
         Scalar::Complex(re, im) => format!("{re}{im:+}j"),
+        other => other.to_string(),
     };
     let elements: Vec<String> = tensor.elements().map(element).collect();
     format!("{} {:?} {}", tensor.dtype(), tensor.shape(), elements.join(" ")).trim().into()
@@ -57,6 +58,30 @@ fn output(expression: &str) -> Program {
 fn an_input_length_may_be_a_minimum() {
     let text = "(input x float32 (n))\n(input y float32 ((min 1 n)))\n(output y)\n";
     assert_eq!(Program::parse(text).unwrap().to_string(), text);
+}
+
+#[test]
+fn a_program_with_no_outputs_reads_back() {
+    let program = Builder::new().finish(&[]).unwrap();
+    assert_eq!(reread(&program).to_string(), "(output :none true)\n");
+}
+
+#[test]
+fn a_scatter_at_one_position_gains_no_promise_in_print() {
+    let program = output(r#"(scatter_set x (get x "0") (get i "1") :axis 0)"#);
+    assert!(!reread(&program).to_string().contains(":unique"));
+}
+
+#[test]
+fn a_row_wise_call_requires_the_rows_of_its_operand() {
+    let mut b = Builder::new();
+    let [from, to] = ["n", "m"].map(|rows| Type::new(DType::Float32, [Dim::named(rows), 3.into()]));
+    let x = b.input("x", from).unwrap();
+    b.input("y", to.clone()).unwrap();
+    let results = b.opaque(Opaque::host("f", vec![to]).row_wise(1), &[x]).unwrap();
+    let zeros = |rows| Tensor::new(DType::Float32, &[rows, 3], vec![0; rows * 3]).unwrap();
+    let error = b.finish(&results).unwrap().interpret(&[zeros(1), zeros(2)]).unwrap_err();
+    assert!(error.message().contains("`opaque` needs"), "{error}");
 }
 
 #[test]
@@ -142,8 +167,8 @@ fn opaque_calls_read_back() -> restride::Result<()> {
     let ty = Type::new(DType::Float32, [Dim::named("n")]);
     let x = b.input("x", ty.clone())?;
     let tuple = vec![Literal::Dim(Dim::named("n") + 1), Literal::DType(DType::Int8), Literal::None];
-    let keywords = vec![("eps".into(), Literal::Scalar(1e-5.into()))];
-    let positional = vec![Literal::List(tuple), Literal::Text("a \"%\"\\\n\0".into())];
+    let keywords = vec![("eps".into(), Literal::Number(1e-5.into()))];
+    let positional = vec![Literal::Tuple(tuple), Literal::Text("a \"%\"\\\n\0".into())];
     let call = Opaque::mlx("fast.rms_norm", positional, keywords, vec![ty.clone()])?;
     let normed = b.opaque(call, &[x])?;
     let pair = b.opaque(Opaque::host("two (parts)", vec![ty.clone(), ty]), &normed)?;

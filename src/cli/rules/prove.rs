@@ -2,16 +2,15 @@
 
 use std::fmt::Write;
 
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::{Format, Selection};
-use crate::check::in_parallel;
-use crate::check::prove::{Coverage, DEFAULT_RANK, Model, Verdict, prove, z3_version};
 use crate::cli::failure::{Failure, Outcome};
-use crate::cli::output;
+use crate::cli::{output, progress};
 use crate::error::Result;
+use crate::parallel::in_parallel;
 use crate::rules::{Body, Rule};
+use crate::verify::prove::{Coverage, DEFAULT_RANK, Model, Verdict, prove, z3_version};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -33,13 +32,13 @@ pub(super) fn run(args: &Args) -> Outcome {
     let loaded = args.selection.load()?;
     let rules = args.selection.among(&loaded)?;
     let version = z3_version()?;
-    let progress = ProgressBar::new(rules.len() as u64);
+    let bar = progress::bar(rules.len() as u64);
     let verdicts = in_parallel(&rules, |rule| {
         let verdict = prove(rule, args.rank.into());
-        progress.inc(1);
+        bar.inc(1);
         verdict
     });
-    progress.finish_and_clear();
+    bar.finish_and_clear();
     let verdicts: Vec<Verdict> = verdicts.into_iter().collect::<Result<_>>()?;
     let report = Report { results: rules.into_iter().zip(verdicts).collect(), version };
     output::print(match args.selection.format {
@@ -100,7 +99,7 @@ impl Report<'_> {
 
     fn json(&self) -> serde_json::Value {
         let entry = |(rule, verdict): &(&Rule, Verdict)| {
-            let mut entry = json!({"name": rule.name, "verdict": label(verdict)});
+            let mut entry = json!({"name": rule.name, "verdict": label(verdict).replace(' ', "_")});
             match verdict {
                 Verdict::Proved(coverage) => {
                     entry["rank"] = json!(coverage.rank);
@@ -112,8 +111,8 @@ impl Report<'_> {
                 }
                 Verdict::TestedOnly(reason) => entry["reason"] = json!(reason),
                 Verdict::Refuted(found) => {
-                    entry["counterexample"] = json!(found.program);
-                    entry["difference"] = json!(found.difference);
+                    entry["counterexample"] =
+                        json!({"cause": found.difference, "program": found.program});
                 }
             }
             entry

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{attributes::Given, integer::integer, literal};
 use crate::error::{Result, bail, ensure};
 use crate::ir::{Callee, Literal, Op, Opaque, Type};
@@ -42,11 +44,16 @@ fn call(given: &Given, operands: usize, depth: usize) -> Result<Opaque> {
                 return Err(of.expected("the attributes of a call"));
             };
             let inner = Given::new(of, "opaque", &pairs, ATTRIBUTES, given.scope)?;
+            if let Some(result) = inner.find("result") {
+                return Err(result.error("a pullback is of the whole call, not of one `:result`"));
+            }
             let primals = operands.checked_sub(list(inner.need("results")?)?.len());
             let wrt = each(Some(given.need("wrt")?), |item| given.position(item))?;
             let Some(primals) = primals.filter(|&count| wrt.iter().all(|&at| at < count)) else {
                 bail!("a pullback takes the call's operands, then a cotangent for each result");
             };
+            let repeats = wrt.iter().collect::<FxHashSet<_>>().len() < wrt.len();
+            ensure!(!repeats, "`:wrt` names an operand twice");
             ensure!(wrt.len() == results.len(), "a pullback has one result for each of `:wrt`");
             let of = Arc::new(call(&inner, primals, depth + 1)?);
             Ok(Opaque::new(Callee::Pullback { of, wrt }, results))
@@ -70,7 +77,7 @@ fn argument(syntax: &Syntax, given: &Given, depth: usize) -> Result<Literal> {
     ensure!(depth <= MAX_DEPTH, "the tuples are above the limit of {MAX_DEPTH} levels");
     let parts = match &syntax.kind {
         Kind::Atom(word) if word == "None" => return Ok(Literal::None),
-        Kind::Atom(_) => return literal::number(syntax, given.scope).map(Literal::Scalar),
+        Kind::Atom(_) => return literal::number(syntax, given.scope).map(Literal::Number),
         Kind::Text(content) => return Ok(Literal::Text(content.clone())),
         Kind::List(items) => items.split_first().map(|(head, rest)| (head.atom(), rest)),
     };
@@ -79,7 +86,7 @@ fn argument(syntax: &Syntax, given: &Given, depth: usize) -> Result<Literal> {
         Some((Some("dtype"), [name])) => literal::dtype(name).map(Literal::DType),
         Some((Some("tuple"), items)) => {
             let items = items.iter().map(|item| argument(item, given, depth + 1));
-            items.collect::<Result<_>>().map(Literal::List)
+            items.collect::<Result<_>>().map(Literal::Tuple)
         }
         _ => Err(syntax.expected("`(int ...)`, `(dtype ...)` or `(tuple ...)`")),
     }
