@@ -111,7 +111,7 @@ def _reduce(site: Site, x: Value) -> Value | None:
 def _scan(site: Site, x: Value) -> Value | None:
     kind, axis, reverse, inclusive = site.arguments
     is_sum = ("max", "min", "sum", "prod", "logaddexp")[kind] == "sum"
-    return site.builder.cumsum(x, axis, reverse) if is_sum and inclusive else None
+    return site.builder.cumsum(x, axis, reverse=reverse) if is_sum and inclusive else None
 
 
 def _arange(site: Site) -> Value | None:

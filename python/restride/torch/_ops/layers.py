@@ -48,15 +48,15 @@ def softmax(cx: Context, x: Value, axis: int, _half_to_float: bool) -> Value:
 @lowers("_safe_softmax")
 def safe_softmax(cx: Context, x: Value, axis: int) -> Value:
     x = cx.ranked(cx.cast(x))
-    is_masked = cx.b.binary("==", cx.b.max(x, axis, True), -math.inf)
+    is_masked = cx.b.binary("==", cx.b.max(x, axis, keepdims=True), -math.inf)
     return cx.b.where(is_masked, 0, _softmax(cx, x, axis))
 
 
 @lowers("_log_softmax")
 def log_softmax(cx: Context, x: Value, axis: int, _half_to_float: bool) -> Value:
     b, x = cx.b, cx.ranked(cx.cast(x, cx.wide))
-    shifted = x - b.max(x, axis, True)
-    return shifted - b.unary("log", b.sum(b.unary("exp", shifted), axis, True))
+    shifted = x - b.max(x, axis, keepdims=True)
+    return shifted - b.unary("log", b.sum(b.unary("exp", shifted), axis, keepdims=True))
 
 
 def _rows(cx: Context, x: Value, rank: int) -> Value:
@@ -84,8 +84,8 @@ def layer_norm(
     weight = b.full(width, 1, x.dtype) if weight is None else b.reshape(weight, width)
     bias = b.full(width, 0, x.dtype) if bias is None else b.reshape(bias, width)
     wide = cx.cast(rows, cx.wide)
-    mean = b.mean(wide, -1, True)
-    scale = b.unary("rsqrt", b.mean(b.unary("square", wide - mean), -1, True) + eps)
+    mean = b.mean(wide, -1, keepdims=True)
+    scale = b.unary("rsqrt", b.mean(b.unary("square", wide - mean), -1, keepdims=True) + eps)
     if _is_fusable(x, weight, bias):
         result = cx.call("fast.layer_norm", rows, weight, bias, row_axes=rows.ndim - 1, eps=eps)
     else:
@@ -106,7 +106,7 @@ def rms_norm(
         result = cx.call("fast.rms_norm", rows, weight, row_axes=rows.ndim - 1, eps=eps)
         return b.reshape(result, x.shape)
     wide = cx.cast(rows, cx.wide)
-    scale = b.unary("rsqrt", b.mean(b.unary("square", wide), -1, True) + eps)
+    scale = b.unary("rsqrt", b.mean(b.unary("square", wide), -1, keepdims=True) + eps)
     return b.reshape(wide * scale * weight, x.shape)
 
 
@@ -188,7 +188,9 @@ def attention(
         return result
     # A query that may see no key gives zeros.
     mask = cx.ranked(mask)
-    sees = b.max(mask if mask.dtype == "bool" else b.binary("!=", mask, -math.inf), -1, True)
+    sees = b.max(
+        mask if mask.dtype == "bool" else b.binary("!=", mask, -math.inf), -1, keepdims=True
+    )
     return b.where(cx.fit(sees, result.shape), result, 0)
 
 
@@ -233,7 +235,7 @@ def flash_attention_backward(
     scores = _scores(cx, query, key, attn_mask, causal, scale)
     weights = b.unary("exp", scores - cx.fit(log_totals[..., None], scores.shape))
     of_weights = matmul(cx, grad, _swapped(cx, _for_each_head(cx, value, query)))
-    centred = b.reshape(of_weights - b.sum(grad * result, -1, True), scores.shape)
+    centred = b.reshape(of_weights - b.sum(grad * result, -1, keepdims=True), scores.shape)
     of_scores = weights * centred * _scale(cx, query, scale)
 
     def summed_over_group(x: Value) -> Value:

@@ -18,29 +18,29 @@ def _axes(x: Value, axes: Axes) -> list[int]:
 
 @lowers("sum", "sum.dim_IntList")
 def sum_(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
-    return cx.b.sum(cx.cast(cx.cast(x), cx.wide), _axes(x, axes), keepdim)
+    return cx.b.sum(cx.cast(cx.cast(x), cx.wide), _axes(x, axes), keepdims=keepdim)
 
 
 @lowers("mean", "mean.dim")
 def mean(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
-    return cx.b.mean(cx.cast(x, cx.wide), _axes(x, axes), keepdim)
+    return cx.b.mean(cx.cast(x, cx.wide), _axes(x, axes), keepdims=keepdim)
 
 
 @lowers("max", "amax")
 def amax(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
-    return cx.b.max(x, _axes(x, axes), keepdim)
+    return cx.b.max(x, _axes(x, axes), keepdims=keepdim)
 
 
 @lowers("min", "amin")
 def amin(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
-    return cx.b.min(x, _axes(x, axes), keepdim)
+    return cx.b.min(x, _axes(x, axes), keepdims=keepdim)
 
 
 @lowers("any", "any.dim", "any.dims")
 def any_(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
     # Here alone, an empty list means no axis. Unlike `max`, a sum takes an empty one.
     chosen = [] if axes == [] else _axes(x, axes)
-    return cx.b.sum(cx.cast(x, "bool"), chosen, keepdim) > 0
+    return cx.b.sum(cx.cast(x, "bool"), chosen, keepdims=keepdim) > 0
 
 
 @lowers("prod", "prod.dim_int")
@@ -57,10 +57,10 @@ def var_mean(
     cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim: bool
 ) -> list[Value]:
     b, x, axes = cx.b, cx.cast(x, cx.wide), _axes(x, axes)
-    centre = b.mean(x, axes, True)
+    centre = b.mean(x, axes, keepdims=True)
     count = cx.cast(product(x.shape[axis] for axis in axes), cx.wide)
     freedom = b.binary("maximum", count - (1 if correction is None else correction), 0)
-    variance = b.sum(b.unary("square", x - centre), axes, keepdim) / freedom
+    variance = b.sum(b.unary("square", x - centre), axes, keepdims=keepdim) / freedom
     return [variance, centre if keepdim else b.squeeze(centre, axes)]
 
 
@@ -88,7 +88,7 @@ def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim:
     position = first(f"arg{extreme}", x)
     if is_float(x.dtype):  # MLX skips NaN before 0.32.3
         is_nan = b.binary("!=", x, x)
-        position = b.where(b.max(is_nan, axis, True), first("argmax", is_nan), position)
+        position = b.where(b.max(is_nan, axis, keepdims=True), first("argmax", is_nan), position)
     return position if keepdim else b.squeeze(position, axis)
 
 
