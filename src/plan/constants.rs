@@ -9,14 +9,14 @@
 //!   shows where it starts, and the extra op, which the kernel's compiler folds away, sets the
 //!   kernel apart from those of other programs. A call pays only where `mx.compile`'s limit on
 //!   depth leaves that op outside the kernel.
-//! - Hidden behind `mx.contiguous`, so that the kernel reads it from memory. A call pays for one op.
+//! - Hidden, so that the kernel reads it from memory. A call pays for one or two ops.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::fusion::Fusion;
-use super::{Call, Plan, Step, StepId};
-use crate::ir::{Binary, DType, Mode, Scalar, Unary};
+use super::{Bounds, Call, Plan, Step, StepId};
+use crate::ir::{Axes, Binary, DType, Dim, Mode, Scalar, Tensor, Type, Unary};
 use crate::target::{Hazard, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,6 +26,9 @@ enum Form {
 }
 
 const RUN_TOGETHER: &str = "const_digits_run_together";
+
+/// CUDA keeps arrays of up to this many bytes in the host's memory, where each read is slow.
+const SMALL_BYTES: usize = 8;
 
 /// Whether no part of the text is a constant's text, as with `-7` and `0.5`, and unlike `34`.
 fn is_short(value: Scalar) -> bool {
@@ -62,11 +65,7 @@ pub(super) fn protect(plan: &mut Plan) {
         let constant = plan.steps[user].operands[position];
         let protected = *made.entry((constant, form)).or_insert_with(|| match form {
             Form::Marked => mark(plan, constant, user),
-            Form::Hidden(hazard) => plan.wrap(
-                constant,
-                Call::Contiguous { allow_col_major: false },
-                Hazard::named(hazard),
-            ),
+            Form::Hidden(hazard) => hide(plan, constant, user, Hazard::named(hazard)),
         });
         plan.steps[user].operands[position] = protected;
     }
@@ -143,4 +142,28 @@ fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
     };
     plan.steps[marker].on_cpu = plan.steps[user].on_cpu;
     marker
+}
+
+fn hide(plan: &mut Plan, constant: StepId, user: StepId, hazard: &'static Hazard) -> StepId {
+    let Step { call, ty, .. } = plan.steps[constant].clone();
+    let on_cuda = plan.target.includes_cuda() && !plan.steps[user].on_cpu;
+    let value = match call {
+        Call::Scalar(value) if on_cuda && ty.dtype.bytes() < SMALL_BYTES => value,
+        _ => return plan.wrap(constant, Call::Contiguous { allow_col_major: false }, hazard),
+    };
+    // The first of a few copies, which together are large enough to move to the device.
+    let count = SMALL_BYTES / ty.dtype.bytes() + 1;
+    let copies = Tensor::from_words(ty.dtype, vec![count], vec![value.to_word(); count]);
+    let table = Step {
+        ty: copies.ty(),
+        call: Call::Constant(copies.into()),
+        ..plan.steps[constant].clone()
+    };
+    plan.steps.push(table);
+    let first = Bounds { start: None, stop: Some(Dim::ONE), step: Dim::ONE };
+    let first = plan.append(plan.steps.len() - 1, Call::Slice([first].into()));
+    let hidden = plan.wrap(first, Call::Squeeze(Axes::one(0)), hazard);
+    plan.steps[first].ty = Type::new(ty.dtype, [1]);
+    plan.steps[hidden].ty = ty;
+    hidden
 }

@@ -117,6 +117,17 @@ fn the_audit_finds_constants_that_a_kernel_would_garble() {
 }
 
 #[test]
+fn a_hidden_constant_is_too_large_for_the_host_memory_of_cuda() {
+    let python = |device| crate::emit::python(&plan("(* x -0.0)", &target("0.32.5", device)));
+    assert!(
+        python("cuda").contains("mx.array([-0.0, -0.0, -0.0], mx.float32)"),
+        "{}",
+        python("cuda")
+    );
+    assert!(python("cpu").contains("mx.contiguous(mx.array(-0.0, mx.float32))"));
+}
+
+#[test]
 fn sound_constants_stay_in_the_kernel() {
     for outputs in ["(+ (* x 0.5) -7)", "(/ x 1000)", "(* x 23) (+ z 0.125)"] {
         assert_eq!(avoided(&plan(outputs, &Target::default().device(Device::Cpu))), [""; 0]);

@@ -82,6 +82,10 @@ impl Target {
         self.device != Some(Device::Cpu)
     }
 
+    pub(crate) fn includes_cuda(&self) -> bool {
+        self.device.is_none_or(|device| device.overlaps(Device::Cuda))
+    }
+
     /// The target on which ops of this dtype run: a GPU leaves float64 to the CPU.
     pub(crate) fn running(&self, dtype: DType) -> Target {
         let target = self.clone();
