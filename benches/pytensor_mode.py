@@ -3,8 +3,9 @@
     scripts/build-python
     PYTHONPATH=python .venvs/pytensor/bin/python benches/pytensor_mode.py [NAME ...]
 
-The two run in turns, and each figure is a median. Results are first compared with those of
-PyTensor's Python back end, or for the PyMC models its default one.
+The two run in turns, and each figure is a median. A turn is one call, which finds the caches as the
+other mode left them, or a run of calls, as in a sampler's loop. Results are first compared with
+those of PyTensor's Python back end, or for the PyMC models its default one.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +22,11 @@ import mlx.core as mx
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+import timing
 
-import restride.pytensor
+import restride.pytensor  # noqa: F401 (it registers the mode)
+
+RUN = 20
 
 Call = Callable[[], list[Any]]
 Case = Callable[[str | None], Call]
@@ -100,44 +105,54 @@ def cases() -> dict[str, Case]:
     for name, (build, arguments) in programs.items():
         found[name] = partial(program, build, arguments, False)
         found[f"{name}_grad"] = partial(program, build, arguments, True)
+    if find_spec("pymc") is None:
+        return found
     models = runpy.run_path(str(Path(__file__).parents[1] / "tests/pytensor_mode/pymc_models.py"))
     return found | {build.__name__: partial(model, models, build) for build in models["MODELS"]}
 
 
-def seconds(call: Call) -> tuple[float, float]:
-    """The time on the clock, and this process's CPU time, which other processes disturb less."""
-    clock, cpu = time.perf_counter(), time.process_time()
+def seconds(call: Call) -> float:
+    start = time.perf_counter()
     mx.eval(call())
-    return time.perf_counter() - clock, time.process_time() - cpu
+    return time.perf_counter() - start
 
 
-def measure(case: Case, turns: int) -> np.ndarray:
-    """The median times of a call in the stock mode and in this one."""
+def medians(calls: list[Call], turns: int, run: int) -> np.ndarray:
+    times = [[[seconds(call) for _ in range(run)] for call in calls] for _ in range(turns + 1)]
+    return np.median(times[1:], axis=(0, 2))
+
+
+def checked(case: Case) -> list[Call]:
+    """The calls in the stock mode and in this one."""
     expected, calls = case(None)(), [case("MLX"), case("RESTRIDE")]
     for result, wanted in zip(calls[1](), expected, strict=True):
         tolerance = 1e-4 if result.dtype == mx.float32 else 1e-10
         scale = np.abs(wanted).max()
         np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance * scale)
-    times = [[seconds(call) for call in calls] for _ in range(turns + 3)][3:]
-    return np.median(times, axis=0)
+    return calls
 
 
 def main() -> None:
     known = cases()
     parser = argparse.ArgumentParser(description="Times the RESTRIDE mode beside the MLX mode.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
-    parser.add_argument("--turns", type=int, default=101)
+    parser.add_argument("--turns", type=int, default=301)
+    parser.add_argument("--device", choices=["cpu", "gpu"], help="by default, MLX's own choice")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
     warnings.simplefilter("ignore", UserWarning)
-    print(f"{restride.current_target()}, PyTensor {pytensor.__version__}\n")
-    print("| Case | Stock, µs | restride, µs | Speed-up | In CPU time |\n|---|--:|--:|--:|--:|")
+    timing.use_device(options.device)
+    print(f"{timing.setting()}, PyTensor {pytensor.__version__}\n")
+    print(f"| Case | Stock, µs | restride, µs | Speed-up | In runs of {RUN} |")
+    print("|---|--:|--:|--:|--:|")
     for name in options.names or known:
-        stock, ours = measure(known[name], options.turns)
-        times = f"{stock[0] * 1e6:.0f} | {ours[0] * 1e6:.0f}"
-        print(f"| {name} | {times} | {stock[0] / ours[0]:.2f} | {stock[1] / ours[1]:.2f} |")
+        calls = checked(known[name])
+        stock, ours = medians(calls, options.turns, 1)
+        in_runs = np.divide(*medians(calls, max(options.turns // 5, 1), RUN))
+        times = f"{stock * 1e6:.0f} | {ours * 1e6:.0f}"
+        print(f"| {name} | {times} | {stock / ours:.2f} | {in_runs:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

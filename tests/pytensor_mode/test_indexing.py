@@ -128,10 +128,23 @@ def test_an_unrolled_recurrence_and_its_gradient(shape):
     check(lambda x: recurrence(x[::-1], 0.9)[-1], (floats(*shape),), gradient=True)
 
 
-def test_a_recurrence_takes_one_split_and_its_gradient_one_scan():
-    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, 3),), gradient=True))
+@pytest.mark.parametrize(("width", "programs"), [(3, 2), (1000, 1)])
+def test_a_recurrence_takes_one_split_and_its_gradient_one_scan(width, programs):
+    found = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), gradient=True))
+    source = "".join(found)
     assert (source.count('HOST["rows'), source.count('HOST["Cumprod')) == (1, 1)
     assert source.count("mx.square") < 4
+    # Narrow states are the outputs of a program of their own, so that MLX fuses the steps.
+    assert len(found) == programs
+
+
+def test_stacked_states_and_their_gradient():
+    check(lambda x: pt.stack(recurrence(x, 0.9)), (floats(10, 3),), gradient=True)
+
+
+def test_zeros_wait_for_the_part_of_the_graph_that_uses_them():
+    function = check(lambda x: pt.zeros_like(x)[:2].inc(pt.sort(x[x > 0])[:2]), (floats(9),))
+    assert sources(function)[1].count("mx.float64, (9,))") == 1  # x is the one such argument
 
 
 def test_nested_products_that_feed_their_own_factors():

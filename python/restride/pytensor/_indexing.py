@@ -1,5 +1,6 @@
 """The Subtensor and IncSubtensor family, basic and advanced."""
 
+import re
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -12,12 +13,15 @@ from pytensor.tensor.subtensor import (
     indices_from_subtensor,
 )
 
-from .. import Value
+from .. import Value, current_target
 from ._registry import translates
 from ._schedule import is_mask
 from ._shapes import stand_in
 from ._subscript import Subscript, bounds_of
 from ._trace import Trace
+
+# The hazard `split_of_flip`.
+_MISREADS_PIECES = [int(part) for part in re.findall(r"\d+", current_target()["mlx"])] < [0, 32, 4]
 
 
 def _items(node: Apply) -> tuple[Any, ...]:
@@ -51,8 +55,8 @@ def _read(trace: Trace, node: Apply) -> Value:
 
 def _unstack(x: mx.array) -> list[mx.array]:
     """Every row by a few primitives, where a subscript takes two for each."""
-    # Before MLX 0.32.4, the pieces of an array with a negative stride are read wrongly.
-    return _split(mx.contiguous(x).flatten(0, 1), x.shape[1])
+    flat = mx.contiguous(x) if _MISREADS_PIECES else x
+    return _split(flat.flatten(0, 1), x.shape[1])
 
 
 def _split(x: mx.array, length: int) -> list[mx.array]:

@@ -11,7 +11,7 @@ from pytensor.link.mlx.linker import MLXLinker
 from pytensor.tensor.random.type import RandomType
 
 from . import _arithmetic, _indexing, _shapes, _stock  # noqa: F401 (they register translations)
-from ._path import Path, Slots
+from ._path import Path
 from ._registry import translation_of
 from ._rewrites import prepared
 from ._schedule import Schedule
@@ -19,6 +19,8 @@ from ._trace import Trace
 
 # Shapes that depend on data could otherwise fill the memory with programs.
 _MAX_TRACES = 1024
+
+_CPU = mx.Device(mx.cpu)
 
 
 class RestrideLinker(MLXLinker):
@@ -43,7 +45,7 @@ class Runner:
 
     def __init__(self, graph: FunctionGraph, use_compile: bool) -> None:
         self.schedule = Schedule(graph)
-        self.inputs, self.outputs = graph.inputs, range(len(graph.outputs))
+        self.inputs = graph.inputs
         self.use_compile = use_compile
         self.stock = {
             node: _stock.convert(node)
@@ -54,21 +56,24 @@ class Runner:
         self.traces = 0
 
     def __call__(self, *arguments: Any) -> Sequence[mx.array] | None:
-        shapes = [getattr(x, "shape", None) or np.shape(x) for x in arguments]
-        key = (mx.default_device().type, *shapes)
-        slots: Slots = dict(zip(self.inputs, arguments))  # noqa: B905 (a keyword is slow)
-        path = self.paths.get(key)
-        if path is None or not path.replay(slots):
-            slots = dict(zip(self.inputs, arguments, strict=True))
-            self._trace(key, slots)
-        return [slots[position] for position in self.outputs] or None
+        try:
+            key = (mx.default_device() == _CPU, *[x.shape for x in arguments])
+        except AttributeError:
+            key = (mx.default_device() == _CPU, *map(np.shape, arguments))
+        path, values = self.paths.get(key), arguments
+        if path is None:
+            return self._trace(key, arguments) or None
+        while path is not None:
+            path, values = path.run(*values)
+        return (self._trace(key, arguments) if values is None else values) or None
 
-    def _trace(self, key: tuple[Any, ...], slots: Slots) -> None:
+    def _trace(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> list[mx.array]:
         if self.traces == _MAX_TRACES:
             self.paths.clear()
             self.traces = 0
         self.traces += 1
-        trace = Trace(self.schedule, self.paths.setdefault(key, Path()), slots, self.use_compile)
+        stored = dict(zip(self.inputs, arguments, strict=True))
+        trace = Trace(self.schedule, self.paths.setdefault(key, Path()), stored, self.use_compile)
         for node in trace.device_nodes():
             translation = translation_of(node)
             if translation is None:
@@ -76,7 +81,7 @@ class Runner:
             else:
                 trace.fetch(translation.sizes(node))
                 trace.define(node, translation.translate(trace, node))
-        trace.finish()
+        return trace.finish()
 
 
 def sources(function: Function) -> list[str]:
@@ -85,4 +90,4 @@ def sources(function: Function) -> list[str]:
     if not isinstance(runner, Runner):
         raise ValueError('the function was not compiled with mode="RESTRIDE"')
     steps = (step for path in runner.paths.values() for step in path.all_steps())
-    return [step.source for step in steps if hasattr(step, "source")]
+    return [step.source for step in steps if step.source]

@@ -31,12 +31,11 @@ def most_shared_first(
     graph: FunctionGraph, node: Apply, position: Mapping[Apply, int]
 ) -> list[Variable]:
     """The terms of a sum or a product, in an order that starts as its neighbours' orders do."""
+    return sorted(node.inputs, key=lambda x: (-_uses(graph, node, x), position.get(x.owner, -1)))
 
-    def rank(x: Variable) -> tuple[int, int]:
-        uses = sum(_op(client) is _op(node) for client, _ in graph.clients[x])
-        return -uses, position.get(x.owner, -1)
 
-    return sorted(node.inputs, key=rank)
+def _uses(graph: FunctionGraph, node: Apply, x: Variable) -> int:
+    return sum(_op(client) is _op(node) for client, _ in graph.clients[x])
 
 
 def scan_products(graph: FunctionGraph) -> None:
@@ -48,16 +47,19 @@ def scan_products(graph: FunctionGraph) -> None:
         return
     like = longest.outputs[0].type
     factors = [x for x in most_shared_first(graph, longest, position) if x.type == like]
+    # Where the order is free, the odd factors go first, so that those of one kind stay together.
+    kinds = Counter(x.owner and x.owner.op for x in factors)
+    factors.sort(key=lambda x: (-_uses(graph, longest, x), kinds[x.owner and x.owner.op]))
     # A product from which a factor is computed cannot wait for the scan.
     upstream = set(ancestors(factors))
     found = (_as_run(node, factors) for node in products if node.outputs[0].type == like)
-    runs = sorted(
-        (run for run in found if run and run.product not in upstream), key=lambda run: run.length
-    )
+    runs = [run for run in found if run and run.product not in upstream]
+    # The first step of a loop has the longest product, so this is the order of the gradient's rows.
+    runs = sorted(runs, key=lambda run: run.length)[::-1]
     if len({run.length for run in runs}) < _MIN_RUN or like.dtype not in float_dtypes:
         return
 
-    rows = pt.cumprod(_stacked(graph, factors[: runs[-1].length]), axis=0)
+    rows = pt.cumprod(_stacked(graph, factors[: runs[0].length]), axis=0)
     scales = np.array([run.scale for run in runs], like.dtype).reshape(-1, *[1] * like.ndim)
     rows = rows[[run.length - 1 for run in runs]] * scales
     graph.replace_all([(run.product, rows[k]) for k, run in enumerate(runs)])

@@ -1,6 +1,7 @@
 """A stretch of the graph that runs as one restride program."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -8,7 +9,7 @@ import numpy as np
 from pytensor.link.mlx.dispatch.basic import convert_dtype_to_mlx, mlx_typify
 
 from .. import Builder, Value, current_target, load, optimize
-from ._path import Slots, Step
+from ._path import Fixed, Key, Step
 
 # Larger constants are arguments, so that the program's text stays small. The optimizer learns
 # more from integers, which may be indices, than from floats.
@@ -21,9 +22,14 @@ def device_dtype(dtype: str) -> str:
     return str(convert_dtype_to_mlx(dtype)).removeprefix("mlx.core.")
 
 
+def mlx_dtype(name: str) -> mx.Dtype:
+    return getattr(mx, "bool_" if name == "bool" else name)
+
+
 def upload(array: Any, dtype: mx.Dtype | None = None) -> mx.array:
     if type(array) is np.ndarray and dtype is not None and array.flags.c_contiguous:
-        return mx.array(array, dtype)
+        # MLX takes a buffer faster than an array.
+        return mx.array(array.data, dtype)  # type: ignore[arg-type]
     if isinstance(array, mx.array):
         return array if dtype is None or array.dtype == dtype else array.astype(dtype)
     if dtype is None:
@@ -38,14 +44,13 @@ class Region:
         self.builder = Builder()
         self.rows: dict[Value, list[Value]] = {}
         """The arrays that have been split into their rows."""
-        self._arguments: list[tuple[Hashable, mx.Dtype]] = []
-        self._constants: Slots = {}
+        self._arguments: list[Key | Fixed] = []
         self._checks: list[tuple[Value, type[Exception], str]] = []
         self._host: dict[str, Callable[..., Any]] = {}
 
-    def argument(self, slot: Hashable, dtype: str, shape: tuple[int, ...]) -> Value:
-        """An input that each call takes from a slot."""
-        self._arguments.append((slot, getattr(mx, "bool_" if dtype == "bool" else dtype)))
+    def argument(self, source: Key | Fixed, dtype: str, shape: tuple[int, ...]) -> Value:
+        """An input, for an MLX array of this dtype and shape."""
+        self._arguments.append(source)
         return self.builder.input(f"in{len(self._arguments) - 1}", dtype, shape)
 
     def constant(self, array: np.ndarray) -> Value:
@@ -56,9 +61,7 @@ class Region:
         bits = np.ascontiguousarray(array).view(np.uint8).reshape(array.size, -1)
         if (bits == bits[0]).all():
             return self.builder.full(array.shape, array.flat[0], dtype)
-        slot = object()
-        self._constants[slot] = upload(array)
-        return self.argument(slot, dtype, array.shape)
+        return self.argument(Fixed(upload(array, mlx_dtype(dtype))), dtype, array.shape)
 
     def call(
         self, name: str, function: Callable[..., Any], operands: list[Value], results: list[Any]
@@ -75,23 +78,23 @@ class Region:
     def is_idle(self) -> bool:
         return not self._checks
 
-    def step(self, results: Mapping[Hashable, Value], use_compile: bool) -> Step:
-        """Optimizes the program that puts these values in their slots."""
+    def step(self, results: Mapping[Key, Value], use_compile: bool) -> Step:
+        """Optimizes the program that computes these values."""
         program = self.builder.finish([*results.values(), *(check[0] for check in self._checks)])
         module = load(optimize(program, **current_target()), self._host)
-        function = module.main if use_compile else module.traced
-        arguments, constants, targets = self._arguments, self._constants, list(results)
-        failures = [check[1:] for check in self._checks]
+        function = mx.compile(module.traced) if use_compile else module.traced
+        if self._checks:
+            function = partial(_checked, function, [check[1:] for check in self._checks])
+        return Step(function, self._arguments, list(results), module.source)
 
-        def run(slots: Slots) -> None:
-            slots |= constants
-            arrays = function(*[upload(slots[slot], dtype) for slot, dtype in arguments])
-            if failures:
-                mx.eval(arrays)
-                for holds, (error, message) in zip(arrays[len(targets) :], failures, strict=True):
-                    if not holds.item():
-                        raise error(message)
-            slots.update(zip(targets, arrays))  # noqa: B905 (a keyword is slow)
 
-        run.source = module.source  # type: ignore[attr-defined]
-        return run
+def _checked(
+    function: Callable[..., Any], failures: list[tuple[type[Exception], str]], *arguments: mx.array
+) -> Any:
+    """Calls a program whose last results tell whether its checks hold."""
+    arrays = function(*arguments)
+    mx.eval(arrays)
+    for holds, (error, message) in zip(arrays[-len(failures) :], failures, strict=True):
+        if not holds.item():
+            raise error(message)
+    return arrays[: -len(failures)]

@@ -5,8 +5,9 @@ from collections import defaultdict
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.scalar.basic import ScalarOp
-from pytensor.tensor.basic import Nonzero
-from pytensor.tensor.elemwise import CAReduce, Elemwise
+from pytensor.tensor.basic import Join, Nonzero
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.shape import Shape, Shape_i
 from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, Subtensor
 from pytensor.tensor.type import discrete_dtypes
 
@@ -36,7 +37,9 @@ class Schedule:
 
     def __init__(self, graph: FunctionGraph) -> None:
         self.graph = graph
-        self.nodes = _by_stage(graph.toposort())
+        self.state_readers = _state_readers(graph)
+        """The nodes by which the states of an unrolled loop are stacked."""
+        self.nodes = _by_stage(graph.toposort(), self.state_readers)
         self.position = {node: position for position, node in enumerate(self.nodes)}
         self.last_use = {x: self.position[node] for node in self.nodes for x in node.inputs}
         self.last_use.update(dict.fromkeys(graph.outputs, len(self.nodes)))
@@ -46,16 +49,36 @@ class Schedule:
         """For each array whose rows an unrolled loop reads one a step, those reads."""
 
 
-def _by_stage(nodes: list[Apply]) -> list[Apply]:
+def _by_stage(nodes: list[Apply], state_readers: set[Apply]) -> list[Apply]:
     """Puts off the nodes that split the graph, so that those at one depth share a split."""
+    splits = {node: node in state_readers or _counts_a_mask(node) for node in nodes}
     stage: dict[Apply | None, int] = {None: 0}
+    constants: set[Apply | None] = set()
     for node in nodes:
-        splits = isinstance(node.op, Nonzero) or (
-            isinstance(node.op, AdvancedSubtensor)
-            and any(is_mask(x) and not isinstance(x, Constant) for x in node.inputs[1:])
-        )
-        stage[node] = max((stage[x.owner] for x in node.inputs), default=0) + splits
-    return sorted(nodes, key=stage.__getitem__)
+        stage[node] = max((stage[x.owner] for x in node.inputs), default=0) + splits[node]
+        is_fixed = all(isinstance(x, Constant) or x.owner in constants for x in node.inputs)
+        if not splits[node] and (is_fixed or _measures_argument(node)):
+            constants.add(node)
+    # Zeros and the like wait for their first user: across a split they would be unknown arrays.
+    needed: dict[Apply | None, int] = {}
+    for node in reversed(nodes):
+        if node in constants:
+            stage[node] = needed.get(node, stage[node])
+        due = stage[node] - splits[node]
+        for x in node.inputs:
+            needed[x.owner] = min(needed.get(x.owner, due), due)
+    return sorted(nodes, key=lambda node: (stage[node], not splits[node]))
+
+
+def _measures_argument(node: Apply) -> bool:
+    return isinstance(node.op, Shape | Shape_i) and node.inputs[0].owner is None
+
+
+def _counts_a_mask(node: Apply) -> bool:
+    return isinstance(node.op, Nonzero) or (
+        isinstance(node.op, AdvancedSubtensor)
+        and any(is_mask(x) and not isinstance(x, Constant) for x in node.inputs[1:])
+    )
 
 
 def _bookkeeping(nodes: list[Apply]) -> set[Apply]:
@@ -91,3 +114,18 @@ def _stepped_rows(graph: FunctionGraph, nodes: list[Apply]) -> dict[Variable, se
         )
 
     return {x: rows for x, rows in reads.items() if len(set(map(first_use, rows))) >= _MIN_STEPS}
+
+
+def _state_readers(graph: FunctionGraph) -> set[Apply]:
+    def is_elemwise(node: Apply | None) -> bool:
+        return node is not None and isinstance(node.op, Elemwise)
+
+    def reads_state(node: Apply | None) -> bool:
+        if node is None or not isinstance(node.op, DimShuffle):
+            return False
+        [state] = node.inputs
+        return is_elemwise(state.owner) and any(is_elemwise(x) for x, _ in graph.clients[state])
+
+    joins = (node for node in graph.apply_nodes if isinstance(node.op, Join))
+    stacks = ({x.owner for x in join.inputs if reads_state(x.owner)} for join in joins)
+    return {node for readers in stacks if len(readers) >= _MIN_STEPS for node in readers}

@@ -10,8 +10,8 @@ from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.shape import Shape, Shape_i
 
-from ._path import Slots
-from ._region import upload
+from ._path import Step
+from ._region import mlx_dtype, upload
 from ._schedule import is_discrete
 from ._trace import Trace
 
@@ -73,8 +73,7 @@ def _result_types(function: Function, operands: list[Any]) -> list[Any]:
         results.extend((x.dtype, x.shape) for x in function(*arrays))
         return list(arrays)
 
-    dtypes = {"bool": mx.bool_}
-    zeros = [mx.zeros(shape, dtypes.get(name) or getattr(mx, name)) for name, shape in operands]
+    zeros = [mx.zeros(shape, mlx_dtype(name)) for name, shape in operands]
     if not zeros:
         probe()
         return results
@@ -84,9 +83,7 @@ def _result_types(function: Function, operands: list[Any]) -> list[Any]:
 
 
 def _run_alone(trace: Trace, node: Apply, function: Function, variables: list[Variable]) -> None:
-    read = trace.reader(variables)
+    def on_stored(*arrays: Any) -> list[mx.array]:
+        return function(*map(upload, arrays))
 
-    def step(slots: Slots) -> None:
-        slots.update(zip(node.outputs, function(*map(upload, read(slots))), strict=True))
-
-    trace.recorder.run(step)
+    trace.recorder.run(Step(on_stored, trace.arguments(variables), list(node.outputs)))

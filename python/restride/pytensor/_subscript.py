@@ -10,8 +10,9 @@ from pytensor.tensor.math import Argmax
 from pytensor.tensor.sort import ArgSortOp
 
 from .. import Value
+from ._path import Key, Step
 from ._schedule import is_mask
-from ._trace import Key, Trace
+from ._trace import Trace
 
 _ALL = slice(None)
 
@@ -72,8 +73,7 @@ class Subscript:
             return _as_slice(resolve(*map(trace.contents, bounds)))
         if any(end is None or trace.is_fixed(end) for end in parts[:2]):
             # With one end in place, a slice that moves has a new length anyway.
-            read = trace.reader(bounds)
-            return _as_slice(trace.recorder.ask(lambda slots: resolve(*read(slots))))
+            return _as_slice(trace.recorder.ask(Step(resolve, trace.arguments(bounds))))
 
         def positions(*values: Any) -> list[np.ndarray]:
             chosen = resolve(*values)

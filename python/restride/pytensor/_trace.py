@@ -3,13 +3,14 @@
 A variable is in one or more of three places:
 
 - *fixed*: a NumPy array that is the same in every call that takes this path;
-- *stored*: in the slots of each call, as an argument or as the result of an earlier step;
+- *stored*: kept by each call, as an argument or as the result of an earlier step;
 - *pending*: a value of the region under construction.
 
 Asking for the contents of a pending variable ends the region, which splits the graph.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,29 +19,32 @@ from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.shape import Shape, Shape_i
 
 from .. import Builder, Value
-from ._path import Path, Recorder, Slots
-from ._region import Region, device_dtype
+from ._path import Fixed, Key, Path, Recorder, Step
+from ._region import Region, device_dtype, mlx_dtype, upload
 from ._registry import translation_of
 from ._schedule import Schedule, is_discrete, runs_on_numpy
 
-Key = Hashable
-"""A variable, or any other name for an array that a translation stores."""
+# On more elements, the time goes into arithmetic, which a CPU does faster step by step.
+_MAX_NARROW = 256
 
 
 class Trace:
     """The state of the walk, and what translations may ask of it."""
 
-    def __init__(self, schedule: Schedule, path: Path, slots: Slots, use_compile: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, path: Path, arguments: dict[Key, Any], use_compile: bool
+    ) -> None:
         self.schedule = schedule
-        self.recorder = Recorder(path, slots)
+        self.recorder = Recorder(path, arguments)
         self.region = Region()
         self._use_compile = use_compile
         self._position = 0
         self._pending: dict[Key, Value] = {}
+        self._results: set[Key] = set()
         self._fixed: dict[Key, Any] = {
             x: x.data for x in schedule.last_use if isinstance(x, Constant)
         }
-        self._shapes: dict[Key, tuple[int, ...]] = {x: np.shape(slots[x]) for x in slots}
+        self._shapes: dict[Key, tuple[int, ...]] = {x: np.shape(arguments[x]) for x in arguments}
 
     @property
     def builder(self) -> Builder:
@@ -50,6 +54,9 @@ class Trace:
         """Runs the nodes that belong on the host, and yields the others for translation."""
         for position, node in enumerate(self.schedule.nodes):
             self._position = position
+            if node in self.schedule.state_readers and self._is_narrow_state(node.inputs[0]):
+                # MLX fuses steps whose states are read elsewhere only if those are its outputs.
+                self.split()
             if isinstance(node.op, Shape | Shape_i):
                 shape = np.array(self.shape(node.inputs[0]), np.int64)
                 is_one = isinstance(node.op, Shape_i)
@@ -64,6 +71,9 @@ class Trace:
                 is_array = any(getattr(x.type, "ndim", 0) for x in node.outputs)
                 if is_array and self.is_fixed(*node.inputs) and translation_of(node):
                     yield node
+
+    def _is_narrow_state(self, state: Variable) -> bool:
+        return not self.is_on_host(state) and prod(self.shape(state)) <= _MAX_NARROW
 
     def _belongs_on_host(self, node: Apply) -> bool:
         if node in self.schedule.bookkeeping:
@@ -82,7 +92,7 @@ class Trace:
 
     def is_on_host(self, *keys: Key) -> bool:
         """Whether their contents can be had without ending the region."""
-        return all(key in self._fixed or key in self.recorder.slots for key in keys)
+        return all(key in self._fixed or key in self.recorder.stored for key in keys)
 
     def fetch(self, keys: Sequence[Key]) -> None:
         """Ends the region if one of these is still pending."""
@@ -100,21 +110,22 @@ class Trace:
         self._shapes.update({key: self.shape(key) for key in self._pending})
         self._run_region(live)
 
-    def finish(self) -> None:
-        """Runs the last region, which gives the outputs."""
-        self._run_region(dict(enumerate(map(self.value, self.schedule.graph.outputs))))
-        self.recorder.finish()
+    def finish(self) -> list[Any]:
+        """Runs the last region, and gives the outputs."""
+        outputs: dict[Key, Value] = dict(enumerate(map(self.value, self.schedule.graph.outputs)))
+        self._run_region(outputs)
+        return self.recorder.finish(list(outputs))
 
     def _run_region(self, results: dict[Key, Value]) -> None:
         region, self.region, self._pending = self.region, Region(), {}
+        self._results.update(results)
         if results or not region.is_idle():
             self.recorder.run_made(lambda: region.step(results, self._use_compile))
 
-    def reader(self, keys: Sequence[Key]) -> Callable[[Slots], list[Any]]:
-        """A function that gives the contents of these in any call, from NumPy or from MLX."""
+    def arguments(self, keys: Sequence[Key]) -> list[Key | Fixed]:
+        """What gives a step the contents of these in any call, from NumPy or from MLX."""
         self.fetch(keys)
-        fixed = {key: self._fixed[key] for key in keys if key in self._fixed}
-        return lambda slots: [fixed[key] if key in fixed else slots[key] for key in keys]
+        return [Fixed(self._fixed[key]) if key in self._fixed else key for key in keys]
 
     def compute(
         self, results: Sequence[Key], function: Callable[..., Sequence[Any]], keys: Sequence[Key]
@@ -124,25 +135,24 @@ class Trace:
             arrays = function(*(self._fixed[key] for key in keys))
             self._fixed.update(zip(results, map(np.asarray, arrays), strict=True))
             return
-        read = self.reader(keys)
 
-        def step(slots: Slots) -> None:
-            slots.update(zip(results, function(*map(np.asarray, read(slots))), strict=True))
+        def on_numpy(*arrays: Any) -> Sequence[Any]:
+            return function(*map(np.asarray, arrays))
 
-        self.recorder.run(step)
+        self.recorder.run(Step(on_numpy, self.arguments(keys), list(results)))
 
     def inspect(self, key: Key, check: Callable[[Any], None]) -> None:
         """Checks an array that is on the host: once if it is fixed, or else in each call."""
         if key in self._fixed:
             check(self._fixed[key])
         else:
-            self.recorder.run(lambda slots: check(slots[key]))
+            self.recorder.run(Step(check, [key]))
 
     def contents(self, key: Key) -> Any:
         """A constant, or a small array of integers, which from here on is fixed."""
         if key not in self._fixed:
             self.fetch([key])
-            answer = self.recorder.ask(lambda slots: _hashable(np.asarray(slots[key])))
+            answer = self.recorder.ask(Step(_hashable, [key]))
             self._fixed[key] = np.array(answer[0], answer[1]).reshape(answer[2])
         return self._fixed[key]
 
@@ -157,7 +167,7 @@ class Trace:
         if isinstance(key, Variable) and getattr(key.type, "ndim", None) == 0:
             return ()
         if key not in self._shapes:
-            self._shapes[key] = self.recorder.ask(lambda slots: np.shape(slots[key]))
+            self._shapes[key] = self.recorder.ask(Step(np.shape, [key]))
         return self._shapes[key]
 
     def value(self, key: Key) -> Value:
@@ -166,12 +176,21 @@ class Trace:
             if key in self._fixed:
                 self._pending[key] = self.region.constant(np.asarray(self._fixed[key]))
             else:
-                self._pending[key] = self.region.argument(key, self._dtype(key), self.shape(key))
+                dtype, shape = self._dtype(key), self.shape(key)
+                self._pending[key] = self.region.argument(self._uploaded(key, dtype), dtype, shape)
         return self._pending[key]
+
+    def _uploaded(self, key: Key, dtype: str) -> Key:
+        """The key of a stored array as MLX has it."""
+        if key in self._results:
+            return key
+        if (key, "uploaded") not in self.recorder.stored:
+            self.recorder.run(Step(upload, [key, Fixed(mlx_dtype(dtype))], (key, "uploaded")))
+        return key, "uploaded"
 
     def _dtype(self, key: Key) -> str:
         declared = getattr(getattr(key, "type", None), "dtype", None)
-        return device_dtype(declared or str(self.recorder.slots[key].dtype))
+        return device_dtype(declared or str(self.recorder.stored[key].dtype))
 
     def define(self, node: Apply, results: Value | Sequence[Value]) -> None:
         """Takes the outputs of a node, and converts them to the dtypes that PyTensor declares."""
@@ -188,7 +207,8 @@ class Trace:
         return value if value.dtype == dtype else self.builder.astype(value, dtype)
 
 
-def _hashable(array: np.ndarray) -> tuple[Hashable, ...]:
+def _hashable(stored: Any) -> tuple[Hashable, ...]:
+    array = np.asarray(stored)
     return tuple(array.ravel().tolist()), array.dtype, array.shape
 
 
