@@ -1,7 +1,5 @@
 //! Values that know their builder, and the operators on them.
 
-use std::hash::{Hash, Hasher};
-
 use pyo3::{exceptions::PyTypeError, prelude::*, types::PyTuple};
 use restride::{Binary, Type, Unary};
 
@@ -216,14 +214,16 @@ impl Value {
         build(b, |b| b.matmul(self.value, other))
     }
 
-    fn __eq__(&self, other: &Value) -> bool {
-        self.builder.is(&other.builder) && self.value == other.value
+    fn __eq__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::Equal, other)
     }
 
-    fn __hash__(&self) -> u64 {
-        let mut hasher = std::hash::DefaultHasher::new();
-        self.value.hash(&mut hasher);
-        hasher.finish()
+    fn __ne__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::NotEqual, other)
+    }
+
+    fn __hash__(this: &Bound<'_, Value>) -> usize {
+        this.as_ptr() as usize
     }
 
     fn __bool__(&self) -> PyResult<bool> {

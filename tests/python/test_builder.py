@@ -71,6 +71,7 @@ METHODS = {
     "arange": (lambda b, x: b.arange(x.shape[1], 0, -2), [6, 4, 2]),
     "asarray": (lambda b, x: b.asarray(x.shape[0] % 3), 1),
     "unary": (lambda b, x: b.unary("sign", -abs(x)), np.sign(-abs(X))),
+    "equality": (lambda b, x: b.where(x == 4, x != x, x != 2), np.where(X == 4, False, X != 2)),
     "binary": (lambda b, x: b.binary("==", x, x.shape[0]), X == 4),
     "where": (lambda b, x: b.where(x < 0, 1, x), np.where(X < 0, 1, X)),
     "astype": (lambda b, x: b.astype(x / 2, np.int8), (X / 2).astype(np.int8)),

@@ -33,7 +33,7 @@ import runpy, sys, torch
 print(torch.compile(lambda x: x.flip(0) + 1, backend="restride")(torch.arange(3)).tolist())
 runpy.run_path(sys.argv[1], run_name="__main__")
 """
-    path = os.pathsep.join([str(tmp_path), str(ROOT / "python")])
+    path = os.pathsep.join([str(tmp_path), str(ROOT / "python"), os.getenv("PYTHONPATH", "")])
     environment = {**os.environ, "PYTHONPATH": path, "MLX_DISABLE_COMPILE": "1"}
     command = [sys.executable, "-c", script, ROOT / "examples/torch_backend.py"]
     lines = subprocess.check_output(command, env=environment, text=True).splitlines()

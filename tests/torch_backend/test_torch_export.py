@@ -23,7 +23,8 @@ def test_tensors_go_there_and_back(dtype):
         array = to_mlx(tensor)
         assert str(array.dtype) == f"mlx.core.{dtype}"
         assert_same(to_torch(array), tensor, rtol=0, atol=0)
-    assert_same(to_torch(to_mlx(x)[::-1]), x.flip(0))
+    with mx.stream(mx.cpu):  # A GPU has no float64.
+        assert_same(to_torch(to_mlx(x)[::-1]), x.flip(0))
 
 
 def test_the_source_stands_alone_and_weights_are_inputs():

@@ -187,5 +187,5 @@ def _guarded(trace: Trace, index: Value, length: int) -> Value:
     if length == 0:
         raise IndexError(message)
     is_outside = b.binary("logical_or", index >= length, index < -length)
-    trace.region.check(b.binary("==", b.sum(is_outside), 0), IndexError, message)
+    trace.region.check(b.sum(is_outside) == 0, IndexError, message)
     return b.where(is_outside, 0, index)

@@ -121,3 +121,8 @@ def replaced(shape: Sequence[Size], axis: int, *lengths: Size) -> list[Size]:
     """The shape with these lengths in place of one."""
     axis %= len(shape)
     return [*shape[:axis], *lengths, *shape[axis + 1 :]]
+
+
+def always_is(operand: Operand, number: int) -> bool:
+    """Whether the operand is this number in every call."""
+    return not isinstance(operand, Value) and operand == number

@@ -9,7 +9,7 @@ import torch
 from ... import Dim, Value
 from .._errors import NotCovered
 from .._tensors import dtype_name
-from .context import HALVES, Context, Operand, common_shape, is_float, lowers
+from .context import HALVES, Context, Operand, always_is, common_shape, is_float, lowers
 
 _UNARY = "abs ceil cos cosh erf exp expm1 floor log log1p rsqrt sigmoid sin sinh sqrt tanh trunc"
 _MLX_UNARY = {"tan": "tan", "erfinv": "erfinv"} | {
@@ -93,7 +93,7 @@ _register("atan2", _mlx_binary, "arctan2")
 
 
 def _add(op: str, cx: Context, x: Operand, y: Operand, alpha: Operand) -> Value:
-    if alpha == 1:
+    if always_is(alpha, 1):
         return _binary(op, cx, x, y)
     x, y, alpha = _operands(cx, x, y, alpha, dtype=cx.wide)
     return cx.b.binary(op, x, y * alpha)
@@ -234,6 +234,6 @@ def bitwise_not(cx: Context, x: Value) -> Value:
 
 @lowers("native_dropout")
 def dropout(cx: Context, x: Value, probability: float, train: bool | None) -> list[Value]:
-    if train is not False and probability != 0:
+    if train is not False and not always_is(probability, 0):
         raise NotCovered("it draws random numbers")
     return [x, cx.b.full(x.shape, True, "bool")]

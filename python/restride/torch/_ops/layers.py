@@ -8,7 +8,7 @@ import torch
 from ... import Value
 from .._errors import NotCovered
 from .._sizes import Size
-from .context import Context, Operand, common_shape, lowers, product, replaced, widened
+from .context import Context, Operand, always_is, common_shape, lowers, product, replaced, widened
 
 
 @lowers("mm", "bmm")
@@ -27,11 +27,11 @@ def addmm(
     cx: Context, bias: Value, left: Value, right: Value, *, beta: Operand, alpha: Operand
 ) -> Value:
     result = matmul(cx, left, right)
-    result = result if alpha == 1 else result * cx.cast(alpha)
-    if beta == 0:  # a NaN in the bias does not count
+    result = result if always_is(alpha, 1) else result * cx.cast(alpha)
+    if always_is(beta, 0):  # a NaN in the bias does not count
         return result
     bias = cx.fit(bias, result.shape)
-    return result + (bias if beta == 1 else bias * cx.cast(beta))
+    return result + (bias if always_is(beta, 1) else bias * cx.cast(beta))
 
 
 def _softmax(cx: Context, x: Value, axis: int) -> Value:

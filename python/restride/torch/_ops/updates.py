@@ -6,7 +6,7 @@ from typing import Any
 from ... import Value
 from .._errors import NotCovered
 from .._sizes import Size
-from .context import Context, Operand, along, is_float, lowers, product
+from .context import Context, Operand, along, always_is, is_float, lowers, product
 from .reads import corner, diagonal_subscript, subscript, window_positions
 from .reductions import sorting_order
 
@@ -51,7 +51,7 @@ def index_add(
     cx: Context, x: Value, axis: int, positions: Value, values: Value, *, alpha: Operand
 ) -> Value:
     x, values = cx.ranked(x), cx.ranked(values)
-    values = values if alpha == 1 else values * cx.cast(alpha)
+    values = values if always_is(alpha, 1) else values * cx.cast(alpha)
     return index_put(cx, x, [*[None] * (axis % x.ndim), cx.ranked(positions)], values, True)
 
 
