@@ -5,7 +5,8 @@ import pytest
 from graphs import ON_GPU, assert_close, normal, rewritten
 
 # On a GPU, a call on a small array costs no more than the copy of some rows that would replace it.
-X = normal(4, 65536 if ON_GPU else 1024, 128)
+# CUDA cannot sort many more rows than these.
+X = normal(4, 16000 if ON_GPU else 1024, 128)
 W, BIAS, GAIN = normal(128, 64), normal(64), normal(128)
 QUANTIZED = mx.quantize(W.T, 32, 4)
 FILTERS = normal(8, 3, 128)
