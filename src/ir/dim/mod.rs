@@ -4,12 +4,16 @@
 //! those of `x[1:]` and `x[:-1]`, compare equal. Arithmetic is exact: where that form would need a
 //! number above 64 bits, the operation is kept as it was written.
 
+mod division;
+mod eval;
 mod expr;
+mod extremes;
+mod operators;
 mod sign;
 
-use std::{cmp::Ordering, collections::BTreeMap, fmt, ops, sync::Arc};
+use std::{cmp::Ordering, collections::BTreeMap, fmt, sync::Arc};
 
-use super::{Cond, limits::MAX_LENGTH};
+use super::Cond;
 pub(crate) use expr::Expr;
 
 /// The value of each named dimension and `int` input in one call.
@@ -275,142 +279,6 @@ impl Dim {
         Some(terms)
     }
 
-    /// Python's `//`, except that division by zero gives zero.
-    pub fn floor_div(&self, divisor: impl Into<Dim>) -> Dim {
-        let divisor = divisor.into();
-        match (self.known(), divisor.known()) {
-            (_, Some(0)) | (Some(0), _) => Dim::ZERO,
-            (_, Some(1)) => self.clone(),
-            (_, Some(-1)) => -self,
-            (Some(top), Some(by)) => (wide_floor_div(top.into(), by.into()) as i64).into(),
-            (_, Some(by)) if by < 0 => (-self).floor_div(-divisor),
-            (_, Some(by)) => self.floor_div_by_positive(by),
-            (_, None) => Atom::Quotient(self.clone(), divisor).into_dim(),
-        }
-    }
-
-    fn floor_div_by_positive(&self, by: i64) -> Dim {
-        let (mut whole, rest): (Vec<_>, Vec<_>) =
-            self.terms().iter().cloned().partition(|term| term.factor % by == 0);
-        whole.iter_mut().for_each(|term| term.factor /= by);
-        let whole = Dim::polynomial(whole, self.constant().div_euclid(by));
-        let rest = Dim::polynomial(rest, self.constant().rem_euclid(by));
-        let merged = match rest.lone_atom() {
-            _ if rest.known().is_some() => return whole,
-            Some((Atom::Quotient(top, first), offset)) if first.known().is_some() => {
-                Some((top + first * offset).floor_div(first * by)).filter(|one| !one.overflows())
-            }
-            _ => None,
-        };
-        whole + merged.unwrap_or_else(|| Atom::Quotient(rest, by.into()).into_dim())
-    }
-
-    /// Python's `%`, except that a divisor of zero leaves the integer as it is.
-    pub fn modulo(&self, divisor: impl Into<Dim>) -> Dim {
-        let divisor = divisor.into();
-        if let (Some(top), Some(by)) = (self.known(), divisor.known()) {
-            let (top, by) = (i128::from(top), i128::from(by));
-            return ((top - wide_floor_div(top, by) * by) as i64).into();
-        }
-        self - self.floor_div(&divisor) * divisor
-    }
-
-    /// The `q` with `q * divisor == self` in every call, if one is easy to see.
-    pub(crate) fn exact_div(&self, divisor: &Dim) -> Option<Dim> {
-        let quotient = match (self.terms().last(), divisor.terms().last()) {
-            (_, None) => self.floor_div(divisor),
-            (None, Some(_)) => Dim::ZERO,
-            _ if self == divisor => Dim::ONE,
-            (Some(_), Some(leading)) => {
-                let parts = self.terms().iter().filter_map(|term| term.divided_by(leading));
-                parts.fold(Dim::ZERO, |sum, part| sum + part)
-            }
-        };
-        (&quotient * divisor == *self).then_some(quotient)
-    }
-
-    /// `max(self, 0)`.
-    pub(crate) fn positive_part(&self) -> Dim {
-        if let Some(value) = self.known() {
-            return value.max(0).into();
-        }
-        if self.is_never_negative() {
-            return self.clone();
-        }
-        let negated = -self;
-        if negated.is_never_negative() {
-            return Dim::ZERO;
-        }
-        match self.lone_atom() {
-            Some((Atom::PositivePart(inner), offset)) => (inner + offset).positive_part(),
-            // Of x and -x only one is kept inside, so that min and max have one spelling.
-            _ if self.terms().last().is_some_and(|term| term.factor < 0) => {
-                self + negated.positive_part()
-            }
-            _ => Atom::PositivePart(self.clone()).into_dim(),
-        }
-    }
-
-    /// The greater of the two.
-    pub fn maximum(&self, other: impl Into<Dim>) -> Dim {
-        let other = other.into();
-        match self.plainly_at_most(&other) {
-            Some(true) => other,
-            Some(false) => self.clone(),
-            None => (self - &other).positive_part() + other,
-        }
-    }
-
-    /// The lesser of the two.
-    pub fn minimum(&self, other: impl Into<Dim>) -> Dim {
-        let other = other.into();
-        match self.plainly_at_most(&other) {
-            Some(true) => self.clone(),
-            Some(false) => other,
-            None => self - (self - other).positive_part(),
-        }
-    }
-
-    /// Orders two numbers, or a formula and a number beyond its reach, as hosts spell "no limit".
-    fn plainly_at_most(&self, other: &Dim) -> Option<bool> {
-        let is_beyond = |number: i64, formula: &Dim| {
-            let size = number.unsigned_abs();
-            size > MAX_LENGTH as u64 && formula.reach().is_some_and(|reach| reach < size)
-        };
-        match (self.known(), other.known()) {
-            (Some(left), Some(right)) => Some(left <= right),
-            (Some(left), None) => is_beyond(left, other).then_some(left < 0),
-            (None, Some(right)) => is_beyond(right, self).then_some(right > 0),
-            (None, None) => None,
-        }
-    }
-
-    /// A bound on the magnitude in every call, if there is one of 64 bits.
-    fn reach(&self) -> Option<u64> {
-        let atom = |atom: &Atom| match atom {
-            Atom::Length(_) => Some(MAX_LENGTH as u64),
-            Atom::Integer(_) | Atom::Unreduced(..) => None,
-            Atom::Quotient(inner, _) | Atom::PositivePart(inner) => inner.reach(),
-            Atom::Choice(_, yes, no) => Some(yes.reach()?.max(no.reach()?)),
-        };
-        self.terms().iter().try_fold(self.constant().unsigned_abs(), |sum, term| {
-            let times = |product: u64, next| product.checked_mul(atom(next)?);
-            sum.checked_add(term.product.iter().try_fold(term.factor.unsigned_abs(), times)?)
-        })
-    }
-
-    /// `yes` where `self >= 0`, and `no` elsewhere.
-    pub(crate) fn choose(&self, yes: impl Into<Dim>, no: impl Into<Dim>) -> Dim {
-        let (yes, no) = (yes.into(), no.into());
-        if yes == no || self.is_never_negative() {
-            yes
-        } else if (Dim::from(-1) - self).is_never_negative() {
-            no
-        } else {
-            Atom::Choice(self.clone(), yes, no).into_dim()
-        }
-    }
-
     /// Replaces each name by what `value_of` gives for it, and keeps those for which it gives none.
     pub(crate) fn substitute(&self, value_of: &dyn Fn(&str) -> Option<Dim>) -> Dim {
         let inner = |dim: &Dim| dim.substitute(value_of);
@@ -426,53 +294,6 @@ impl Dim {
         self.terms().iter().fold(self.constant().into(), |sum, term| {
             sum + term.product.iter().fold(Dim::from(term.factor), |product, a| product * atom(a))
         })
-    }
-
-    /// The value in one call; `None` if `sizes` lacks a name that it needs.
-    pub(crate) fn eval(&self, sizes: &Sizes) -> Option<i64> {
-        self.eval_wide(sizes).map(clamped)
-    }
-
-    /// In 128 bits, since `min(k, n - 1)` passes through `k - n + 1`, and `k` may be `i64::MAX`.
-    fn eval_wide(&self, sizes: &Sizes) -> Option<i128> {
-        let atom = |atom: &Atom| match atom {
-            Atom::Length(name) | Atom::Integer(name) => sizes.get(name).map(|&size| size.into()),
-            Atom::Quotient(top, by) => {
-                Some(wide_floor_div(top.eval_wide(sizes)?, by.eval_wide(sizes)?))
-            }
-            Atom::Unreduced(operation, a, b) => {
-                Some(operation.wide(a.eval_wide(sizes)?, b.eval_wide(sizes)?))
-            }
-            Atom::PositivePart(inner) => Some(inner.eval_wide(sizes)?.max(0)),
-            Atom::Choice(test, yes, no) => {
-                if test.eval_wide(sizes)? >= 0 { yes } else { no }.eval_wide(sizes)
-            }
-        };
-        self.terms().iter().try_fold(i128::from(self.constant()), |sum, term| {
-            let times = |product: i128, next| Some(product.saturating_mul(atom(next)?));
-            Some(sum.saturating_add(term.product.iter().try_fold(term.factor.into(), times)?))
-        })
-    }
-
-    /// The value in a typical call, for estimates: axes are long, and `int` inputs small.
-    pub(crate) fn typical(&self) -> i64 {
-        const LENGTH: i64 = 192;
-        const INTEGER: i64 = 8;
-        let atom = |atom: &Atom| match atom {
-            Atom::Length(_) => LENGTH,
-            Atom::Integer(_) => INTEGER,
-            Atom::Quotient(top, by) => {
-                clamped(wide_floor_div(top.typical().into(), by.typical().into()))
-            }
-            Atom::Unreduced(operation, a, b) => {
-                clamped(operation.wide(a.typical().into(), b.typical().into()))
-            }
-            Atom::PositivePart(inner) => inner.typical().max(0),
-            Atom::Choice(test, yes, no) => if test.typical() >= 0 { yes } else { no }.typical(),
-        };
-        let term =
-            |term: &Term| term.product.iter().map(atom).fold(term.factor, i64::saturating_mul);
-        self.terms().iter().map(term).fold(self.constant(), i64::saturating_add)
     }
 
     /// An integer with the sign of `self - other`, which for two numbers is a number.
@@ -500,93 +321,6 @@ impl Dim {
         Cond::not_negative(other.into().excess(self) - 1)
     }
 }
-
-impl Operation {
-    fn wide(self, left: i128, right: i128) -> i128 {
-        match self {
-            Operation::Add => left.saturating_add(right),
-            Operation::Subtract => left.saturating_sub(right),
-            Operation::Multiply => left.saturating_mul(right),
-        }
-    }
-}
-
-fn wide_floor_div(top: i128, by: i128) -> i128 {
-    top.saturating_mul(by.signum()).div_euclid(by.saturating_abs().max(1))
-}
-
-fn clamped(value: i128) -> i64 {
-    value.clamp(i64::MIN.into(), i64::MAX.into()) as i64
-}
-
-impl Term {
-    fn divided_by(&self, divisor: &Term) -> Option<Dim> {
-        let mut product = self.product.clone();
-        for atom in &divisor.product {
-            product.remove(product.iter().position(|own| own == atom)?);
-        }
-        let factor = Dim::from(self.factor.checked_div(divisor.factor)?);
-        Some(product.into_iter().fold(factor, |product, atom| product * atom.into_dim()))
-    }
-}
-
-impl From<i64> for Dim {
-    fn from(value: i64) -> Dim {
-        Dim(Repr::Known(value))
-    }
-}
-
-impl From<i32> for Dim {
-    fn from(value: i32) -> Dim {
-        i64::from(value).into()
-    }
-}
-
-impl From<usize> for Dim {
-    fn from(value: usize) -> Dim {
-        i64::try_from(value).map_or_else(|_| Dim::from(value / 2) * 2 + value % 2, Dim::from)
-    }
-}
-
-impl From<&Dim> for Dim {
-    fn from(dim: &Dim) -> Dim {
-        dim.clone()
-    }
-}
-
-macro_rules! arithmetic {
-    ($($left:ty),*) => {$(
-        impl<T: Into<Dim>> ops::Add<T> for $left {
-            type Output = Dim;
-            fn add(self, other: T) -> Dim {
-                self.apply(Operation::Add, &other.into())
-            }
-        }
-
-        impl<T: Into<Dim>> ops::Sub<T> for $left {
-            type Output = Dim;
-            fn sub(self, other: T) -> Dim {
-                self.apply(Operation::Subtract, &other.into())
-            }
-        }
-
-        impl<T: Into<Dim>> ops::Mul<T> for $left {
-            type Output = Dim;
-            fn mul(self, other: T) -> Dim {
-                self.apply(Operation::Multiply, &other.into())
-            }
-        }
-
-        impl ops::Neg for $left {
-            type Output = Dim;
-            fn neg(self) -> Dim {
-                Dim::ZERO.apply(Operation::Subtract, &self)
-            }
-        }
-    )*};
-}
-
-arithmetic!(Dim, &Dim);
 
 impl fmt::Display for Dim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

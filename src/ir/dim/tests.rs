@@ -1,3 +1,4 @@
+use super::division::wide_floor_div;
 use super::*;
 
 const POINTS: usize = 6 * 6 * 9;
