@@ -75,3 +75,20 @@ macro_rules! ensure {
 }
 
 pub(crate) use {bail, ensure};
+
+/// A clause that names the candidate nearest to `word`, if one is near.
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    const LONGEST: usize = 64;
+    if word.len() > LONGEST {
+        return String::new();
+    }
+    let (lower, slips) = (word.to_lowercase(), word.len() / 3);
+    let distance = |name: &str| strsim::osa_distance(&lower, &name.to_lowercase());
+    candidates
+        .into_iter()
+        .filter(|name| name.len().abs_diff(word.len()) <= slips)
+        .map(|name| (distance(name), name))
+        .filter(|(distance, _)| *distance <= slips)
+        .min()
+        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
+}

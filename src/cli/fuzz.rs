@@ -75,7 +75,7 @@ fn fuzz(args: &Args, fuzzer: &Fuzzer) -> Outcome {
     bar.finish_and_clear();
     let tried = agreed + never_ran + failed;
     output::print(format!(
-        "; {tried} programs: {agreed} agreed, {failed} failed, {never_ran} had no valid call\n"
+        "; {tried} tried: {agreed} agreed, {failed} failed, {never_ran} had no valid call\n"
     ))?;
     if failed == 0 { Ok(()) } else { Err(Failure::new("the optimizer got a program wrong")) }
 }

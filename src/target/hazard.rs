@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{Device, Version};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
 
 /// A way in which MLX does not give NumPy's answer.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -42,13 +42,11 @@ impl Hazard {
         let all = Hazard::all();
         let aliased = || all.iter().find(|hazard| hazard.aliases.contains(&name));
         all.iter().find(|hazard| hazard.name == name).or_else(aliased).ok_or_else(|| {
-            let likeness = |hazard: &&Hazard| strsim::jaro(name, hazard.name);
-            let nearest = all.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            let hint = nearest.filter(|hazard| likeness(hazard) > 0.8).map_or_else(
-                || "docs/hazards.md lists the names".into(),
-                |hazard| format!("did you mean `{}`?", hazard.name),
-            );
-            Error::new(format!("unknown hazard {name:?}; {hint}"))
+            let mut hint = suggestion(name, all.iter().map(|hazard| hazard.name));
+            if hint.is_empty() {
+                hint += "; docs/hazards.md lists the names";
+            }
+            Error::new(format!("unknown hazard {name:?}{hint}"))
         })
     }
 

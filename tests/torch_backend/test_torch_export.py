@@ -233,3 +233,9 @@ def test_mlx_can_differentiate_and_compile_the_function(fused):
     x = torch.randn(5, requires_grad=True)
     function = from_export(export(loss, x), check_bounds=False)
     assert_same(call(mx.compile(mx.grad(function)), x), torch.autograd.grad(loss(x), x)[0])
+
+
+def test_a_tensor_in_place_of_an_array_is_named():
+    x = torch.ones(3)
+    with pytest.raises(TypeError, match="to_mlx"):
+        from_export(torch.export.export(torch.nn.ReLU(), (x,)))(x)

@@ -90,6 +90,8 @@ class ExportedFunction:
             raise TypeError(f"the program was exported for (args, kwargs) = {wanted}, not {given}")
         inputs = {}
         for (name, constant), leaf in zip(self._inputs, leaves, strict=True):
+            if isinstance(leaf, torch.Tensor):
+                raise TypeError(f"{name} is a tensor; convert it with restride.torch.to_mlx")
             if constant is _VARIES:
                 inputs[name] = leaf
             elif isinstance(leaf, mx.array) or leaf != constant:

@@ -10,6 +10,7 @@ use super::failure::{Failure, Outcome};
 use super::output::Format;
 use super::source::Source;
 use crate::error::Result;
+use crate::error::suggestion;
 use crate::rules::{Rule, Rules};
 
 #[derive(clap::Args)]
@@ -83,7 +84,8 @@ impl Selection {
     fn among<'a>(&self, rules: &'a Rules) -> Outcome<Vec<&'a Rule>> {
         let is_unknown = |name: &&String| rules.iter().all(|rule| rule.name != **name);
         if let Some(name) = self.names.iter().find(is_unknown) {
-            return Err(Failure::new(format!("there is no rule named `{name}`")));
+            let hint = suggestion(name, rules.iter().map(|rule| &*rule.name));
+            return Err(Failure::new(format!("there is no rule named `{name}`{hint}")));
         }
         let is_wanted = |rule: &&Rule| self.names.is_empty() || self.names.contains(&rule.name);
         let wanted: Vec<&Rule> = rules.iter().filter(is_wanted).collect();

@@ -2,14 +2,14 @@
 
 use super::{Scope, names};
 use crate::build::Operand;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
 use crate::ir::{DType, Scalar, Tensor, limits::MAX_RANK};
 use crate::text::reader::{self, Syntax};
 
 pub(super) fn dtype(syntax: &Syntax) -> Result<DType> {
     let name = syntax.atom().ok_or_else(|| syntax.expected("a dtype"))?;
     reader::abridged(name).parse().map_err(|error: Error| {
-        match names::suggestion(name, DType::ALL.map(DType::name)) {
+        match suggestion(name, DType::ALL.map(DType::name)) {
             hint if hint.is_empty() => error.at(syntax.span),
             hint => syntax.error(format!("unknown dtype `{name}`{hint}")),
         }

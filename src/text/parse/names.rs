@@ -1,5 +1,6 @@
 //! What may be a name, and what to say about one that is not known.
 
+use crate::error::suggestion;
 use crate::text::reader::{abridged, number};
 
 /// Whether an atom can name an input or a `let`.
@@ -23,23 +24,6 @@ pub(crate) fn is_anonymous(word: &str) -> bool {
 
 pub(super) fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
-}
-
-/// A clause that names the candidate nearest to `word`, if one is near.
-pub(super) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    const LONGEST: usize = 64;
-    if word.len() > LONGEST {
-        return String::new();
-    }
-    let (lower, slips) = (word.to_lowercase(), word.len() / 3);
-    let distance = |name: &str| strsim::osa_distance(&lower, &name.to_lowercase());
-    candidates
-        .into_iter()
-        .filter(|name| name.len().abs_diff(word.len()) <= slips)
-        .map(|name| (distance(name), name))
-        .filter(|(distance, _)| *distance <= slips)
-        .min()
-        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
 }
 
 pub(super) fn unknown_name<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {

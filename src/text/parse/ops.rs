@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Scope, attributes::Given, literal, names, opaque, subscript::subscript};
+use super::{Scope, attributes::Given, literal, opaque, subscript::subscript};
 use crate::build::{Builder, Index, Operand, Update};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, suggestion};
 use crate::ir::{Binary, DType, Dim, Mode, Op, Repeats, Scalar, Type, Unary, Value};
 use crate::text::reader::{Syntax, abridged};
 
@@ -76,7 +76,7 @@ pub(crate) fn signature_of(head: &Syntax) -> Result<(&str, Signature)> {
         };
         let all = OPS.iter().flat_map(|(names, _)| names.iter().copied());
         let all = all.chain(Unary::ALL.iter().map(|op| op.name()));
-        let hint = names::suggestion(symbol, all.chain(Binary::ALL.iter().map(|op| op.name())));
+        let hint = suggestion(symbol, all.chain(Binary::ALL.iter().map(|op| op.name())));
         head.error(format!("unknown op `{}`{hint}", abridged(name)))
     })
 }
