@@ -94,6 +94,7 @@ fn lowering_leaves_the_audit_nothing_to_find() {
         "(mean (astype m :dtype uint16) :axis 0) (sum (astype m :dtype int32) :axis 0)",
         "(sum (transpose (astype m :dtype float64)) :axis 2)",
         r#"(scatter_set m (get m ":, 0, 0") (get i "0") (get j "0") :axis 1)"#,
+        "(// (+ i 2) 22) (% (* i 2) 34) (* (% j 34) 25) (** (+ j 34) 22)",
         "(// x z) (% i j) (** i j) (sign h)",
         &outputs.join(" "),
     ];

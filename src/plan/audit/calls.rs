@@ -19,6 +19,9 @@ fn source(steps: &[Step], mut id: StepId) -> Source {
             (Call::Contiguous { .. }, &[x]) => id = x,
             (Call::Binary(Binary::Maximum | Binary::Minimum), &[a, b]) if a == b => id = a,
             (Call::Scalar(Scalar::Int(value)), _) => return Source::Integer(*value),
+            (Call::Squeeze(_), _) => {
+                return copied_integer(steps, id).map_or(Source::Step(id), Source::Integer);
+            }
             (Call::Unary(Unary::Negative), &[x]) => {
                 let Call::Scalar(Scalar::Int(value)) = steps[x].call else {
                     return Source::Step(id);
@@ -28,6 +31,16 @@ fn source(steps: &[Step], mut id: StepId) -> Source {
             _ => return Source::Step(id),
         }
     }
+}
+
+/// The integer, if the step is a view of a constant that holds nothing else.
+fn copied_integer(steps: &[Step], mut id: StepId) -> Option<i128> {
+    while matches!(steps[id].call, Call::Squeeze(_) | Call::Slice(_)) {
+        id = steps[id].operands[0];
+    }
+    let Call::Constant(tensor) = &steps[id].call else { return None };
+    let first @ Scalar::Int(value) = tensor.elements().next()? else { return None };
+    tensor.elements().all(|element| element == first).then_some(value)
 }
 
 /// The step that makes the value of `id`, unless that is a known integer.
