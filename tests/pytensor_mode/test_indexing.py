@@ -1,5 +1,8 @@
 """Index programs and their gradients."""
 
+import io
+
+import mlx.core as mx
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -136,6 +139,15 @@ def test_a_recurrence_takes_one_split_and_its_gradient_one_scan(width, programs)
     assert source.count("mx.square") < 4
     # Narrow states are the outputs of a program of their own, so that MLX fuses the steps.
     assert len(found) == programs
+
+
+def test_rows_are_split_from_a_forward_array_if_the_hazard_is_named(monkeypatch):
+    monkeypatch.setenv("RESTRIDE_AVOID", "split_of_flip")
+    x = floats(10, 3)
+    function = check(lambda x: recurrence(x[::-1], 0.9)[-1], (x,))
+    graph = io.StringIO()
+    mx.export_to_dot(graph, function(x))
+    assert "Contiguous" in graph.getvalue()
 
 
 def test_stacked_states_and_their_gradient():

@@ -20,9 +20,6 @@ from ._shapes import stand_in
 from ._subscript import Subscript, bounds_of
 from ._trace import Trace
 
-# The hazard `split_of_flip`.
-_MISREADS_PIECES = [int(part) for part in re.findall(r"\d+", current_target()["mlx"])] < [0, 32, 4]
-
 
 def _items(node: Apply) -> tuple[Any, ...]:
     first = 1 if isinstance(node.op, Subtensor | AdvancedSubtensor) else 2
@@ -55,8 +52,15 @@ def _read(trace: Trace, node: Apply) -> Value:
 
 def _unstack(x: mx.array) -> list[mx.array]:
     """Every row by a few primitives, where a subscript takes two for each."""
-    flat = mx.contiguous(x) if _MISREADS_PIECES else x
+    flat = mx.contiguous(x) if _misreads_pieces() else x
     return _split(flat.flatten(0, 1), x.shape[1])
+
+
+def _misreads_pieces() -> bool:
+    """The hazard `split_of_flip`, which the optimizer cannot see inside an opaque call."""
+    target = current_target()
+    release = [int(part) for part in re.findall(r"\d+", target["mlx"])]
+    return release < [0, 32, 4] or "split_of_flip" in target["avoid"]
 
 
 def _split(x: mx.array, length: int) -> list[mx.array]:
