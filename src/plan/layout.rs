@@ -67,6 +67,9 @@ fn fear(step: &Step, steps: &[Step], is_fused: bool, target: &Target) -> Option<
 /// Puts `mx.contiguous` after each argument, opaque result and reversing slice whose strides could
 /// reach such a call. There it is needed once, and costs no copy if an argument is an ordinary array.
 pub(super) fn make_forward(plan: &mut Plan) {
+    if Reader::ALL.iter().all(|&reader| plan.target.flip_hazard(reader).is_none()) {
+        return;
+    }
     let (steps, fusion) = (&plan.steps, Fusion::of(plan));
     let wider = |a: Option<Fear>, b: Option<Fear>| a.filter(|a| a.of_unknown).or(b).or(a);
     let mut feared: Vec<Option<Fear>> = vec![None; steps.len()];

@@ -134,7 +134,7 @@ impl Target {
             Update { .. } | Scatter { .. } | SliceGrad { .. } => &[Kernel],
             Reduce { .. } => &[Reduction],
             Matmul => &[Batch],
-            Opaque { .. } => &[Kernel, Sort, Reduction, Batch],
+            Opaque { .. } => &Reader::ALL,
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => &[],
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => &[],
             Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => &[],
@@ -153,6 +153,11 @@ pub(crate) enum Reader {
     Reduction,
     /// A batch of matrix products.
     Batch,
+}
+
+impl Reader {
+    pub(crate) const ALL: [Reader; 4] =
+        [Reader::Kernel, Reader::Sort, Reader::Reduction, Reader::Batch];
 }
 
 impl fmt::Display for Target {

@@ -21,6 +21,7 @@ from ._trace import Trace
 _MAX_TRACES = 1024
 
 _CPU = mx.Device(mx.cpu)
+_UNRECORDED = Path()
 
 
 class RestrideLinker(MLXLinker):
@@ -57,12 +58,12 @@ class Runner:
 
     def __call__(self, *arguments: Any) -> Sequence[mx.array] | None:
         try:
-            key = (mx.default_device() == _CPU, *[x.shape for x in arguments])
+            shapes = [x.shape for x in arguments]
         except AttributeError:
-            key = (mx.default_device() == _CPU, *map(np.shape, arguments))
-        path, values = self.paths.get(key), arguments
-        if path is None:
-            return self._trace(key, arguments) or None
+            shapes = [np.shape(x) for x in arguments]
+        key = (mx.default_device() == _CPU, *shapes)
+        path: Path | None = self.paths.get(key, _UNRECORDED)
+        values = arguments
         while path is not None:
             path, values = path.run(*values)
         return (self._trace(key, arguments) if values is None else values) or None

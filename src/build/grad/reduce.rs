@@ -62,9 +62,9 @@ impl Builder {
             (self.swap_last_axes(left)?, g)
         };
         let last = self.ty(operands[position]).rank() - 1;
-        if !matches!(&self.graph[operands[position]].op, Op::Transpose(order) if order[last - 1] == last)
-            || self.ty(a).rank() != self.ty(b).rank()
-        {
+        let op = &self.graph[operands[position]].op;
+        let is_swapped = matches!(op, Op::Transpose(order) if order[last - 1] == last);
+        if !is_swapped || self.ty(a).rank() != self.ty(b).rank() {
             return self.push(Op::Matmul, &[a, b]);
         }
         // With `x @ w.T`, the gradient is then laid out as `w` is, and an update reads both in order.

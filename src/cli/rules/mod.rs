@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use super::failure::{Failure, Outcome};
 use super::output::Format;
 use super::source::Source;
-use crate::error::Result;
-use crate::error::suggestion;
+use crate::error::{Result, suggestion};
 use crate::rules::{Rule, Rules};
 
 #[derive(clap::Args)]

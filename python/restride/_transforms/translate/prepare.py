@@ -21,9 +21,8 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
     for node in graph.nodes:
         if node.name == "RandomBits" and _words_per_key(node) % 2:
             _draw_in_readers(node, readers[node.outputs[0]])
-        elif node.name == "AddMM" and node.arguments == (1, 1) and not exact:
-            if _is_mostly_unread(node, readers):
-                _split_addmm(node)
+        elif not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
+            _split_addmm(node)
         elif node.name == "ScaledDotProductAttention" and len(node.outputs) == 2:
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
@@ -41,6 +40,10 @@ def _draw_in_readers(bits: Node, readers: list[Node]) -> None:
             node.name, node.inputs = "RandomFloats", bits.inputs
         elif node.name == "ArgSort" and len(node.outputs[0].type.shape) == 1:
             node.name, node.inputs = "RandomPermutation", bits.inputs
+
+
+def _is_plain_addmm(node: Node) -> bool:
+    return node.name == "AddMM" and node.arguments == (1, 1)
 
 
 def _is_mostly_unread(node: Node, readers: dict[Array, list[Node]]) -> bool:

@@ -117,13 +117,13 @@ def power(cx: Context, x: Operand, exponent: Operand) -> Value:
     if is_float(cx.dtype) or not isinstance(exponent, Value) or cx.dtype.startswith("u"):
         return x**y
     # Of the integers, only 1 and -1 survive a negative power.
-    return b.where(y < 0, b.where(b.binary("==", abs(x), 1), x ** (y % 2), 0), x ** abs(y))
+    return b.where(y < 0, b.where(abs(x) == 1, x ** (y % 2), 0), x ** abs(y))
 
 
 def _signs_differ(cx: Context, x: Value, y: Value) -> Value:
     """Where rounding a quotient of integers down differs from rounding it towards zero."""
     b = cx.b
-    return b.binary("logical_and", b.binary("!=", x % y, 0), b.binary("!=", x < 0, y < 0))
+    return b.binary("logical_and", x % y != 0, (x < 0) != (y < 0))
 
 
 @lowers("div.Tensor_mode", "div.Scalar_mode")
@@ -201,7 +201,7 @@ def _logarithm(cx: Context, x: Value, base: int) -> Value:
     x = cx.cast(x, cx.wide)
     near = cx.b.unary("log", x) / math.log(base)
     whole = cx.b.unary("floor", near + 0.5)
-    return cx.b.where(cx.b.binary("==", base**whole, x), whole, near)
+    return cx.b.where(base**whole == x, whole, near)
 
 
 @lowers("round")
@@ -217,14 +217,14 @@ def sign(cx: Context, x: Value) -> Value:
 
 @lowers("isnan")
 def isnan(cx: Context, x: Value) -> Value:
-    return cx.b.binary("!=", x, x)
+    return x != x
 
 
 @lowers("isinf")
 def isinf(cx: Context, x: Value) -> Value:
     if not is_float(x.dtype):
         return cx.b.full(x.shape, False, "bool")
-    return cx.b.binary("==", abs(x), math.inf)
+    return abs(x) == math.inf
 
 
 @lowers("bitwise_not")

@@ -48,7 +48,7 @@ def softmax(cx: Context, x: Value, axis: int, _half_to_float: bool) -> Value:
 @lowers("_safe_softmax")
 def safe_softmax(cx: Context, x: Value, axis: int) -> Value:
     x = cx.ranked(cx.cast(x))
-    is_masked = cx.b.binary("==", cx.b.max(x, axis, keepdims=True), -math.inf)
+    is_masked = cx.b.max(x, axis, keepdims=True) == -math.inf
     return cx.b.where(is_masked, 0, _softmax(cx, x, axis))
 
 
@@ -188,9 +188,7 @@ def attention(
         return result
     # A query that may see no key gives zeros.
     mask = cx.ranked(mask)
-    sees = b.max(
-        mask if mask.dtype == "bool" else b.binary("!=", mask, -math.inf), -1, keepdims=True
-    )
+    sees = b.max(mask if mask.dtype == "bool" else mask != -math.inf, -1, keepdims=True)
     return b.where(cx.fit(sees, result.shape), result, 0)
 
 
@@ -212,7 +210,7 @@ def flash_attention(
     scores = _scores(cx, query, key, attn_mask, causal, scale)
     top = b.max(scores, -1)
     total = top + b.unary("log", b.sum(b.unary("exp", scores - top[..., None]), -1))
-    return [result, b.where(b.binary("==", top, -math.inf), 0, total)]
+    return [result, b.where(top == -math.inf, 0, total)]
 
 
 @lowers("_scaled_dot_product_flash_attention_for_cpu_backward")

@@ -87,7 +87,7 @@ def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim:
 
     position = first(f"arg{extreme}", x)
     if is_float(x.dtype):  # MLX skips NaN before 0.32.3
-        is_nan = b.binary("!=", x, x)
+        is_nan = x != x
         position = b.where(b.max(is_nan, axis, keepdims=True), first("argmax", is_nan), position)
     return position if keepdim else b.squeeze(position, axis)
 

@@ -134,8 +134,8 @@ def _max_pool(rank: int, cx: Context, x: Value, *settings_and_ceil: Sequence[Siz
     # The first greatest element wins, or else the last NaN. Padding is at place -1, and never does.
     position = b.full(top.shape, -1, "int32")
     for element, place in zip(elements, pooling.elements(places, -1), strict=True):
-        is_first = b.binary("logical_and", b.binary("==", element, top), position < 0)
-        wins = b.binary("logical_or", is_first, b.binary("!=", element, element))
+        is_first = b.binary("logical_and", element == top, position < 0)
+        wins = b.binary("logical_or", is_first, element != element)
         position = b.where(wins, place, position)
     return [top, position]
 
