@@ -1,4 +1,4 @@
-"""Fits the cost model's rates for one device, and writes them to src/target/cost/rates.json.
+"""Fits the cost model's rates for one device, and writes them to src/mlx/cost/rates.json.
 
 It times small programs that each stress a few kinds of work, asks `restride explain` how much of
 each kind the model sees in them, and finds the rates with the least relative error. Needs SciPy.
@@ -18,7 +18,7 @@ from scipy.optimize import nnls
 
 import restride
 
-RATES = Path(__file__).parent.parent / "src/target/cost/rates.json"
+RATES = Path(__file__).parent.parent / "src/mlx/cost/rates.json"
 
 # A kind of work, another, and how many times the first's rate the second has.
 TIED = [("bytes_written", "bytes_read", 0.5), ("kernels", "calls", 0.15)]

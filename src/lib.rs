@@ -8,41 +8,20 @@ mod error;
 mod parallel;
 
 mod ir;
-#[cfg(feature = "cli")]
-mod npy;
 
-mod build;
+mod front;
 
-mod interpret;
+mod mlx;
 
-mod text;
+mod search;
 
-mod target;
+mod back;
 
-mod egraph;
-mod rules;
-mod saturate;
-
-mod extract;
-
-mod plan;
-
-mod emit;
-
-#[cfg(feature = "mlx")]
-mod run;
+mod check;
 
 mod pipeline;
 
 mod explain;
-
-#[cfg(feature = "cli")]
-mod lint;
-#[cfg(feature = "cli")]
-mod probe;
-
-#[cfg(feature = "cli")]
-mod verify;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -52,12 +31,12 @@ pub use error::{Error, Result, Span};
 
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
 
-pub use build::{Builder, Index, Operand, Update};
+pub use front::builder::{Builder, Index, Operand, Update};
 pub use ir::{Literal, Opaque, Repeats};
 
-pub use target::{Device, Target, Version};
+pub use mlx::{Device, Target, Version};
 
-pub use rules::Rules;
+pub use search::rules::Rules;
 
 pub use pipeline::{Optimized, Options, optimize};
 

@@ -8,10 +8,10 @@ use serde_json::json;
 use super::failure::{Failure, Outcome, render};
 use super::output::{self, Format};
 use super::{source::Source, target::MachineArgs};
+use crate::check::lint::{Finding, lint};
 use crate::error::{Error, Span};
-use crate::lint::{Finding, lint};
-use crate::target::Hazard;
-use crate::text::parse_as_written;
+use crate::front::text::parse_as_written;
+use crate::mlx::Hazard;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

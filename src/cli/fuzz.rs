@@ -6,9 +6,9 @@ use log::LevelFilter;
 
 use super::failure::{Failure, Outcome};
 use super::{output, progress};
+use crate::check::verify::{Fuzzed, Fuzzer};
 use crate::parallel::in_parallel;
-use crate::rules::Rules;
-use crate::verify::{Fuzzed, Fuzzer};
+use crate::search::rules::Rules;
 
 /// The programs between two looks at whether enough have failed.
 const BATCH: u64 = 250;

@@ -7,10 +7,10 @@ use serde_json::json;
 use super::failure::{self, Failure};
 use super::output::{self, Format};
 use super::{progress, target::hazard_name};
+use crate::check::probe::{Installed, Outcome, Python, Verdict};
 use crate::error::Result;
+use crate::mlx::{Device, Probe};
 use crate::parallel::in_parallel;
-use crate::probe::{Installed, Outcome, Python, Verdict};
-use crate::target::{Device, Probe};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

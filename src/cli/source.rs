@@ -4,8 +4,8 @@ use std::{fs::File, io, io::Read, path::Path};
 
 use super::failure::{Failure, Outcome};
 use crate::error::{Error, Result};
+use crate::front::text::reader::{self, MAX_BYTES};
 use crate::ir::Program;
-use crate::text::reader::{self, MAX_BYTES};
 
 /// A file's text, kept so that errors can quote it.
 pub(super) struct Source {

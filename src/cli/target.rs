@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::failure::Outcome;
 use crate::error::Result;
+use crate::mlx::{Device, Hazard, Target, Version};
 use crate::pipeline::{DEFAULT_BUDGET, Options};
-use crate::rules::Rules;
-use crate::target::{Device, Hazard, Target, Version};
+use crate::search::rules::Rules;
 
 /// The flags that say where a program must be right.
 #[derive(clap::Args)]

@@ -6,14 +6,14 @@ use egg::TreeTerm;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::replay::{Instance, Node, Replay};
-use crate::egraph::{Id, Terms};
 use crate::error::{Error, Result, ensure};
-use crate::extract::Extracted;
+use crate::front::text::reader::clipped;
+use crate::front::text::spell;
 use crate::ir::{Graph, Op, Value};
 use crate::pipeline::Observer;
-use crate::saturate::Firing;
-use crate::text::reader::clipped;
-use crate::text::spell;
+use crate::search::egraph::{Id, Terms};
+use crate::search::extract::Extracted;
+use crate::search::saturate::Firing;
 
 /// egg builds and drops a proof by recursion on the depth of its terms. Only the pages of the stack
 /// that it reaches take memory.

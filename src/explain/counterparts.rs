@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use crate::emit::{Listed, Listing};
+use crate::back::emit::{Listed, Listing};
 use crate::ir::Op;
 
 /// For each op before, the op after that is the same op of the same type in the same place.

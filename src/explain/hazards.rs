@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::emit::Listing;
+use crate::back::emit::Listing;
 use crate::ir::{Op, Program, Unary};
-use crate::target::{Hazard, Target};
+use crate::mlx::{Hazard, Target};
 
 #[derive(Clone, Debug)]
 pub(super) struct Avoided {

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{Avoided, Explanation, RuleUse, Step, counterparts::counterparts};
-use crate::emit::Listing;
-use crate::target::cost::Rates;
+use crate::back::emit::Listing;
+use crate::mlx::cost::Rates;
 
 impl Explanation {
     pub(super) fn to_json(&self) -> Value {

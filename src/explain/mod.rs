@@ -8,12 +8,12 @@ mod page;
 mod replay;
 mod text;
 
-use crate::emit::Listing;
+use crate::back::emit::Listing;
 use crate::error::Result;
 use crate::ir::{Dim, Program};
 use crate::pipeline::{Optimized, Options, observe, prepared};
-use crate::rules::Rule;
-use crate::saturate::{RuleWork, Stop};
+use crate::search::rules::Rule;
+use crate::search::saturate::{RuleWork, Stop};
 use chain::Step;
 use hazards::Avoided;
 

@@ -10,9 +10,9 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::egraph::{Id, Term, Terms};
 use crate::ir::{Graph, Op, Type, Value};
-use crate::saturate::Firing;
+use crate::search::egraph::{Id, Term, Terms};
+use crate::search::saturate::Firing;
 
 /// An op, by its position in [`Replay::ops`], applied to particular terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -3,8 +3,8 @@
 use std::fmt::{self, Formatter};
 
 use super::Explanation;
-use crate::target::cost::Rates;
-use crate::text::reader::clipped;
+use crate::front::text::reader::clipped;
+use crate::mlx::cost::Rates;
 
 /// The most source lines that are listed for one hazard.
 const MAX_LINES: usize = 8;

@@ -4,6 +4,7 @@ mod cond;
 mod dim;
 mod dtype;
 mod graph;
+pub(crate) mod interpret;
 pub(crate) mod limits;
 mod op;
 mod opaque;

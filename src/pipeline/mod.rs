@@ -5,16 +5,17 @@ mod segments;
 
 use std::{borrow::Cow, path::PathBuf};
 
-use crate::build::with_bounds_checks;
-use crate::egraph::Terms;
-use crate::emit;
+use crate::back::emit;
+use crate::back::plan::{self, Plan};
+use crate::check::audit::audit;
 use crate::error::Result;
-use crate::extract::{Extracted, extract};
+use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
-use crate::plan::{self, Plan};
-use crate::rules::Rules;
-use crate::saturate::{Firing, Report, Stop, saturate};
-use crate::target::Target;
+use crate::mlx::Target;
+use crate::search::egraph::Terms;
+use crate::search::extract::{Extracted, extract};
+use crate::search::rules::Rules;
+use crate::search::saturate::{Firing, Report, Stop, saturate};
 use dump::Dump;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
@@ -157,7 +158,7 @@ pub(crate) fn observe(
         );
     }
     let plan = plan::lower(&program, &options.target)?;
-    if let Some(finding) = plan::audit(&plan, &options.target).first() {
+    if let Some(finding) = audit(&plan, &options.target).first() {
         crate::error::bail!("this is a bug in restride: {finding}");
     }
     Ok(Optimized { program, plan, report })

@@ -2,8 +2,8 @@
 //! grow in step with its size.
 
 use crate::error::Result;
-use crate::extract::Extracted;
 use crate::ir::{Graph, Op, Program, Value};
+use crate::search::extract::Extracted;
 
 /// No rewrite spans more ops than this.
 const SEGMENT: usize = 4096;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Format, Selection};
 use crate::cli::{failure::Outcome, output};
-use crate::rules::{Body, Function, Rule};
+use crate::search::rules::{Body, Function, Rule};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -10,7 +10,7 @@ use super::failure::{Failure, Outcome};
 use super::output::Format;
 use super::source::Source;
 use crate::error::{Result, suggestion};
-use crate::rules::{Rule, Rules};
+use crate::search::rules::{Rule, Rules};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

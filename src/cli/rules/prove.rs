@@ -5,12 +5,12 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::{Format, Selection};
+use crate::check::verify::prove::{Coverage, DEFAULT_RANK, Model, Verdict, prove, z3_version};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::{output, progress};
 use crate::error::Result;
 use crate::parallel::in_parallel;
-use crate::rules::{Body, Rule};
-use crate::verify::prove::{Coverage, DEFAULT_RANK, Model, Verdict, prove, z3_version};
+use crate::search::rules::{Body, Rule};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{Format, Selection};
+use crate::check::verify::{Tested, Tester};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::{output, progress};
 use crate::parallel::in_parallel;
-use crate::rules::Rule;
-use crate::verify::{Tested, Tester};
+use crate::search::rules::Rule;
 
 /// The random instances for each rule. There are many shipped rules, and they change little.
 const SHIPPED_COUNT: usize = 300;
@@ -79,13 +79,13 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 #[cfg(feature = "mlx")]
-fn mlx() -> Outcome<crate::verify::Backend<'static>> {
-    log::info!("running on {}", crate::run::target()?);
-    Ok(&crate::verify::on_mlx)
+fn mlx() -> Outcome<crate::check::verify::Backend<'static>> {
+    log::info!("running on {}", crate::back::run::target()?);
+    Ok(&crate::check::verify::on_mlx)
 }
 
 #[cfg(not(feature = "mlx"))]
-fn mlx() -> Outcome<crate::verify::Backend<'static>> {
+fn mlx() -> Outcome<crate::check::verify::Backend<'static>> {
     Err(Failure::new("this restride was built without MLX; build it with `--features mlx`"))
 }
 

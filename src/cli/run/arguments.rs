@@ -5,8 +5,8 @@ use std::{fs::File, num::IntErrorKind, str::FromStr};
 
 use crate::cli::failure::{Failure, Outcome};
 use crate::error::{Error, Result, bail};
+use crate::front::npy;
 use crate::ir::{DType, Input, Program, Tensor};
-use crate::npy;
 
 #[derive(Clone)]
 pub(super) struct Argument {

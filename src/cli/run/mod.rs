@@ -9,9 +9,9 @@ use std::{fs, path::Path, path::PathBuf};
 
 use super::failure::{Failure, Outcome};
 use super::{output, source::Source};
-use crate::interpret::bind;
+use crate::front::npy;
+use crate::ir::interpret::bind;
 use crate::ir::{Program, Tensor};
-use crate::npy;
 use arguments::Argument;
 
 #[derive(clap::Args)]

@@ -5,12 +5,12 @@ use std::{env, ffi::OsString, path::Path};
 use tempfile::TempDir;
 
 use super::{Args, create_folder, label};
+use crate::back::run::{execute, target};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::source::Source;
-use crate::interpret::{Closeness, compare};
+use crate::ir::interpret::{Closeness, compare};
 use crate::ir::{Program, Tensor};
 use crate::pipeline::{Options, optimize};
-use crate::run::{execute, target};
 
 pub(super) fn run(
     args: &Args,

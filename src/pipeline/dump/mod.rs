@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::{DEFAULT_BUDGET, Observer, Optimized, Options};
-use crate::egraph::Terms;
 use crate::error::Result;
 use crate::ir::Program;
-use crate::target::Target;
+use crate::mlx::Target;
+use crate::search::egraph::Terms;
 
 /// Names a folder for dumps where [`Options::dump`] does not.
 const VARIABLE: &str = "RESTRIDE_DUMP";

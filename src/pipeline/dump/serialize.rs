@@ -3,11 +3,11 @@
 use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::egraph::{Id, Term, Terms};
+use crate::front::text::spell;
 use crate::ir::Op;
-use crate::target::Target;
-use crate::target::cost::{Layout, Price, Rates, Use};
-use crate::text::spell;
+use crate::mlx::Target;
+use crate::mlx::cost::{Layout, Price, Rates, Use};
+use crate::search::egraph::{Id, Term, Terms};
 
 pub(super) fn egraph(terms: &Terms, target: &Target) -> EGraph {
     let class_id = |id: Id| ClassId::from(format!("c{}", terms.find(id)));

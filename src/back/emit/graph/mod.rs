@@ -1,0 +1,164 @@
+//! An extracted program as a graph for people and tools: each op with what MLX makes of it.
+
+mod dot;
+mod json;
+
+use std::sync::Arc;
+
+use super::python_with_lines;
+use crate::back::plan::Plan;
+use crate::front::text::reader::clipped;
+use crate::front::text::spell;
+use crate::ir::{Graph, Op, Program, Type, Value};
+use crate::mlx::Hazard;
+use crate::mlx::cost::{Price, Work, itemize};
+
+/// The most characters in a label.
+const MAX_LABEL: usize = 60;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Listing {
+    /// Operands before their users. Each refers to others by their position here.
+    pub ops: Vec<Listed>,
+    pub outputs: Vec<usize>,
+    pub assertions: Vec<usize>,
+    /// The emitted module.
+    pub python: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Listed {
+    pub op: Op,
+    pub operands: Vec<usize>,
+    pub ty: Type,
+    pub name: Option<Arc<str>>,
+    pub role: Role,
+    /// The result of the kernel that computes it; itself unless it is fused into a user.
+    pub kernel: usize,
+    /// In elements, at typical sizes.
+    pub strides: Vec<i64>,
+    pub work: Work,
+    /// How many operands are copied first: a base that is still needed, or a reversed view.
+    pub operand_copies: usize,
+    pub hazards: Vec<&'static Hazard>,
+    pub source_line: Option<u32>,
+    /// The lines of the emitted module that compute it, from 1.
+    pub emitted_lines: Vec<usize>,
+}
+
+/// What an op does with memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Input,
+    Constant,
+    /// Only changes strides.
+    View,
+    /// Moves elements to a new place.
+    Copy,
+    /// May share a fused kernel.
+    Elementwise,
+    Compute,
+}
+
+impl Role {
+    fn of(op: &Op, price: &Price) -> Role {
+        use Op::*;
+        match op {
+            Input { .. } => Role::Input,
+            Full { .. } | Constant(_) | Size { .. } => Role::Constant,
+            Unary(_) | Binary(_) | Where | Cast(_) => Role::Elementwise,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => {
+                if price.owned {
+                    Role::Copy
+                } else {
+                    Role::View
+                }
+            }
+            SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } => Role::Copy,
+            TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Role::Copy,
+            Arange { .. } | Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => Role::Compute,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Input => "input",
+            Role::Constant => "constant",
+            Role::View => "view",
+            Role::Copy => "copy",
+            Role::Elementwise => "elementwise",
+            Role::Compute => "compute",
+        }
+    }
+}
+
+impl Listing {
+    /// Lists a program that has no unused op, given the plan that was made of it.
+    pub fn of(program: &Program, plan: &Plan) -> Listing {
+        let graph = &program.graph;
+        let mut ops = Vec::with_capacity(graph.len());
+        itemize(graph, &program.roots(), &plan.target, |item| {
+            ops.push(Listed::new(graph, item.value, item.kernel, item.price, item.work));
+        });
+        let (python, lines) = python_with_lines(plan);
+        for (step, line) in plan.steps.iter().zip(lines) {
+            ops[step.value.index()].emitted_lines.push(line);
+        }
+        for workaround in &plan.workarounds {
+            let hazards = &mut ops[workaround.value.index()].hazards;
+            if !hazards.contains(&workaround.hazard) {
+                hazards.push(workaround.hazard);
+            }
+        }
+        for op in &mut ops {
+            op.emitted_lines.sort_unstable();
+            op.emitted_lines.dedup();
+        }
+        Listing {
+            ops,
+            outputs: program.outputs.iter().map(|output| output.index()).collect(),
+            assertions: program.assertions.iter().map(|check| check.holds.index()).collect(),
+            python,
+        }
+    }
+
+    pub fn work(&self) -> Work {
+        self.ops.iter().fold(Work::default(), |total, op| total + op.work)
+    }
+
+    /// The op and its attributes, in a few words.
+    fn label(&self, listed: &Listed) -> String {
+        match (&listed.op, &listed.name) {
+            (Op::Input { .. }, Some(name)) => clipped(name, MAX_LABEL),
+            _ => clipped(&self.spell(listed, |_| String::new()), MAX_LABEL),
+        }
+    }
+
+    fn spell(&self, listed: &Listed, mention: impl Fn(usize) -> String) -> String {
+        let texts: Vec<String> = listed.operands.iter().map(|&operand| mention(operand)).collect();
+        let types = listed.operands.iter().map(|&operand| &self.ops[operand].ty);
+        let operands: Vec<_> = texts.iter().map(String::as_str).zip(types).collect();
+        spell(&listed.op, &operands, &listed.ty)
+    }
+}
+
+impl Listed {
+    fn new(graph: &Graph, value: Value, kernel: Value, price: &Price, work: Work) -> Listed {
+        let (node, origin) = (&graph[value], graph.origin(value));
+        let own = if kernel == value { price.work + price.store() } else { price.work };
+        Listed {
+            op: node.op.clone(),
+            operands: node.operands.iter().map(|operand| operand.index()).collect(),
+            ty: graph.ty(value).clone(),
+            name: origin.name.clone(),
+            role: Role::of(&node.op, price),
+            kernel: kernel.index(),
+            strides: price.layout.strides().map(|stride| stride as i64).collect(),
+            work,
+            operand_copies: (work.kernels() - own.kernels()) as usize,
+            hazards: Vec::new(),
+            source_line: origin.span.map(|span| span.line),
+            emitted_lines: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Edits of a finished list of steps. A pass appends steps and repoints operands, then tidies.
+
+use rustc_hash::FxHashSet;
+use smallvec::smallvec;
+
+use super::{Call, Plan, Step, StepId, Workaround};
+use crate::ir::DType;
+use crate::mlx::Hazard;
+
+impl Plan {
+    /// The steps that a call must compute: the outputs, then the assertions.
+    pub fn roots(&self) -> impl Iterator<Item = StepId> {
+        self.outputs.iter().copied().chain(self.assertions.iter().map(|check| check.holds))
+    }
+
+    /// Appends a step that calls `call` on `source` alone, keeps its type and avoids the hazard.
+    pub(super) fn wrap(&mut self, source: StepId, call: Call, hazard: &'static Hazard) -> StepId {
+        let step = self.append(source, call);
+        self.workarounds.push(Workaround { hazard, step, value: self.steps[step].value });
+        step
+    }
+
+    /// Appends a step that calls `call` on `source` alone, and keeps its type.
+    pub(super) fn append(&mut self, source: StepId, call: Call) -> StepId {
+        let operands = smallvec![source; if matches!(call, Call::Binary(_)) { 2 } else { 1 }];
+        let (step, Step { ty, value, origin, .. }) = (self.steps.len(), self.steps[source].clone());
+        let on_cpu = ty.dtype == DType::Float64 && self.target.has("float64_on_gpu");
+        self.steps.push(Step { on_cpu, ..Step::new(call, operands, ty, value, origin) });
+        step
+    }
+
+    pub(super) fn move_float64_to_cpu(&mut self) {
+        let hazard = Hazard::named("float64_on_gpu");
+        if !self.target.is_affected_by(hazard) {
+            return;
+        }
+        for id in 0..self.steps.len() {
+            let step = &self.steps[id];
+            let is_op = !step.operands.is_empty() || matches!(step.call, Call::Opaque { .. });
+            let is_double = |&id: &StepId| self.steps[id].ty.dtype == DType::Float64;
+            let makes_double = match &step.call {
+                Call::Opaque { call, .. } => {
+                    call.results.iter().any(|ty| ty.dtype == DType::Float64)
+                }
+                _ => is_double(&id),
+            };
+            if is_op && (makes_double || step.operands.iter().any(is_double)) {
+                self.workarounds.push(Workaround { hazard, step: id, value: step.value });
+                self.steps[id].on_cpu = true;
+            }
+        }
+    }
+
+    /// Drops the steps that nothing needs, and moves appended ones before their first user.
+    pub(super) fn tidy(&mut self) {
+        let mut needed = vec![false; self.steps.len()];
+        let mut pending: Vec<StepId> = self.roots().collect();
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut needed[id], true) {
+                pending.extend(&self.steps[id].operands);
+            }
+        }
+
+        let mut old: Vec<Option<Step>> = self.steps.drain(..).map(Some).collect();
+        let mut new: Vec<Option<StepId>> = vec![None; old.len()];
+        let mut pending: Vec<StepId> = (0..old.len()).rev().filter(|&id| needed[id]).collect();
+        while let Some(id) = pending.pop() {
+            let Some(mut step) = old[id].take() else { continue };
+            match step.operands.iter().map(|&operand| new[operand]).collect() {
+                Some(operands) => {
+                    step.operands = operands;
+                    new[id] = Some(self.steps.len());
+                    self.steps.push(step);
+                }
+                None => {
+                    pending.push(id);
+                    pending.extend(step.operands.iter().rev());
+                    old[id] = Some(step);
+                }
+            }
+        }
+
+        let checks = self.assertions.iter_mut().map(|check| &mut check.holds);
+        for root in self.outputs.iter_mut().chain(checks) {
+            *root = new[*root].expect("a root is needed");
+        }
+        let mut seen = FxHashSet::default();
+        self.workarounds.retain_mut(|workaround| {
+            new[workaround.step].is_some_and(|step| {
+                workaround.step = step;
+                seen.insert((workaround.hazard.name, step))
+            })
+        });
+        self.workarounds.sort_by_key(|workaround| workaround.step);
+    }
+}

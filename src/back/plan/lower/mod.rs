@@ -1,0 +1,317 @@
+//! Spells each core op in MLX calls that have NumPy's meaning on the target.
+
+mod bounds;
+mod division;
+mod elementwise;
+mod gather;
+mod literal;
+mod shapes;
+mod update;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Bypass, Call, Check, Instead, Plan, Step, StepId, Workaround};
+use crate::error::{Error, Result};
+use crate::ir::{
+    Axes, Cond, DType, Dim, Op, Origin, Program, Reduction, Scalar, Tensor, Type, Value, Window,
+};
+use crate::mlx::{Hazard, Target};
+
+type Key = (Call, SmallVec<[StepId; 4]>, Type);
+
+struct Lowering<'a> {
+    program: &'a Program,
+    target: &'a Target,
+    /// Whether to translate word for word.
+    is_literal: bool,
+    /// The value that is being lowered.
+    value: Value,
+    /// For each value, a step that broadcasts to it: its axes have the value's length or length 1,
+    /// and leading ones may be missing. MLX broadcasts by itself, so few need more.
+    compact: Vec<StepId>,
+    steps: Vec<Step>,
+    known: FxHashMap<Key, StepId>,
+    /// What each slice was cut from.
+    slices: FxHashMap<StepId, (StepId, Window)>,
+    workarounds: Vec<Workaround>,
+}
+
+/// The calls of a program, before anything is done about layouts and fused kernels.
+pub(super) fn calls(program: &Program, target: &Target) -> Result<Plan> {
+    spell(program, target, false)
+}
+
+/// The calls that `mx.compile` would see in a word-for-word translation. They are not for running.
+pub(crate) fn literal_calls(program: &Program) -> Result<Plan> {
+    spell(program, &Target::default(), true)
+}
+
+fn spell(program: &Program, target: &Target, is_literal: bool) -> Result<Plan> {
+    let mut plan = Plan {
+        target: target.clone(),
+        inputs: program.inputs.clone(),
+        requirements: program.requirements.clone(),
+        steps: Vec::new(),
+        outputs: Vec::new(),
+        assertions: Vec::new(),
+        workarounds: Vec::new(),
+    };
+    let graph = &program.graph;
+    let Some(first) = graph.values().next() else { return Ok(plan) };
+    let mut lowering = Lowering {
+        program,
+        target,
+        is_literal,
+        value: first,
+        compact: vec![0; graph.len()],
+        steps: Vec::new(),
+        known: FxHashMap::default(),
+        slices: FxHashMap::default(),
+        workarounds: Vec::new(),
+    };
+    let needed = graph.needed_by(program.roots());
+    for value in graph.values().filter(|value| needed[value.index()]) {
+        lowering.value = value;
+        let step = lowering.lower().map_err(|error| error.at(graph.origin(value).span))?;
+        lowering.compact[value.index()] = step;
+        lowering.name(step, value);
+    }
+    let mut root = |value| {
+        lowering.value = value;
+        lowering.stored(value)
+    };
+    plan.outputs = program.outputs.iter().map(|&value| root(value)).collect();
+    let checks = program.assertions.iter();
+    plan.assertions = checks
+        .map(|check| Check { holds: root(check.holds), message: check.message.clone() })
+        .collect();
+    Ok(Plan { steps: lowering.steps, workarounds: lowering.workarounds, ..plan })
+}
+
+/// The condition that an array of this shape has no elements.
+pub(super) fn is_empty(shape: &[Dim]) -> Cond {
+    let open = shape.iter().filter(|length| !length.at_least(1).proved());
+    let mut distinct: Vec<&Dim> = open.collect();
+    distinct.sort_by_key(|&dim| dim.sort_key());
+    distinct.dedup();
+    Cond::any(distinct.into_iter().map(|length| length.equals(0)))
+}
+
+impl Lowering<'_> {
+    fn lower(&mut self) -> Result<StepId> {
+        let graph = &self.program.graph;
+        let (node, ty) = (&graph[self.value], graph.ty(self.value));
+        let operands = &node.operands[..];
+        let target = self.target;
+        let lacking = || Error::new(format!("{target} has no `{}`", node.op.name()));
+        if self.is_literal {
+            if let Some(step) = self.lower_literally() {
+                return Ok(step);
+            }
+        } else if !self.target.can_run(&node.op) {
+            return Err(lacking());
+        } else if is_empty(&ty.shape) == Cond::TRUE && !matches!(node.op, Op::Input { .. }) {
+            return Ok(self.scalar(0, ty.dtype));
+        }
+        Ok(match &node.op {
+            Op::Input { position, .. } => self.push(Call::Input(*position), &[], ty.clone()),
+            Op::Full { value, .. } => self.scalar(*value, ty.dtype),
+            Op::Constant(tensor) => self.constant(tensor),
+            Op::Size { value, dtype } => self.size(value, *dtype),
+            Op::Arange { start, step, count, dtype } => self.arange(start, step, count, *dtype),
+            Op::Unary(op) => self.lower_unary(*op, self.compact(operands[0])),
+            Op::Binary(op) => {
+                self.lower_binary(*op, self.compact(operands[0]), self.compact(operands[1]))
+            }
+            Op::Where => {
+                let [test, yes, no] = [0, 1, 2].map(|k| self.compact(operands[k]));
+                self.select(test, yes, no)
+            }
+            Op::Cast(dtype) => self.lower_cast(self.compact(operands[0]), *dtype),
+            Op::Broadcast(shape) => self.lower_broadcast(operands[0], shape),
+            Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Roll { .. }
+                if self.is_uniform(operands[0]) =>
+            {
+                self.compact(operands[0])
+            }
+            Op::Reshape(shape) => self.lower_reshape(operands[0], shape),
+            Op::Transpose(order) => {
+                let x = self.whole(operands[0]);
+                self.transpose(x, order)
+            }
+            Op::Flip(axes) => {
+                let x = self.compact(operands[0]);
+                let missing = ty.rank() - self.ty(x).rank();
+                self.flip(x, axes.iter().filter_map(|axis| axis.checked_sub(missing)).collect())
+            }
+            Op::Slice(window) => {
+                let x = self.whole(operands[0]);
+                self.slice(x, window)
+            }
+            Op::SliceGrad { .. } => return Err(lacking()),
+            Op::Update { window, mode } => self.update(operands[0], operands[1], window, *mode),
+            Op::Gather { axis } => {
+                let (source, indices) = (self.whole(operands[0]), self.wholes(&operands[1..]));
+                self.gather(source, &indices, *axis)
+            }
+            Op::Scatter { axis, mode, repeats } => self.scatter(operands, *axis, *mode, *repeats),
+            Op::TakeAlong { axis } => {
+                let operands = self.wholes(operands);
+                self.push(Call::TakeAlong { axis: *axis }, &operands, ty.clone())
+            }
+            Op::Pad { widths, value } => {
+                let operands = [self.whole(operands[0]), self.scalar(*value, ty.dtype)];
+                self.push(Call::Pad(widths.clone()), &operands, ty.clone())
+            }
+            Op::Concatenate { axis } => self.concatenate(operands, *axis, ty),
+            Op::Roll { axis, shift } => self.roll(operands[0], *axis, shift),
+            Op::Reduce { kind, axes } => self.reduce(operands[0], *kind, *axes, ty),
+            Op::Cumsum { axis, reverse } => self.cumsum(operands[0], *axis, *reverse),
+            Op::Matmul => {
+                let operands = [self.stored(operands[0]), self.stored(operands[1])];
+                self.push(Call::Matmul, &operands, ty.clone())
+            }
+            Op::Opaque { call, result } => {
+                let operands: Vec<StepId> = operands.iter().map(|&x| self.stored(x)).collect();
+                let call = Call::Opaque { call: call.clone(), result: *result };
+                self.push(call, &operands, ty.clone())
+            }
+        })
+    }
+
+    fn ty(&self, step: StepId) -> &Type {
+        &self.steps[step].ty
+    }
+
+    fn compact(&self, value: Value) -> StepId {
+        self.compact[value.index()]
+    }
+
+    /// Adds a step, or finds the equal one, as `mx.compile` would.
+    fn push(&mut self, call: Call, operands: &[StepId], ty: Type) -> StepId {
+        let (id, operands) = (self.steps.len(), SmallVec::from_slice(operands));
+        let found = *self.known.entry((call.clone(), operands.clone(), ty.clone())).or_insert(id);
+        if found == id {
+            let origin = Origin { name: None, span: self.program.graph.origin(self.value).span };
+            self.steps.push(Step::new(call, operands, ty, self.value, origin));
+        }
+        found
+    }
+
+    fn name(&mut self, step: StepId, value: Value) {
+        let own = &mut self.steps[step].origin;
+        own.name = own.name.take().or_else(|| self.program.graph.origin(value).name.clone());
+    }
+
+    /// Whether the target has the hazard, also where float64 sends a GPU's work to the CPU.
+    fn meets(&self, hazard: &'static str, dtype: DType) -> bool {
+        self.target.running(dtype).has(hazard)
+    }
+
+    /// Records that `step` is there to avoid the hazard.
+    fn avoids(&mut self, hazard: &'static str, step: StepId) -> StepId {
+        self.workarounds.push(Workaround {
+            hazard: Hazard::named(hazard),
+            step,
+            value: self.value,
+        });
+        step
+    }
+
+    /// Leaves out the call of `step` for the sizes at which it meets the hazard.
+    fn unless(
+        &mut self,
+        step: StepId,
+        when: Cond,
+        result: Instead,
+        hazard: &'static str,
+    ) -> StepId {
+        if when.refuted() {
+            return step;
+        }
+        if when.proved() {
+            let instead = match result {
+                Instead::FirstOperand => self.steps[step].operands[0],
+                Instead::Zeros => {
+                    let (zero, ty) = (self.scalar(0, self.ty(step).dtype), self.ty(step).clone());
+                    self.push(Call::Full, &[zero], ty)
+                }
+            };
+            return self.avoids(hazard, instead);
+        }
+        self.steps[step].bypass = Some(Bypass { when, result });
+        self.avoids(hazard, step)
+    }
+
+    fn scalar(&mut self, value: impl Into<Scalar>, dtype: DType) -> StepId {
+        self.push(Call::Scalar(value.into().cast(dtype)), &[], Type::new(dtype, [0; 0]))
+    }
+
+    /// The value of a step that is a scalar constant.
+    fn literal(&self, step: StepId) -> Option<Scalar> {
+        if let Call::Scalar(value) = self.steps[step].call { Some(value) } else { None }
+    }
+
+    fn constant(&mut self, tensor: &Arc<Tensor>) -> StepId {
+        let words = tensor.words();
+        if words.iter().all(|&word| word == words[0]) {
+            return self.scalar(tensor.element(0), tensor.dtype());
+        }
+        if tensor.dtype() == DType::Uint64 && words.iter().any(|&word| word > i64::MAX as u64) {
+            let signed = Tensor::from_words(DType::Int64, tensor.shape().to_vec(), words.to_vec());
+            let signed = self.constant(&Arc::new(signed));
+            let unsigned = self.cast(signed, DType::Uint64);
+            return self.avoids("wide_python_int", unsigned);
+        }
+        self.push(Call::Constant(tensor.clone()), &[], tensor.ty())
+    }
+
+    fn size(&mut self, value: &Dim, dtype: DType) -> StepId {
+        match value.known() {
+            Some(value) => self.scalar(value, dtype),
+            None => self.push(Call::Size(value.clone()), &[], Type::new(dtype, [0; 0])),
+        }
+    }
+
+    fn reduce(&mut self, x: Value, kind: Reduction, axes: Axes, ty: &Type) -> StepId {
+        let x = self.stored(x);
+        let axes: Axes = axes.iter().filter(|&axis| !self.ty(x).shape[axis].is(1)).collect();
+        if axes.is_empty() {
+            return x;
+        }
+        let is_sum = kind == Reduction::Sum;
+        let widen = is_sum && ty.dtype.is_half() && self.target.has("half_sum");
+        let x = if widen { self.cast(x, DType::Float32) } else { x };
+        let reduced = ty.with_dtype(self.ty(x).dtype);
+        let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
+        let source = self.ty(x).shape.clone();
+        let sums_nothing = Cond::any(axes.iter().map(|axis| source[axis].equals(0)));
+        let may_stray = source.len() > 1 && !sums_nothing.refuted();
+        if is_sum && may_stray && self.meets("empty_sum", ty.dtype) {
+            result = self.unless(result, is_empty(&source), Instead::Zeros, "empty_sum");
+        } else if !is_sum || self.target.includes_gpu() {
+            let hazard = if is_sum { "empty_operand" } else { "empty_extreme" };
+            result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard);
+        }
+        let result = self.cast(result, ty.dtype);
+        if widen { self.avoids("half_sum", result) } else { result }
+    }
+
+    fn cumsum(&mut self, x: Value, axis: usize, reverse: bool) -> StepId {
+        let x = self.stored(x);
+        let ty = self.ty(x).clone();
+        let (empty, unit) = (is_empty(&ty.shape), ty.shape[axis].equals(1));
+        let (when, hazard) = if self.meets("cumsum_unit_axis", ty.dtype) && !unit.refuted() {
+            (empty | unit, "cumsum_unit_axis")
+        } else if unit.proved() {
+            return x;
+        } else {
+            (empty, "empty_scan")
+        };
+        let scan = self.push(Call::Cumsum { axis, reverse }, &[x], ty);
+        self.unless(scan, when, Instead::FirstOperand, hazard)
+    }
+}

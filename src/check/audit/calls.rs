@@ -1,0 +1,137 @@
+//! The hazards that show in a call and its neighbours, whatever the sizes.
+
+use rustc_hash::FxHashSet;
+
+use super::Auditor;
+use crate::back::plan::{Call, Combine, Step, StepId};
+use crate::ir::{Binary, DType, Mode, Reduction, Scalar, Unary};
+
+/// Where a value comes from, past the calls that do not change it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    Integer(i128),
+    Step(StepId),
+}
+
+fn source(steps: &[Step], mut id: StepId) -> Source {
+    loop {
+        match (&steps[id].call, &steps[id].operands[..]) {
+            (Call::Contiguous { .. }, &[x]) => id = x,
+            (Call::Binary(Binary::Maximum | Binary::Minimum), &[a, b]) if a == b => id = a,
+            (Call::Scalar(Scalar::Int(value)), _) => return Source::Integer(*value),
+            (Call::Squeeze(_), _) => {
+                return copied_integer(steps, id).map_or(Source::Step(id), Source::Integer);
+            }
+            (Call::Unary(Unary::Negative), &[x]) => {
+                let Call::Scalar(Scalar::Int(value)) = steps[x].call else {
+                    return Source::Step(id);
+                };
+                return Source::Integer(-value);
+            }
+            _ => return Source::Step(id),
+        }
+    }
+}
+
+/// The integer, if the step is a view of a constant that holds nothing else.
+fn copied_integer(steps: &[Step], mut id: StepId) -> Option<i128> {
+    while matches!(steps[id].call, Call::Squeeze(_) | Call::Slice(_)) {
+        id = steps[id].operands[0];
+    }
+    let Call::Constant(tensor) = &steps[id].call else { return None };
+    let first @ Scalar::Int(value) = tensor.elements().next()? else { return None };
+    tensor.elements().all(|element| element == first).then_some(value)
+}
+
+/// The step that makes the value of `id`, unless that is a known integer.
+fn maker(steps: &[Step], id: StepId) -> Option<&Step> {
+    if let Source::Step(id) = source(steps, id) { Some(&steps[id]) } else { None }
+}
+
+/// Whether all writes of a scatter to one element have the same value.
+fn writes_agree(steps: &[Step], scatter: &Step) -> bool {
+    let index = scatter.operands.last().map_or(&[][..], |&index| &steps[index].ty.shape);
+    let after = scatter.ty.rank() - (scatter.operands.len() - 2);
+    let value = &steps[scatter.operands[1]];
+    // The indices of the leading axes do not repeat, so only the last one's axes count.
+    let mut lengths = value.ty.shape.iter().rev().skip(after).zip(index.iter().rev());
+    if lengths.all(|(values, indices)| values.is(1) || indices.is(1)) {
+        return true;
+    }
+    let read = |step: &Step| matches!(step.call, Call::Take { .. } | Call::Gather);
+    let winners = maker(steps, scatter.operands[1]).filter(|step| read(step));
+    let winners = winners.and_then(|step| maker(steps, step.operands[1])).filter(|step| read(step));
+    let table = winners.and_then(|step| maker(steps, step.operands[0]));
+    table.is_some_and(|table| matches!(table.call, Call::Scatter(Combine::Max) | Call::Full))
+}
+
+impl Auditor<'_> {
+    pub(super) fn check_calls(&mut self) {
+        let steps = &self.plan.steps[..];
+        let sources = |step: &Step| [0, 1].map(|k| source(steps, step.operands[k]));
+        let remainders = steps.iter().filter(|step| step.call == Call::Binary(Binary::Remainder));
+        let remainders: FxHashSet<[Source; 2]> = remainders.map(sources).collect();
+        for (id, step) in steps.iter().enumerate() {
+            let Some(&first) = step.operands.first() else { continue };
+            let dtype = steps[first].ty.dtype;
+            let is_double = |&id: &StepId| steps[id].ty.dtype == DType::Float64;
+            if is_double(&id) || step.operands.iter().any(is_double) {
+                self.meets(id, "float64_on_gpu");
+            }
+            let is_made_by = |position: usize, call: Call| {
+                maker(steps, step.operands[position]).is_some_and(|maker| maker.call == call)
+            };
+            let mut check = |hazard, met: bool| {
+                if met {
+                    self.meets(id, hazard);
+                }
+            };
+            match step.call {
+                Call::Unary(Unary::Trunc) => check("trunc_builtin", true),
+                Call::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos) => {
+                    check("float64_as_float32", dtype == DType::Float64);
+                }
+                Call::Binary(op @ (Binary::FloorDivide | Binary::Remainder))
+                    if dtype.is_integer() =>
+                {
+                    let may_be = |special: &[i128]| match sources(step)[1] {
+                        Source::Integer(divisor) => special.contains(&divisor),
+                        Source::Step(_) => !is_made_by(1, Call::Where),
+                    };
+                    check("int_divide_by_zero", may_be(&[0]));
+                    check("int_divide_edges", may_be(&[0, -1]));
+                    let is_mended = remainders.contains(&sources(step));
+                    check(
+                        "int_floor_divide",
+                        op == Binary::FloorDivide && dtype.is_signed() && !is_mended,
+                    );
+                }
+                Call::Binary(Binary::FloorDivide) => check("float_floor_divide", true),
+                Call::Binary(Binary::Remainder) => check("half_remainder", dtype.is_half()),
+                Call::Binary(Binary::Power) if dtype.is_signed() => {
+                    let is_known = matches!(sources(step)[1], Source::Integer(0..));
+                    check(
+                        "int_negative_power",
+                        !is_known && !is_made_by(1, Call::Binary(Binary::Maximum)),
+                    );
+                }
+                Call::AsType => {
+                    check(
+                        "complex_to_bool",
+                        (dtype, step.ty.dtype) == (DType::Complex64, DType::Bool),
+                    );
+                }
+                Call::Reduce { kind: Reduction::Sum, .. } => check("half_sum", dtype.is_half()),
+                Call::SliceUpdate { mode: Mode::Inc, .. } => {
+                    check("inc_negative_stop", true);
+                    check("inc_block_2d", step.ty.rank() > 1);
+                }
+                Call::Scatter(_) => {
+                    check("inc_int64", dtype.bytes() == 8);
+                    check("set_duplicates", step.last_must_win && !writes_agree(steps, step));
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The hazards of single ops, by their dtypes and by what is known of their operands.
+
+use super::{Linter, Maker};
+use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Unary, Value};
+use crate::mlx::Version;
+
+/// The most halves whose sum, kept in their dtype, is off by no more than ordinary rounding.
+const SHORT_SUM: i64 = 32;
+
+/// The first release whose `mx.array` refuses a wide integer in a list.
+const STRICT_LISTS_SINCE: Version = Version::new(0, 32, 1);
+
+impl Linter<'_> {
+    pub(super) fn check_arithmetic(&self) {
+        let graph = self.graph;
+        let never_negative = self.never_negative();
+        let is_double = |value: &Value| graph.ty(*value).dtype == DType::Float64;
+        let mut doubles = graph.values().filter(|&value| {
+            let operands = &graph[value].operands;
+            let is_op = !operands.is_empty() && !self.is_alias(value);
+            is_op && self.is_needed[value.index()] && operands.iter().chain([&value]).any(is_double)
+        });
+        // The first op raises, so the others are never reached.
+        if let Some(first) = doubles.next() {
+            self.report_if(true, "float64_on_gpu", first);
+        }
+        for value in graph.values().filter(|value| self.is_traced[value.index()]) {
+            self.check_call(value);
+            if self.is_needed[value.index()] && self.makers[value.index()] == Maker::Op {
+                self.check_result(value, &never_negative);
+            }
+        }
+    }
+
+    pub(super) fn is_alias(&self, value: Value) -> bool {
+        let node = &self.graph[value];
+        matches!(node.op, Op::Cast(to) if to == self.graph.ty(node.operands[0]).dtype)
+    }
+
+    /// The operand's op, if the same op of the source made both.
+    fn inner_op(&self, value: Value) -> Option<(&Op, Value)> {
+        let inner = *self.graph[value].operands.first()?;
+        (self.span(inner) == self.span(value)).then(|| (&self.graph[inner].op, inner))
+    }
+
+    /// What goes wrong as soon as the call is made.
+    fn check_call(&self, value: Value) {
+        let (node, ty) = (&self.graph[value], self.graph.ty(value));
+        let check = |is_met, name| self.report_if(is_met, name, value);
+        let is_wide = |number: Scalar| number.integer().is_some_and(|n| n > i64::MAX.into());
+        let is_empty = ty.shape.iter().any(|length| length.is(0));
+        let is_own = self.makers[value.index()] == Maker::Op;
+        match &node.op {
+            Op::Unary(Unary::Trunc) => check(is_own, "trunc_builtin"),
+            Op::Full { value: number, .. } => {
+                check(is_wide(*number), "wide_python_int");
+                let is_rounded = number.real() != f64::from(number.real() as f32);
+                let is_double = ty.dtype == DType::Float64 && number.is_finite();
+                check(is_double && is_rounded, "float64_python_float");
+            }
+            Op::Constant(tensor) if ty.dtype == DType::Uint64 => {
+                let is_strict = self.target.only_version().is_none_or(|v| v >= STRICT_LISTS_SINCE);
+                check(is_strict && tensor.elements().any(is_wide), "wide_python_int");
+            }
+            Op::Arange { start, step, count, .. } => {
+                let last = step * (count - 1) + start;
+                let mut bounds = [start, step, &last].into_iter().filter_map(|dim| dim.known());
+                check(bounds.any(|bound| i32::try_from(bound).is_err()), "wide_arange");
+            }
+            Op::Reduce { kind: Reduction::Sum, .. } => {
+                let is_product = matches!(self.inner_op(value), Some((Op::Binary(_), _)));
+                let is_cast_product = self.inner_op(value).is_some_and(|(op, inner)| {
+                    matches!((op, self.inner_op(inner)), (Op::Cast(_), Some((Op::Binary(_), _))))
+                });
+                check(is_own && (is_product || is_cast_product), "int_matmul");
+            }
+            Op::Reduce { .. } => check(is_empty, "empty_extreme"),
+            Op::Cumsum { axis, .. } => {
+                let divisor_is_zero = ty.shape[*axis..].iter().any(|length| length.is(0));
+                check(is_own && divisor_is_zero, "empty_scan");
+            }
+            Op::Pad { .. } => check(is_own && is_empty, "empty_kernel"),
+            Op::Scatter { .. } => check(ty.dtype.bytes() == 8, "inc_int64"),
+            _ => {}
+        }
+    }
+
+    /// What goes wrong when the result is computed.
+    fn check_result(&self, value: Value, never_negative: &[bool]) {
+        let node = &self.graph[value];
+        let Some(&a) = node.operands.first() else { return };
+        let dtype = self.graph.ty(a).dtype;
+        let check = |is_met, name| self.report_if(is_met, name, value);
+        let surely_has = |x, test: fn(Scalar) -> bool| self.any_element(x, test) == Some(true);
+        match node.op {
+            Op::Unary(Unary::Sign) if dtype.is_float() => {
+                check(surely_has(a, |x| x.real().is_nan()), "sign_nan");
+            }
+            Op::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos | Unary::Erf) => {
+                check(dtype == DType::Float64, "float64_as_float32");
+            }
+            Op::Cast(DType::Bool) => check(dtype == DType::Complex64, "complex_to_bool"),
+            Op::Binary(Binary::Power) if dtype.is_signed() => {
+                check(surely_has(node.operands[1], |x| x.real() < 0.0), "int_negative_power");
+            }
+            Op::Binary(op @ (Binary::FloorDivide | Binary::Remainder)) => {
+                let b = node.operands[1];
+                let signs_differ = self.signs_may_differ(a, b, never_negative);
+                let by_zero = dtype.is_integer() && surely_has(b, Scalar::is_zero);
+                check(by_zero, "int_divide_by_zero");
+                if op == Binary::Remainder {
+                    check(by_zero, "int_divide_edges");
+                    check(dtype.is_half() && signs_differ, "half_remainder");
+                } else {
+                    check(by_zero && self.target.includes_gpu(), "int_divide_edges");
+                    check(dtype.is_signed() && signs_differ, "int_floor_divide");
+                    // A quotient by a power of two is exact.
+                    let rounds = |x: Scalar| x.real().abs().log2().fract() != 0.0;
+                    let may_round = dtype.is_float() && self.any_element(b, rounds) != Some(false);
+                    check(may_round, "float_floor_divide");
+                }
+            }
+            Op::Reduce { kind: Reduction::Sum, axes } => {
+                // The builder widens the operand of `mean`, and MLX does not.
+                let summed = match self.inner_op(value) {
+                    Some((Op::Cast(_), cast)) => self.graph.ty(self.graph[cast].operands[0]).dtype,
+                    _ => dtype,
+                };
+                check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), "half_sum");
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the axes have more than `limit` elements. A named length counts as long.
+    pub(super) fn reduces_over(&self, x: Value, axes: Axes, limit: i64) -> bool {
+        let lengths = axes.iter().map(|axis| self.graph.ty(x).shape[axis].known());
+        lengths.fold(1i64, |count, n| count.saturating_mul(n.unwrap_or(i64::MAX))) > limit
+    }
+
+    /// Whether a division may leave a remainder while its operands differ in sign.
+    fn signs_may_differ(&self, a: Value, b: Value, never_negative: &[bool]) -> bool {
+        let leaves_rest = |x: Scalar| x.real().abs() != 1.0 || x.integer().is_none();
+        if (never_negative[a.index()] && never_negative[b.index()])
+            || self.any_element(b, leaves_rest) == Some(false)
+        {
+            return false;
+        }
+        let both = self.tensor(a).and_then(|a| Some((a, self.tensor(b)?)));
+        both.is_none_or(|(a, b)| {
+            let mut pairs = a.elements().map(Scalar::real).zip(b.elements().map(Scalar::real));
+            pairs.any(|(a, b)| a * b < 0.0 && a % b != 0.0)
+        })
+    }
+
+    /// For each value, whether its ops show that no element is negative, overflow aside.
+    fn never_negative(&self) -> Vec<bool> {
+        use Binary::*;
+        let mut found: Vec<bool> = Vec::with_capacity(self.graph.len());
+        for value in self.graph.values() {
+            let (node, dtype) = (&self.graph[value], self.graph.ty(value).dtype);
+            let operand = |position: usize| found[node.operands[position].index()];
+            let is_so = match &node.op {
+                _ if dtype.is_unsigned() || dtype == DType::Bool => true,
+                Op::Full { value, .. } => value.real() >= 0.0,
+                Op::Constant(tensor) => tensor.elements().all(|x| x.real() >= 0.0),
+                Op::Size { value, .. } => value.at_least(0).proved(),
+                Op::Arange { start, step, count, .. } => {
+                    self.size(start) >= 0 && self.size(&(step * (count - 1) + start)) >= 0
+                }
+                Op::Unary(Unary::Abs | Unary::Square | Unary::Exp | Unary::Sqrt) => true,
+                Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc) => operand(0),
+                Op::Binary(Add | Multiply | Divide | FloorDivide | Minimum) => {
+                    operand(0) && operand(1)
+                }
+                Op::Binary(Maximum) => operand(0) || operand(1),
+                Op::Binary(Remainder) => operand(1),
+                Op::Where => operand(1) && operand(2),
+                Op::Cast(_) | Op::Gather { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {
+                    operand(0)
+                }
+                op => op.is_view() && operand(0),
+            };
+            found.push(is_so);
+        }
+        found
+    }
+}
