@@ -15,6 +15,8 @@ mod mlx;
 
 mod search;
 
+mod kernel;
+
 mod back;
 
 mod check;

@@ -1,0 +1,6 @@
+//! Generated kernels: from a region of a program to source code, and from that to machine code.
+
+mod source;
+
+pub use source::Kernel;
+pub(crate) use source::{Dialect, Launch};
