@@ -11,7 +11,7 @@ use super::{source::Source, target::MachineArgs};
 use crate::check::lint::{Finding, lint};
 use crate::error::{Error, Span};
 use crate::front::text::parse_as_written;
-use crate::mlx::Hazard;
+use crate::mlx::Description;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -53,7 +53,7 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 fn as_text(finding: &Finding, source: &Source) -> String {
-    let Hazard { name, summary, references, safe_form, .. } = finding.hazard;
+    let Description { name, summary, references, safe_form, .. } = finding.hazard.description();
     let (releases, devices) = (finding.hazard.show_releases(), finding.hazard.show_devices());
     let mut notes = vec![Level::NOTE.message(format!("MLX: {releases}; on {devices}"))];
     if !references.is_empty() {
@@ -71,16 +71,16 @@ fn as_json(finding: &Finding, text: &str) -> serde_json::Value {
     let hazard = finding.hazard;
     let related = |(span, part)| json!({ "message": part, "span": span_as_json(span, text) });
     json!({
-        "hazard": hazard.name,
-        "summary": hazard.summary,
+        "hazard": hazard.name(),
+        "summary": hazard.description().summary,
         "span": finding.span.map(|span| span_as_json(span, text)),
         "related": finding.related.map(related),
-        "since": hazard.since.map(|version| version.to_string()),
-        "fixed": hazard.fixed.map(|version| version.to_string()),
+        "since": hazard.description().since.map(|version| version.to_string()),
+        "fixed": hazard.description().fixed.map(|version| version.to_string()),
         "releases": hazard.show_releases(),
         "devices": hazard.show_devices(),
-        "references": hazard.references,
-        "safe_form": hazard.safe_form,
+        "references": hazard.description().references,
+        "safe_form": hazard.description().safe_form,
     })
 }
 

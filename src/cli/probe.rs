@@ -6,17 +6,17 @@ use serde_json::json;
 
 use super::failure::{self, Failure};
 use super::output::{self, Format};
-use super::{progress, target::hazard_name};
+use super::progress;
 use crate::check::probe::{Installed, Outcome, Python, Verdict};
 use crate::error::Result;
-use crate::mlx::{Device, Probe};
+use crate::mlx::{Device, Hazard, Probe};
 use crate::parallel::in_parallel;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The hazards to look for [default: all]
-    #[arg(value_name = "NAME", value_parser = hazard_name)]
-    names: Vec<&'static str>,
+    #[arg(value_name = "NAME", value_parser = Hazard::find)]
+    names: Vec<Hazard>,
 
     /// The Python interpreter that has MLX
     #[arg(long, value_name = "PATH", default_value = "python3")]
@@ -43,8 +43,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> failure::Outcome {
     let python = Python { path: args.python.clone(), timeout: Duration::from_secs(args.timeout) };
     let installed = Installed::find(python, args.device)?;
-    let is_wanted =
-        |probe: &&Probe| args.names.is_empty() || args.names.contains(&probe.hazard.name);
+    let is_wanted = |probe: &&Probe| args.names.is_empty() || args.names.contains(&probe.hazard);
     let probes: Vec<&'static Probe> = Probe::all().iter().filter(is_wanted).collect();
     if probes.iter().any(|probe| probe.program.contains("mx.compile")) {
         installed.check_compiler()?;
@@ -73,13 +72,13 @@ pub(super) fn run(args: &Args) -> failure::Outcome {
 
 fn named(outcomes: &[Outcome], verdict: Verdict) -> Vec<&'static str> {
     let matching = outcomes.iter().filter(|outcome| outcome.verdict() == verdict);
-    matching.map(|outcome| outcome.probe.hazard.name).collect()
+    matching.map(|outcome| outcome.probe.hazard.name()).collect()
 }
 
 fn as_text(outcome: &Outcome) -> String {
     let Probe { hazard, expected, elusive, .. } = outcome.probe;
     let state = |is_there| if is_there { "present" } else { "absent" };
-    let (name, predicted) = (hazard.name, state(outcome.is_predicted));
+    let (name, predicted) = (hazard.name(), state(outcome.is_predicted));
     let observed = match &outcome.observed {
         Ok(observed) => observed,
         Err(reason) => {
@@ -127,7 +126,7 @@ fn summary(installed: &Installed, outcomes: &[Outcome]) -> String {
 fn as_json(installed: &Installed, outcomes: &[Outcome]) -> serde_json::Value {
     let probes = outcomes.iter().map(|outcome| {
         json!({
-            "hazard": outcome.probe.hazard.name,
+            "hazard": outcome.probe.hazard.name(),
             "program": outcome.probe.program,
             "expected": outcome.probe.expected,
             "observed": outcome.observed.as_ref().ok(),

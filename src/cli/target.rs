@@ -20,20 +20,16 @@ pub(super) struct MachineArgs {
     pub device: Option<Device>,
 
     /// Count on this hazard, whatever the catalogue says; may be repeated, or a list with commas
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = hazard_name)]
-    avoid: Vec<&'static str>,
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Hazard::find)]
+    avoid: Vec<Hazard>,
 }
 
 impl MachineArgs {
     pub fn target(&self) -> Result<Target> {
         let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
         let target = self.device.into_iter().fold(target, Target::device);
-        self.avoid.iter().try_fold(target, |target, name| target.avoid(name))
+        self.avoid.iter().try_fold(target, |target, hazard| target.avoid(hazard.name()))
     }
-}
-
-pub(super) fn hazard_name(text: &str) -> Result<&'static str> {
-    Ok(Hazard::find(text)?.name)
 }
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use crate::mlx::{Hazard, Target};
 
 #[derive(Clone, Debug)]
 pub(super) struct Avoided {
-    pub hazard: &'static Hazard,
+    pub hazard: Hazard,
     /// How many ops need a workaround, in the program as written and in the result.
     pub before: usize,
     pub after: usize,
@@ -37,23 +37,23 @@ pub(super) fn avoided(
     after: &Listing,
 ) -> Vec<Avoided> {
     let unmet = |hazard| Avoided { hazard, before: 0, after: 0, lines: BTreeSet::new() };
-    let mut all: Vec<Avoided> = Hazard::all().iter().map(unmet).collect();
-    let mut note = |hazard: &Hazard, is_after: bool, line: Option<u32>| {
-        for entry in all.iter_mut().filter(|entry| entry.hazard.name == hazard.name) {
+    let mut all: Vec<Avoided> = Hazard::ALL.iter().copied().map(unmet).collect();
+    let mut note = |hazard: Hazard, is_after: bool, line: Option<u32>| {
+        for entry in all.iter_mut().filter(|entry| entry.hazard == hazard) {
             *if is_after { &mut entry.after } else { &mut entry.before } += 1;
             entry.lines.extend(line);
         }
     };
     for (listing, is_after) in [(before, false), (after, true)] {
         for op in &listing.ops {
-            op.hazards.iter().for_each(|hazard| note(hazard, is_after, op.source_line));
+            op.hazards.iter().for_each(|&hazard| note(hazard, is_after, op.source_line));
         }
     }
     // A lowering rule avoids this one, so no plan has a workaround for it.
     let (graph, trunc) = (&written.graph, Op::Unary(Unary::Trunc));
     for value in graph.values().filter(|&value| graph[value].op == trunc && !target.can_run(&trunc))
     {
-        note(Hazard::named("trunc_builtin"), false, graph.origin(value).span.map(|span| span.line));
+        note(Hazard::TruncBuiltin, false, graph.origin(value).span.map(|span| span.line));
     }
     all.retain(|entry| entry.before + entry.after > 0);
     all

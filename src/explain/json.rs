@@ -57,11 +57,11 @@ impl Explanation {
 
 fn hazard(avoided: &Avoided) -> Value {
     json!({
-        "hazard": avoided.hazard.name,
-        "summary": avoided.hazard.summary,
+        "hazard": avoided.hazard.name(),
+        "summary": avoided.hazard.description().summary,
         "releases": avoided.hazard.show_releases(),
         "devices": avoided.hazard.show_devices(),
-        "references": avoided.hazard.references,
+        "references": avoided.hazard.description().references,
         "before": avoided.before,
         "after": avoided.after,
         "outcome": avoided.outcome(),

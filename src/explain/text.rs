@@ -59,9 +59,18 @@ impl Explanation {
                 1 => format!(" (line {})", lines[0]),
                 _ => format!(" (lines {})", lines.join(", ")),
             };
-            writeln!(f, "  {}: {}{place}\n    {}", hazard.name, avoided.outcome(), hazard.summary)?;
+            writeln!(
+                f,
+                "  {}: {}{place}\n    {}",
+                hazard.name(),
+                avoided.outcome(),
+                hazard.description().summary
+            )?;
             let mut facts = vec![hazard.show_releases(), hazard.show_devices()];
-            facts.extend((!hazard.references.is_empty()).then(|| hazard.references.join(", ")));
+            facts.extend(
+                (!hazard.description().references.is_empty())
+                    .then(|| hazard.description().references.join(", ")),
+            );
             writeln!(f, "    {}", facts.join("; "))?;
         }
         Ok(())

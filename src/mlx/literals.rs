@@ -1,6 +1,6 @@
 //! How `mx.compile` names a kernel by its scalar constants: it runs their texts together.
 
-use super::Target;
+use super::{Hazard, Target};
 use crate::ir::{DType, Scalar};
 
 /// With more constants than this, the orders are too many to try.
@@ -17,7 +17,7 @@ impl Target {
         let is_plain = |(value, dtype): &(Scalar, DType)| {
             value.is_finite() && (dtype.is_float() || dtype.is_integer())
         };
-        let formats = [Some(Digits(17, 9)), self.has("const_digits").then_some(Digits(16, 7))];
+        let formats = [Some(Digits(17, 9)), self.has(Hazard::ConstDigits).then_some(Digits(16, 7))];
         constants.len() > MAX_TRIED
             || !constants.iter().all(is_plain)
             || formats.into_iter().flatten().any(|digits| is_ambiguous(constants, "", &[], digits))

@@ -10,7 +10,7 @@ mod version;
 
 use std::fmt;
 
-pub(crate) use hazard::Hazard;
+pub(crate) use hazard::{Description, Hazard};
 pub(crate) use probe::Probe;
 pub use version::{Device, Version};
 
@@ -34,7 +34,7 @@ pub struct Target {
     version: Option<Version>,
     device: Option<Device>,
     /// Hazards to work around whatever the catalogue says, sorted by name.
-    forced: Vec<&'static str>,
+    forced: Vec<Hazard>,
 }
 
 impl Target {
@@ -53,8 +53,8 @@ impl Target {
     /// Fails if no hazard has that name.
     pub fn avoid(mut self, hazard: &str) -> Result<Target> {
         let found = Hazard::find(hazard)?;
-        if let Err(position) = self.forced.binary_search(&found.name) {
-            self.forced.insert(position, found.name);
+        if let Err(position) = self.forced.binary_search_by_key(&found.name(), |own| own.name()) {
+            self.forced.insert(position, found);
         }
         Ok(self)
     }
@@ -69,8 +69,8 @@ impl Target {
         self.device
     }
 
-    /// The names given to [`Target::avoid`].
-    pub(crate) fn forced(&self) -> &[&'static str] {
+    /// The hazards given to [`Target::avoid`].
+    pub(crate) fn forced(&self) -> &[Hazard] {
         &self.forced
     }
 
@@ -93,36 +93,31 @@ impl Target {
     }
 
     /// Whether some release and device of the target has the hazard.
-    pub(crate) fn is_affected_by(&self, hazard: &Hazard) -> bool {
-        self.forced.contains(&hazard.name)
+    pub(crate) fn has(&self, hazard: Hazard) -> bool {
+        self.forced.contains(&hazard)
             || (self.version.is_none_or(|version| hazard.is_in_release(version))
                 && self.device.is_none_or(|device| hazard.is_on_device(device)))
-    }
-
-    /// As [`Target::is_affected_by`], by name.
-    pub(crate) fn has(&self, hazard: &'static str) -> bool {
-        self.is_affected_by(Hazard::named(hazard))
     }
 
     /// Whether a plan can be made of the op. Rules lower those for which none can.
     pub(crate) fn can_run(&self, op: &Op) -> bool {
         match op {
             Op::SliceGrad { .. } => false,
-            Op::Unary(Unary::Trunc) => !self.has("trunc_builtin"),
+            Op::Unary(Unary::Trunc) => !self.has(Hazard::TruncBuiltin),
             Op::Flip(_) => self.version.is_some_and(|version| version >= FLIP_SINCE),
             _ => true,
         }
     }
 
     /// The hazard that such a call would meet on an operand with a negative stride.
-    pub(crate) fn flip_hazard(&self, reader: Reader) -> Option<&'static Hazard> {
-        let names: &[&'static str] = match reader {
-            Reader::Kernel => &["fused_flip"],
-            Reader::Sort => &["sort_flipped_rows"],
-            Reader::Reduction => &["column_sum_flipped", "row_sum_flipped"],
-            Reader::Batch => &["matmul_flipped_batch"],
+    pub(crate) fn flip_hazard(&self, reader: Reader) -> Option<Hazard> {
+        let hazards: &[Hazard] = match reader {
+            Reader::Kernel => &[Hazard::FusedFlip],
+            Reader::Sort => &[Hazard::SortFlippedRows],
+            Reader::Reduction => &[Hazard::ColumnSumFlipped, Hazard::RowSumFlipped],
+            Reader::Batch => &[Hazard::MatmulFlippedBatch],
         };
-        names.iter().map(|name| Hazard::named(name)).find(|hazard| self.is_affected_by(hazard))
+        hazards.iter().copied().find(|&hazard| self.has(hazard))
     }
 
     /// Whether to expect a copy of a negative-strided operand of the op. The plan, which knows
@@ -168,7 +163,8 @@ impl fmt::Display for Target {
         }
         write!(f, " on {}", self.device.map_or("any device", Device::name))?;
         if !self.forced.is_empty() {
-            write!(f, ", avoiding {}", self.forced.join(", "))?;
+            let names: Vec<&str> = self.forced.iter().map(|hazard| hazard.name()).collect();
+            write!(f, ", avoiding {}", names.join(", "))?;
         }
         Ok(())
     }

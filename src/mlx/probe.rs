@@ -7,7 +7,7 @@ use super::Hazard;
 /// A small Python program whose answer is wrong where MLX has the hazard.
 #[derive(Debug)]
 pub(crate) struct Probe {
-    pub hazard: &'static Hazard,
+    pub hazard: Hazard,
     pub program: String,
     /// Python's `repr` of the right answer, or `raises` and the name of an exception.
     pub expected: &'static str,

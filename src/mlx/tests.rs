@@ -27,21 +27,21 @@ fn versions_parse_as_mlx_prints_them() {
 
 #[test]
 fn a_hazard_follows_its_releases_and_devices() {
-    assert!(Target::default().has("fused_flip"));
-    assert!(target("0.31.2", "cuda").has("fused_flip"));
-    assert!(target("0.32.0.dev1", "metal").has("fused_flip"));
-    assert!(!target("0.32.0", "gpu").has("fused_flip"));
-    assert!(!target("0.31.1", "cpu").has("fused_flip"));
-    assert!(target("0.31.2", "gpu").has("inc_block_2d"));
-    assert!(!target("0.31.1", "gpu").has("inc_block_2d"));
-    assert!(!target("0.31.2", "cuda").has("inc_block_2d"));
+    assert!(Target::default().has(Hazard::FusedFlip));
+    assert!(target("0.31.2", "cuda").has(Hazard::FusedFlip));
+    assert!(target("0.32.0.dev1", "metal").has(Hazard::FusedFlip));
+    assert!(!target("0.32.0", "gpu").has(Hazard::FusedFlip));
+    assert!(!target("0.31.1", "cpu").has(Hazard::FusedFlip));
+    assert!(target("0.31.2", "gpu").has(Hazard::IncBlock2d));
+    assert!(!target("0.31.1", "gpu").has(Hazard::IncBlock2d));
+    assert!(!target("0.31.2", "cuda").has(Hazard::IncBlock2d));
 }
 
 #[test]
 fn a_future_release_counts_as_the_newest() {
     let (newest, future) = (Target::default().mlx(Version::NEWEST), Version::new(7, 0, 0));
-    for hazard in Hazard::all() {
-        assert_eq!(hazard.is_in_release(future), newest.is_affected_by(hazard), "{}", hazard.name);
+    for hazard in Hazard::ALL.iter().copied() {
+        assert_eq!(hazard.is_in_release(future), newest.has(hazard), "{}", hazard.name());
     }
 }
 
@@ -64,22 +64,22 @@ fn natives_and_layouts_depend_on_the_target() {
 }
 
 #[test]
-fn every_hazard_is_described_and_named_once() {
-    for hazard in Hazard::all() {
-        assert!(![hazard.summary, hazard.safe_form, hazard.avoided].contains(&""), "{hazard:?}");
-        for name in hazard.aliases.iter().chain([&hazard.name]) {
-            assert!(std::ptr::eq(Hazard::named(name), hazard), "{name}");
+fn every_name_belongs_to_one_hazard() {
+    for hazard in Hazard::ALL.iter().copied() {
+        assert_eq!(format!("{hazard:?}").to_lowercase(), hazard.name().replace('_', ""));
+        for name in hazard.description().aliases.iter().chain([&hazard.name()]) {
+            assert_eq!(Hazard::find(name).unwrap(), hazard);
         }
     }
 }
 
 #[test]
 fn every_hazard_has_a_probe() {
-    let probed: Vec<&Hazard> = Probe::all().iter().map(|probe| probe.hazard).collect();
-    assert_eq!(probed, Hazard::all().iter().collect::<Vec<_>>());
+    let probed: Vec<Hazard> = Probe::all().iter().map(|probe| probe.hazard).collect();
+    assert_eq!(probed, Hazard::ALL);
     for probe in Probe::all() {
         let is_missing = probe.program.is_empty() || probe.expected.is_empty();
-        assert_eq!(is_missing, probe.unreachable.is_some(), "{}", probe.hazard.name);
+        assert_eq!(is_missing, probe.unreachable.is_some(), "{}", probe.hazard.name());
     }
 }
 
@@ -87,8 +87,9 @@ fn every_hazard_has_a_probe() {
 #[test]
 fn the_manual_lists_the_catalogue() {
     const HEAD: &str = "| name | what goes wrong | where | safe form | what restride does |\n|---|---|---|---|---|\n";
-    let row = |hazard: &Hazard| {
-        let Hazard { name, summary, safe_form, avoided, references, .. } = hazard;
+    let row = |hazard: Hazard| {
+        let Description { name, summary, safe_form, avoided, references, .. } =
+            hazard.description();
         let (releases, devices) = (hazard.show_releases(), hazard.show_devices());
         let reports = if references.is_empty() {
             String::new()
@@ -102,7 +103,8 @@ fn the_manual_lists_the_catalogue() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/hazards.md");
     let manual = std::fs::read_to_string(path).unwrap();
     let prose = manual.split(HEAD).next().unwrap();
-    let wanted = format!("{prose}{HEAD}{}", Hazard::all().iter().map(row).collect::<String>());
+    let wanted =
+        format!("{prose}{HEAD}{}", Hazard::ALL.iter().copied().map(row).collect::<String>());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &wanted).unwrap();
     } else {

@@ -22,10 +22,8 @@ use crate::mlx::{Hazard, Target};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Form {
     Marked,
-    Hidden(&'static str),
+    Hidden(Hazard),
 }
-
-const RUN_TOGETHER: &str = "const_digits_run_together";
 
 /// CUDA keeps arrays of up to this many bytes in the host's memory, where each read is slow.
 const SMALL_BYTES: usize = 8;
@@ -36,19 +34,21 @@ fn is_short(value: Scalar) -> bool {
 }
 
 /// The hazard by which a kernel would get another value than this step's.
-fn garbled_by(step: &Step, target: &Target) -> Option<&'static str> {
+fn garbled_by(step: &Step, target: &Target) -> Option<Hazard> {
     let (value, dtype) = match step.call {
         Call::Scalar(Scalar::Float(value)) => (value, step.ty.dtype),
-        Call::Scalar(Scalar::Complex(..)) | Call::Size(_) => return Some(RUN_TOGETHER),
+        Call::Scalar(Scalar::Complex(..)) | Call::Size(_) => {
+            return Some(Hazard::ConstDigitsRunTogether);
+        }
         _ => return None,
     };
     let digits = if dtype == DType::Float64 { 16 } else { 7 };
     let printed = format!("{value:.*e}", digits - 1).parse().map(Scalar::Float);
     let hazard = match printed {
-        _ if value == 0.0 && value.is_sign_negative() => "const_negative_zero",
-        _ if !value.is_finite() => "const_nan",
+        _ if value == 0.0 && value.is_sign_negative() => Hazard::ConstNegativeZero,
+        _ if !value.is_finite() => Hazard::ConstNan,
         Ok(printed) if printed.cast(dtype) == Scalar::Float(value) => return None,
-        _ => "const_digits",
+        _ => Hazard::ConstDigits,
     };
     target.has(hazard).then_some(hazard)
 }
@@ -65,7 +65,7 @@ pub(super) fn protect(plan: &mut Plan) {
         let constant = plan.steps[user].operands[position];
         let protected = *made.entry((constant, form)).or_insert_with(|| match form {
             Form::Marked => mark(plan, constant, user),
-            Form::Hidden(hazard) => hide(plan, constant, user, Hazard::named(hazard)),
+            Form::Hidden(hazard) => hide(plan, constant, user, hazard),
         });
         plan.steps[user].operands[position] = protected;
     }
@@ -118,7 +118,7 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
         // A marker with users in two kernels would be a kernel of its own.
         let fuses = steps[user].is_elementwise() && only_group[&constant].is_some();
         let markable = fuses && can_mark(value, steps[constant].ty.dtype);
-        Some(if markable { Form::Marked } else { Form::Hidden(RUN_TOGETHER) })
+        Some(if markable { Form::Marked } else { Form::Hidden(Hazard::ConstDigitsRunTogether) })
     };
     let change = |&(user, position, constant, garbled): &(_, _, _, Option<_>)| {
         Some((user, position, garbled.map(Form::Hidden).or_else(|| form(user, constant))?))
@@ -132,7 +132,7 @@ fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
         Call::Scalar(Scalar::Float(value)) if value > 0.0 => Some(Scalar::Float(-value)),
         _ => None,
     };
-    let hazard = Hazard::named(RUN_TOGETHER);
+    let hazard = Hazard::ConstDigitsRunTogether;
     let marker = match negative {
         Some(negative) => {
             plan.steps.push(Step { call: Call::Scalar(negative), ..plan.steps[constant].clone() });
@@ -144,7 +144,7 @@ fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
     marker
 }
 
-fn hide(plan: &mut Plan, constant: StepId, user: StepId, hazard: &'static Hazard) -> StepId {
+fn hide(plan: &mut Plan, constant: StepId, user: StepId, hazard: Hazard) -> StepId {
     let Step { call, ty, .. } = plan.steps[constant].clone();
     let on_cuda = plan.target.includes_cuda() && !plan.steps[user].on_cpu;
     let value = match call {

@@ -14,7 +14,7 @@ impl Plan {
     }
 
     /// Appends a step that calls `call` on `source` alone, keeps its type and avoids the hazard.
-    pub(super) fn wrap(&mut self, source: StepId, call: Call, hazard: &'static Hazard) -> StepId {
+    pub(super) fn wrap(&mut self, source: StepId, call: Call, hazard: Hazard) -> StepId {
         let step = self.append(source, call);
         self.workarounds.push(Workaround { hazard, step, value: self.steps[step].value });
         step
@@ -24,14 +24,14 @@ impl Plan {
     pub(super) fn append(&mut self, source: StepId, call: Call) -> StepId {
         let operands = smallvec![source; if matches!(call, Call::Binary(_)) { 2 } else { 1 }];
         let (step, Step { ty, value, origin, .. }) = (self.steps.len(), self.steps[source].clone());
-        let on_cpu = ty.dtype == DType::Float64 && self.target.has("float64_on_gpu");
+        let on_cpu = ty.dtype == DType::Float64 && self.target.has(Hazard::Float64OnGpu);
         self.steps.push(Step { on_cpu, ..Step::new(call, operands, ty, value, origin) });
         step
     }
 
     pub(super) fn move_float64_to_cpu(&mut self) {
-        let hazard = Hazard::named("float64_on_gpu");
-        if !self.target.is_affected_by(hazard) {
+        let hazard = Hazard::Float64OnGpu;
+        if !self.target.has(hazard) {
             return;
         }
         for id in 0..self.steps.len() {
@@ -88,7 +88,7 @@ impl Plan {
         self.workarounds.retain_mut(|workaround| {
             new[workaround.step].is_some_and(|step| {
                 workaround.step = step;
-                seen.insert((workaround.hazard.name, step))
+                seen.insert((workaround.hazard, step))
             })
         });
         self.workarounds.sort_by_key(|workaround| workaround.step);

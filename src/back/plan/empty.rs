@@ -7,8 +7,8 @@ use super::{Bypass, Call, Instead, Plan, Step, Workaround};
 use crate::mlx::Hazard;
 
 pub(super) fn skip_kernels(plan: &mut Plan) {
-    let hazard = Hazard::named("empty_kernel");
-    if !plan.target.is_affected_by(hazard) {
+    let hazard = Hazard::EmptyKernel;
+    if !plan.target.has(hazard) {
         return;
     }
     // Whether something may evaluate the step although it is empty.

@@ -11,8 +11,8 @@ use crate::ir::{Binary, DType};
 use crate::mlx::Hazard;
 
 pub(super) fn name_dtypes(plan: &mut Plan) {
-    let hazard = Hazard::named("same_kernel_other_dtype");
-    if !plan.target.is_affected_by(hazard) {
+    let hazard = Hazard::SameKernelOtherDtype;
+    if !plan.target.has(hazard) {
         return;
     }
     // `mx.compile` merges equal ops, and an op with users in two kernels is fused into neither.

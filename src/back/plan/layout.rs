@@ -32,7 +32,7 @@ impl Step {
 /// Why a value must not have a negative stride.
 #[derive(Clone, Copy)]
 struct Fear {
-    hazard: &'static Hazard,
+    hazard: Hazard,
     /// Whether it extends to the strides of arguments and opaque results, which are not known.
     of_unknown: bool,
 }

@@ -43,7 +43,7 @@ pub(crate) struct Check {
 /// A hazard that the plan takes steps to avoid.
 #[derive(Clone, Debug)]
 pub(crate) struct Workaround {
-    pub hazard: &'static Hazard,
+    pub hazard: Hazard,
     /// The step that avoids it, or the last of them.
     pub step: StepId,
     /// The program's value that would have met it.

@@ -22,12 +22,12 @@ fn plan(outputs: &str, target: &Target) -> Plan {
     lower(&program, target).unwrap()
 }
 
-fn found(plan: &Plan, target: &Target) -> Vec<&'static str> {
-    audit(plan, target).iter().map(|finding| finding.hazard.name).collect()
+fn found(plan: &Plan, target: &Target) -> Vec<Hazard> {
+    audit(plan, target).iter().map(|finding| finding.hazard).collect()
 }
 
-fn avoided(plan: &Plan) -> Vec<&'static str> {
-    plan.workarounds.iter().map(|workaround| workaround.hazard.name).collect()
+fn avoided(plan: &Plan) -> Vec<Hazard> {
+    plan.workarounds.iter().map(|workaround| workaround.hazard).collect()
 }
 
 fn count(plan: &Plan, wanted: fn(&Call) -> bool) -> usize {
@@ -41,40 +41,40 @@ fn copies(plan: &Plan) -> usize {
 }
 
 /// A hazard, outputs that meet it, a target that has it, and one that does not.
-const MEETINGS: &[(&str, &str, [&str; 2], [&str; 2])] = &[
-    ("fused_flip", r#"(* 2 (get x "::-1"))"#, ["0.31.1", "cuda"], ["0.32.0", "cuda"]),
-    ("fused_flip", "(+ (* x z) z)", ["0.31.2", "metal"], ["0.31.2", "cpu"]),
-    ("fused_flip", r#"(exp (exp (get x "::k")))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
-    ("fused_flip", r#"(exp (get (exp x) ":k"))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
-    ("column_sum_flipped", "(sum m :axis 1)", ["0.32.5", "metal"], ["0.32.5", "cuda"]),
+const MEETINGS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
+    (Hazard::FusedFlip, r#"(* 2 (get x "::-1"))"#, ["0.31.1", "cuda"], ["0.32.0", "cuda"]),
+    (Hazard::FusedFlip, "(+ (* x z) z)", ["0.31.2", "metal"], ["0.31.2", "cpu"]),
+    (Hazard::FusedFlip, r#"(exp (exp (get x "::k")))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
+    (Hazard::FusedFlip, r#"(exp (get (exp x) ":k"))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
+    (Hazard::ColumnSumFlipped, "(sum m :axis 1)", ["0.32.5", "metal"], ["0.32.5", "cuda"]),
     (
-        "matmul_flipped_batch",
+        Hazard::MatmulFlippedBatch,
         r#"(matmul m (get m ":, 0, :, None"))"#,
         ["0.32.5", "cuda"],
         ["0.32.5", "cpu"],
     ),
-    ("take_of_transpose", r#"(get m ":, :, i")"#, ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
-    ("cumsum_unit_axis", "(cumsum m :axis 0)", ["0.32.1", "cpu"], ["0.32.2", "cpu"]),
-    ("empty_sum", "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
-    ("const_digits", "(* x 0.33333334)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
-    ("const_nan", "(+ x nan)", ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
+    (Hazard::TakeOfTranspose, r#"(get m ":, :, i")"#, ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
+    (Hazard::CumsumUnitAxis, "(cumsum m :axis 0)", ["0.32.1", "cpu"], ["0.32.2", "cpu"]),
+    (Hazard::EmptySum, "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
+    (Hazard::ConstDigits, "(* x 0.33333334)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
+    (Hazard::ConstNan, "(+ x nan)", ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
     (
-        "same_kernel_other_dtype",
+        Hazard::SameKernelOtherDtype,
         "(exp (astype h :dtype float32))",
         ["0.31.1", "cpu"],
         ["0.31.2", "cpu"],
     ),
-    ("same_kernel_other_dtype", "(where (< i j) x z)", ["0.31.1", "cpu"], ["0.31.2", "cpu"]),
-    ("set_duplicates", r#"(set x "i" z)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
-    ("inc_int64", r#"(inc l "i" l)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
-    ("inc_negative_stop", r#"(inc x "1:" 1)"#, ["0.31.1", "cuda"], ["0.31.2", "cuda"]),
-    ("inc_block_2d", r#"(inc m ":, 1:" 1)"#, ["0.31.2", "metal"], ["0.32.0", "metal"]),
-    ("int_floor_divide", "(// i 4)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
-    ("half_remainder", "(% h h)", ["0.32.0", "cpu"], ["0.32.1", "cpu"]),
-    ("half_sum", "(sum h)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
-    ("complex_to_bool", "(astype c :dtype bool)", ["0.32.3", "cpu"], ["0.32.4", "cpu"]),
-    ("float64_as_float32", "(sin d)", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
-    ("float64_on_gpu", "(+ d d)", ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
+    (Hazard::SameKernelOtherDtype, "(where (< i j) x z)", ["0.31.1", "cpu"], ["0.31.2", "cpu"]),
+    (Hazard::SetDuplicates, r#"(set x "i" z)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
+    (Hazard::IncInt64, r#"(inc l "i" l)"#, ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
+    (Hazard::IncNegativeStop, r#"(inc x "1:" 1)"#, ["0.31.1", "cuda"], ["0.31.2", "cuda"]),
+    (Hazard::IncBlock2d, r#"(inc m ":, 1:" 1)"#, ["0.31.2", "metal"], ["0.32.0", "metal"]),
+    (Hazard::IntFloorDivide, "(// i 4)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
+    (Hazard::HalfRemainder, "(% h h)", ["0.32.0", "cpu"], ["0.32.1", "cpu"]),
+    (Hazard::HalfSum, "(sum h)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
+    (Hazard::ComplexToBool, "(astype c :dtype bool)", ["0.32.3", "cpu"], ["0.32.4", "cpu"]),
+    (Hazard::Float64AsFloat32, "(sin d)", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
+    (Hazard::Float64OnGpu, "(+ d d)", ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
 ];
 
 #[test]
@@ -101,7 +101,7 @@ fn lowering_leaves_the_audit_nothing_to_find() {
     ];
     for target in every_target() {
         for outputs in outputs.iter().chain(&more) {
-            assert_eq!(found(&plan(outputs, &target), &target), [""; 0], "{target}: {outputs}");
+            assert_eq!(found(&plan(outputs, &target), &target), [], "{target}: {outputs}");
         }
     }
 }
@@ -109,9 +109,10 @@ fn lowering_leaves_the_audit_nothing_to_find() {
 #[test]
 fn the_audit_finds_constants_that_a_kernel_would_garble() {
     let newest = target("0.32.5", "cpu");
-    for (outputs, hazard) in
-        [("(+ (* x 2) 34)", "const_digits_run_together"), ("(* x -0.0)", "const_negative_zero")]
-    {
+    for (outputs, hazard) in [
+        ("(+ (* x 2) 34)", Hazard::ConstDigitsRunTogether),
+        ("(* x -0.0)", Hazard::ConstNegativeZero),
+    ] {
         let program = Program::parse(&format!("{INPUTS} (output {outputs})")).unwrap();
         assert_eq!(found(&lower::calls(&program, &newest).unwrap(), &newest), [hazard]);
         assert_eq!(avoided(&plan(outputs, &newest)), [hazard]);
@@ -132,7 +133,7 @@ fn a_hidden_constant_is_too_large_for_the_host_memory_of_cuda() {
 #[test]
 fn sound_constants_stay_in_the_kernel() {
     for outputs in ["(+ (* x 0.5) -7)", "(/ x 1000)", "(* x 23) (+ z 0.125)"] {
-        assert_eq!(avoided(&plan(outputs, &Target::default().device(Device::Cpu))), [""; 0]);
+        assert_eq!(avoided(&plan(outputs, &Target::default().device(Device::Cpu))), []);
     }
     assert_eq!(copies(&plan("(+ (* x 23) 0.125)", &target("0.31.1", "cpu"))), 0);
 }
@@ -156,7 +157,9 @@ fn only_a_reversed_view_that_reaches_a_fused_kernel_is_copied_and_only_once() {
 #[test]
 fn a_product_with_one_matrix_reads_its_operands_as_they_are() {
     let outputs = r#"(matmul m (transpose (get m "0"))) (matmul m (get x ":4"))"#;
-    assert!(!avoided(&plan(outputs, &target("0.32.5", "cuda"))).contains(&"matmul_flipped_batch"));
+    assert!(
+        !avoided(&plan(outputs, &target("0.32.5", "cuda"))).contains(&Hazard::MatmulFlippedBatch)
+    );
 }
 
 #[test]
@@ -243,6 +246,6 @@ fn a_long_chain_needs_no_deep_stack() {
     }
     program.outputs = vec![value];
     let plan = lower(&program, &Target::default()).unwrap();
-    assert_eq!(found(&plan, &Target::default()), [""; 0]);
+    assert_eq!(found(&plan, &Target::default()), []);
     assert!(crate::back::emit::python(&plan).lines().count() > 25_000);
 }

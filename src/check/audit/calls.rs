@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Auditor;
 use crate::back::plan::{Call, Combine, Step, StepId};
 use crate::ir::{Binary, DType, Mode, Reduction, Scalar, Unary};
+use crate::mlx::Hazard;
 
 /// Where a value comes from, past the calls that do not change it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -76,7 +77,7 @@ impl Auditor<'_> {
             let dtype = steps[first].ty.dtype;
             let is_double = |&id: &StepId| steps[id].ty.dtype == DType::Float64;
             if is_double(&id) || step.operands.iter().any(is_double) {
-                self.meets(id, "float64_on_gpu");
+                self.meets(id, Hazard::Float64OnGpu);
             }
             let is_made_by = |position: usize, call: Call| {
                 maker(steps, step.operands[position]).is_some_and(|maker| maker.call == call)
@@ -87,9 +88,9 @@ impl Auditor<'_> {
                 }
             };
             match step.call {
-                Call::Unary(Unary::Trunc) => check("trunc_builtin", true),
+                Call::Unary(Unary::Trunc) => check(Hazard::TruncBuiltin, true),
                 Call::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos) => {
-                    check("float64_as_float32", dtype == DType::Float64);
+                    check(Hazard::Float64AsFloat32, dtype == DType::Float64);
                 }
                 Call::Binary(op @ (Binary::FloorDivide | Binary::Remainder))
                     if dtype.is_integer() =>
@@ -98,37 +99,39 @@ impl Auditor<'_> {
                         Source::Integer(divisor) => special.contains(&divisor),
                         Source::Step(_) => !is_made_by(1, Call::Where),
                     };
-                    check("int_divide_by_zero", may_be(&[0]));
-                    check("int_divide_edges", may_be(&[0, -1]));
+                    check(Hazard::IntDivideByZero, may_be(&[0]));
+                    check(Hazard::IntDivideEdges, may_be(&[0, -1]));
                     let is_mended = remainders.contains(&sources(step));
                     check(
-                        "int_floor_divide",
+                        Hazard::IntFloorDivide,
                         op == Binary::FloorDivide && dtype.is_signed() && !is_mended,
                     );
                 }
-                Call::Binary(Binary::FloorDivide) => check("float_floor_divide", true),
-                Call::Binary(Binary::Remainder) => check("half_remainder", dtype.is_half()),
+                Call::Binary(Binary::FloorDivide) => check(Hazard::FloatFloorDivide, true),
+                Call::Binary(Binary::Remainder) => check(Hazard::HalfRemainder, dtype.is_half()),
                 Call::Binary(Binary::Power) if dtype.is_signed() => {
                     let is_known = matches!(sources(step)[1], Source::Integer(0..));
                     check(
-                        "int_negative_power",
+                        Hazard::IntNegativePower,
                         !is_known && !is_made_by(1, Call::Binary(Binary::Maximum)),
                     );
                 }
                 Call::AsType => {
                     check(
-                        "complex_to_bool",
+                        Hazard::ComplexToBool,
                         (dtype, step.ty.dtype) == (DType::Complex64, DType::Bool),
                     );
                 }
-                Call::Reduce { kind: Reduction::Sum, .. } => check("half_sum", dtype.is_half()),
+                Call::Reduce { kind: Reduction::Sum, .. } => {
+                    check(Hazard::HalfSum, dtype.is_half())
+                }
                 Call::SliceUpdate { mode: Mode::Inc, .. } => {
-                    check("inc_negative_stop", true);
-                    check("inc_block_2d", step.ty.rank() > 1);
+                    check(Hazard::IncNegativeStop, true);
+                    check(Hazard::IncBlock2d, step.ty.rank() > 1);
                 }
                 Call::Scatter(_) => {
-                    check("inc_int64", dtype.bytes() == 8);
-                    check("set_duplicates", step.last_must_win && !writes_agree(steps, step));
+                    check(Hazard::IncInt64, dtype.bytes() == 8);
+                    check(Hazard::SetDuplicates, step.last_must_win && !writes_agree(steps, step));
                 }
                 _ => {}
             }

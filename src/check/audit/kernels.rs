@@ -6,6 +6,7 @@ use super::Auditor;
 use super::trace::{Array, Kind, Trace};
 use crate::back::plan::Plan;
 use crate::ir::{DType, Scalar};
+use crate::mlx::Hazard;
 
 const MAX_DEPTH: usize = 11;
 const MAX_ARRAYS: usize = 24;
@@ -106,17 +107,17 @@ pub(super) fn kernels(plan: &Plan, trace: &Trace) -> Vec<BTreeSet<usize>> {
 }
 
 /// The hazard by which a kernel would get another constant than this one.
-pub(super) fn garbled_by(value: Scalar, dtype: DType) -> Option<&'static str> {
+pub(super) fn garbled_by(value: Scalar, dtype: DType) -> Option<Hazard> {
     let Scalar::Float(real) = value else { return None };
     let printed =
         if dtype == DType::Float64 { format!("{real:.15e}") } else { format!("{real:.6e}") };
     if !real.is_finite() {
-        Some("const_nan")
+        Some(Hazard::ConstNan)
     } else if real.to_bits() == (-0.0f64).to_bits() {
-        Some("const_negative_zero")
+        Some(Hazard::ConstNegativeZero)
     } else {
         let read = printed.parse().map(|read| Scalar::Float(read).cast(dtype));
-        (read != Ok(value)).then_some("const_digits")
+        (read != Ok(value)).then_some(Hazard::ConstDigits)
     }
 }
 
@@ -138,7 +139,7 @@ impl Auditor<'_> {
         for &(op, input) in &reads {
             let (op, array) = (&arrays[op], &arrays[input]);
             if array.may_be_reversed {
-                self.meets(op.step, "fused_flip");
+                self.meets(op.step, Hazard::FusedFlip);
             }
             let names_dtype = |input: &usize| {
                 let typed = |&(op, read): &(usize, usize)| {
@@ -147,7 +148,7 @@ impl Auditor<'_> {
                 members.contains(input) || reads.iter().any(typed)
             };
             if op.kind == Kind::Conversion && !op.inputs.iter().any(names_dtype) {
-                self.meets(op.step, "same_kernel_other_dtype");
+                self.meets(op.step, Hazard::SameKernelOtherDtype);
             }
             if let Kind::Literal(value) = array.kind {
                 let text = text(value, array.dtype);
@@ -159,7 +160,7 @@ impl Auditor<'_> {
                     && !is_marked
                     && self.may_confuse(arrays, &literals)
                 {
-                    self.meets(op.step, "const_digits_run_together");
+                    self.meets(op.step, Hazard::ConstDigitsRunTogether);
                 }
                 if let Some(hazard) = garbled_by(value, array.dtype) {
                     self.meets(op.step, hazard);

@@ -12,10 +12,11 @@ use super::trace::{Array, Kind, Trace};
 use crate::back::plan::{Call, Plan, literal_calls};
 use crate::error::Result;
 use crate::ir::{DType, Program, Scalar, Sizes, Value};
+use crate::mlx::Hazard;
 
 /// A hazard that a kernel meets, on a target that has it.
 pub(crate) struct Meeting {
-    pub hazard: &'static str,
+    pub hazard: Hazard,
     /// The op at fault.
     pub value: Value,
     /// The reversed view that it reads, or the root of the kernel that it is mistaken for.
@@ -41,7 +42,7 @@ pub(crate) fn literal_kernels(
             meetings.push(Meeting { hazard, value: value(at), other });
         };
         if arrays[root].shape.contains(&0) {
-            meets("empty_kernel", root, None);
+            meets(Hazard::EmptyKernel, root, None);
             continue;
         }
         for &op in members {
@@ -53,7 +54,7 @@ pub(crate) fn literal_kernels(
                         hazard.into_iter().for_each(|hazard| meets(hazard, op, None));
                     }
                     Kind::Unfusable if is_reversed(value(input)) => {
-                        meets("fused_flip", op, Some(value(input)));
+                        meets(Hazard::FusedFlip, op, Some(value(input)));
                     }
                     _ => {}
                 }
@@ -63,9 +64,9 @@ pub(crate) fn literal_kernels(
         let name = (kernel.ops.clone(), kernel.constants.concat());
         let (first, first_root) = named.entry(name).or_insert_with(|| (kernel.clone(), root));
         if first.constants != kernel.constants {
-            meets("const_digits_run_together", root, Some(value(*first_root)));
+            meets(Hazard::ConstDigitsRunTogether, root, Some(value(*first_root)));
         } else if first.dtypes != kernel.dtypes {
-            meets("same_kernel_other_dtype", root, Some(value(*first_root)));
+            meets(Hazard::SameKernelOtherDtype, root, Some(value(*first_root)));
         }
     }
     Ok(meetings)

@@ -8,7 +8,7 @@ mod kernels;
 mod literal;
 mod trace;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeSet, fmt};
 
 use crate::back::plan::{Plan, StepId};
 use crate::ir::{Dim, Sizes};
@@ -19,49 +19,54 @@ use trace::Trace;
 /// A hazard that a plan would meet on its target.
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
-    pub hazard: &'static Hazard,
+    pub hazard: Hazard,
     pub step: StepId,
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "step {} meets {}: {}", self.step, self.hazard.name, self.hazard.summary)
+        write!(
+            f,
+            "step {} meets {}: {}",
+            self.step,
+            self.hazard.name(),
+            self.hazard.description().summary
+        )
     }
 }
 
 struct Auditor<'a> {
     plan: &'a Plan,
     target: &'a Target,
-    findings: BTreeMap<(StepId, &'static str), &'static Hazard>,
+    findings: BTreeSet<(StepId, Hazard)>,
 }
 
 impl Auditor<'_> {
     /// Notes that the step meets the hazard, if the step runs anywhere that has it.
-    fn meets(&mut self, step: StepId, name: &'static str) {
-        let hazard = Hazard::named(name);
+    fn meets(&mut self, step: StepId, hazard: Hazard) {
         let is_affected = match self.plan.steps[step].on_cpu {
             true => {
                 hazard.is_on_device(Device::Cpu)
-                    && self.target.clone().device(Device::Cpu).has(name)
+                    && self.target.clone().device(Device::Cpu).has(hazard)
             }
-            false => self.target.is_affected_by(hazard),
+            false => self.target.has(hazard),
         };
         if is_affected {
-            self.findings.insert((step, hazard.name), hazard);
+            self.findings.insert((step, hazard));
         }
     }
 }
 
 /// The hazards that the plan would meet on the target, in the order of its steps.
 pub(crate) fn audit(plan: &Plan, target: &Target) -> Vec<Finding> {
-    let mut auditor = Auditor { plan, target, findings: BTreeMap::new() };
+    let mut auditor = Auditor { plan, target, findings: BTreeSet::new() };
     auditor.check_calls();
     for sizes in samples(plan) {
         if let Some(trace) = Trace::record(plan, &sizes, Some(&mut auditor)) {
             auditor.check_kernels(&trace);
         }
     }
-    auditor.findings.into_iter().map(|((step, _), hazard)| Finding { hazard, step }).collect()
+    auditor.findings.into_iter().map(|(step, hazard)| Finding { hazard, step }).collect()
 }
 
 /// Sizes that the plan accepts: the edge cases, and ordinary ones with `int` inputs of each kind.

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::Auditor;
 use crate::back::plan::{Bounds, Call, Instead, Plan, Step, StepId};
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Unary};
+use crate::mlx::Hazard;
 
 type Shape = SmallVec<[i64; 4]>;
 
@@ -72,7 +73,10 @@ impl Trace {
                 Some(Instead::Zeros) => trace.push(Array { inputs: SmallVec::new(), ..new }),
                 None => {
                     if let Some(auditor) = &mut auditor {
-                        trace.hazards(step, &new).iter().for_each(|name| auditor.meets(id, name));
+                        trace
+                            .hazards(step, &new)
+                            .iter()
+                            .for_each(|&hazard| auditor.meets(id, hazard));
                     }
                     trace.call(step, new, sizes)?
                 }
@@ -175,7 +179,7 @@ impl Trace {
     }
 
     /// The hazards that depend on the shapes and layouts of one call's operands.
-    fn hazards(&self, step: &Step, new: &Array) -> Vec<&'static str> {
+    fn hazards(&self, step: &Step, new: &Array) -> Vec<Hazard> {
         let inputs: SmallVec<[&Array; 3]> = new.inputs.iter().map(|&x| &self.arrays[x]).collect();
         let reversed = inputs.iter().any(|input| input.may_be_reversed);
         let is_empty = |array: &Array| array.shape.contains(&0);
@@ -185,33 +189,37 @@ impl Trace {
             let trails = picked.iter().all(|axis| Some(axis) > kept.last());
             kept.len() > 1 && trails && !inputs[0].is_row_major && !is_empty(new)
         };
-        let candidates: &[(&str, bool)] = match step.call {
-            Call::SliceUpdate { .. } => &[("fused_flip", reversed)],
-            Call::Scatter(_) => {
-                &[("fused_flip", reversed), ("empty_operand", inputs.iter().any(|x| is_empty(x)))]
+        let candidates: &[(Hazard, bool)] = match step.call {
+            Call::SliceUpdate { .. } => &[(Hazard::FusedFlip, reversed)],
+            Call::Scatter(_) => &[
+                (Hazard::FusedFlip, reversed),
+                (Hazard::EmptyOperand, inputs.iter().any(|x| is_empty(x))),
+            ],
+            Call::Opaque { .. } => {
+                &[(Hazard::FusedFlip, reversed), (Hazard::SortFlippedRows, reversed)]
             }
-            Call::Opaque { .. } => &[("fused_flip", reversed), ("sort_flipped_rows", reversed)],
             Call::Reduce { kind, .. } => &[
-                ("row_sum_flipped", reversed && new.shape.len() > 1),
-                ("column_sum_flipped", reversed && new.shape.len() > 1),
-                ("empty_sum", is_empty(inputs[0]) && !is_empty(new) && new.shape.len() > 1),
-                ("empty_extreme", kind != Reduction::Sum && is_empty(new)),
+                (Hazard::RowSumFlipped, reversed && new.shape.len() > 1),
+                (Hazard::ColumnSumFlipped, reversed && new.shape.len() > 1),
+                (Hazard::EmptySum, is_empty(inputs[0]) && !is_empty(new) && new.shape.len() > 1),
+                (Hazard::EmptyExtreme, kind != Reduction::Sum && is_empty(new)),
             ],
             Call::Matmul => {
                 let is_batch = inputs[1].shape.iter().rev().skip(2).any(|&length| length > 1);
-                &[("matmul_flipped_batch", reversed && is_batch)]
+                &[(Hazard::MatmulFlippedBatch, reversed && is_batch)]
             }
-            Call::Cumsum { axis, .. } => {
-                &[("cumsum_unit_axis", new.shape[axis] == 1), ("empty_scan", is_empty(new))]
-            }
+            Call::Cumsum { axis, .. } => &[
+                (Hazard::CumsumUnitAxis, new.shape[axis] == 1),
+                (Hazard::EmptyScan, is_empty(new)),
+            ],
             Call::Take { axis } => &[
-                ("take_of_transpose", transposes(axis..axis + 1)),
+                (Hazard::TakeOfTranspose, transposes(axis..axis + 1)),
                 (
-                    "empty_operand",
+                    Hazard::EmptyOperand,
                     inputs[0].shape[axis] == 0 && !is_empty(inputs[1]) && is_empty(new),
                 ),
             ],
-            Call::Gather => &[("take_of_transpose", transposes(0..inputs.len() - 1))],
+            Call::Gather => &[(Hazard::TakeOfTranspose, transposes(0..inputs.len() - 1))],
             _ => &[],
         };
         candidates.iter().filter(|(_, met)| *met).map(|(hazard, _)| *hazard).collect()

@@ -2,7 +2,7 @@
 
 use super::{Linter, Maker};
 use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Unary, Value};
-use crate::mlx::Version;
+use crate::mlx::{Hazard, Version};
 
 /// The most halves whose sum, kept in their dtype, is off by no more than ordinary rounding.
 const SHORT_SUM: i64 = 32;
@@ -22,7 +22,7 @@ impl Linter<'_> {
         });
         // The first op raises, so the others are never reached.
         if let Some(first) = doubles.next() {
-            self.report_if(true, "float64_on_gpu", first);
+            self.report_if(true, Hazard::Float64OnGpu, first);
         }
         for value in graph.values().filter(|value| self.is_traced[value.index()]) {
             self.check_call(value);
@@ -46,41 +46,41 @@ impl Linter<'_> {
     /// What goes wrong as soon as the call is made.
     fn check_call(&self, value: Value) {
         let (node, ty) = (&self.graph[value], self.graph.ty(value));
-        let check = |is_met, name| self.report_if(is_met, name, value);
+        let check = |is_met, hazard| self.report_if(is_met, hazard, value);
         let is_wide = |number: Scalar| number.integer().is_some_and(|n| n > i64::MAX.into());
         let is_empty = ty.shape.iter().any(|length| length.is(0));
         let is_own = self.makers[value.index()] == Maker::Op;
         match &node.op {
-            Op::Unary(Unary::Trunc) => check(is_own, "trunc_builtin"),
+            Op::Unary(Unary::Trunc) => check(is_own, Hazard::TruncBuiltin),
             Op::Full { value: number, .. } => {
-                check(is_wide(*number), "wide_python_int");
+                check(is_wide(*number), Hazard::WidePythonInt);
                 let is_rounded = number.real() != f64::from(number.real() as f32);
                 let is_double = ty.dtype == DType::Float64 && number.is_finite();
-                check(is_double && is_rounded, "float64_python_float");
+                check(is_double && is_rounded, Hazard::Float64PythonFloat);
             }
             Op::Constant(tensor) if ty.dtype == DType::Uint64 => {
                 let is_strict = self.target.only_version().is_none_or(|v| v >= STRICT_LISTS_SINCE);
-                check(is_strict && tensor.elements().any(is_wide), "wide_python_int");
+                check(is_strict && tensor.elements().any(is_wide), Hazard::WidePythonInt);
             }
             Op::Arange { start, step, count, .. } => {
                 let last = step * (count - 1) + start;
                 let mut bounds = [start, step, &last].into_iter().filter_map(|dim| dim.known());
-                check(bounds.any(|bound| i32::try_from(bound).is_err()), "wide_arange");
+                check(bounds.any(|bound| i32::try_from(bound).is_err()), Hazard::WideArange);
             }
             Op::Reduce { kind: Reduction::Sum, .. } => {
                 let is_product = matches!(self.inner_op(value), Some((Op::Binary(_), _)));
                 let is_cast_product = self.inner_op(value).is_some_and(|(op, inner)| {
                     matches!((op, self.inner_op(inner)), (Op::Cast(_), Some((Op::Binary(_), _))))
                 });
-                check(is_own && (is_product || is_cast_product), "int_matmul");
+                check(is_own && (is_product || is_cast_product), Hazard::IntMatmul);
             }
-            Op::Reduce { .. } => check(is_empty, "empty_extreme"),
+            Op::Reduce { .. } => check(is_empty, Hazard::EmptyExtreme),
             Op::Cumsum { axis, .. } => {
                 let divisor_is_zero = ty.shape[*axis..].iter().any(|length| length.is(0));
-                check(is_own && divisor_is_zero, "empty_scan");
+                check(is_own && divisor_is_zero, Hazard::EmptyScan);
             }
-            Op::Pad { .. } => check(is_own && is_empty, "empty_kernel"),
-            Op::Scatter { .. } => check(ty.dtype.bytes() == 8, "inc_int64"),
+            Op::Pad { .. } => check(is_own && is_empty, Hazard::EmptyKernel),
+            Op::Scatter { .. } => check(ty.dtype.bytes() == 8, Hazard::IncInt64),
             _ => {}
         }
     }
@@ -90,34 +90,34 @@ impl Linter<'_> {
         let node = &self.graph[value];
         let Some(&a) = node.operands.first() else { return };
         let dtype = self.graph.ty(a).dtype;
-        let check = |is_met, name| self.report_if(is_met, name, value);
+        let check = |is_met, hazard| self.report_if(is_met, hazard, value);
         let surely_has = |x, test: fn(Scalar) -> bool| self.any_element(x, test) == Some(true);
         match node.op {
             Op::Unary(Unary::Sign) if dtype.is_float() => {
-                check(surely_has(a, |x| x.real().is_nan()), "sign_nan");
+                check(surely_has(a, |x| x.real().is_nan()), Hazard::SignNan);
             }
             Op::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos | Unary::Erf) => {
-                check(dtype == DType::Float64, "float64_as_float32");
+                check(dtype == DType::Float64, Hazard::Float64AsFloat32);
             }
-            Op::Cast(DType::Bool) => check(dtype == DType::Complex64, "complex_to_bool"),
+            Op::Cast(DType::Bool) => check(dtype == DType::Complex64, Hazard::ComplexToBool),
             Op::Binary(Binary::Power) if dtype.is_signed() => {
-                check(surely_has(node.operands[1], |x| x.real() < 0.0), "int_negative_power");
+                check(surely_has(node.operands[1], |x| x.real() < 0.0), Hazard::IntNegativePower);
             }
             Op::Binary(op @ (Binary::FloorDivide | Binary::Remainder)) => {
                 let b = node.operands[1];
                 let signs_differ = self.signs_may_differ(a, b, never_negative);
                 let by_zero = dtype.is_integer() && surely_has(b, Scalar::is_zero);
-                check(by_zero, "int_divide_by_zero");
+                check(by_zero, Hazard::IntDivideByZero);
                 if op == Binary::Remainder {
-                    check(by_zero, "int_divide_edges");
-                    check(dtype.is_half() && signs_differ, "half_remainder");
+                    check(by_zero, Hazard::IntDivideEdges);
+                    check(dtype.is_half() && signs_differ, Hazard::HalfRemainder);
                 } else {
-                    check(by_zero && self.target.includes_gpu(), "int_divide_edges");
-                    check(dtype.is_signed() && signs_differ, "int_floor_divide");
+                    check(by_zero && self.target.includes_gpu(), Hazard::IntDivideEdges);
+                    check(dtype.is_signed() && signs_differ, Hazard::IntFloorDivide);
                     // A quotient by a power of two is exact.
                     let rounds = |x: Scalar| x.real().abs().log2().fract() != 0.0;
                     let may_round = dtype.is_float() && self.any_element(b, rounds) != Some(false);
-                    check(may_round, "float_floor_divide");
+                    check(may_round, Hazard::FloatFloorDivide);
                 }
             }
             Op::Reduce { kind: Reduction::Sum, axes } => {
@@ -126,7 +126,7 @@ impl Linter<'_> {
                     Some((Op::Cast(_), cast)) => self.graph.ty(self.graph[cast].operands[0]).dtype,
                     _ => dtype,
                 };
-                check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), "half_sum");
+                check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), Hazard::HalfSum);
             }
             _ => {}
         }

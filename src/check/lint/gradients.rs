@@ -5,6 +5,7 @@ use super::{Linter, Maker};
 use crate::error::Span;
 use crate::front::builder::{Gradient, Index, Operand, Subscripted, Update};
 use crate::ir::{Op, Value};
+use crate::mlx::Hazard;
 
 /// The nodes between the earliest `x` of a gradient and its `y`.
 struct Pass<'a> {
@@ -89,28 +90,31 @@ impl Linter<'_> {
         Pass { gradient, first, is_visited: reach(&|_| true), is_active }
     }
 
-    fn report_pulled(&self, pass: &Pass, is_met: bool, name: &'static str, span: Option<Span>) {
+    fn report_pulled(&self, pass: &Pass, is_met: bool, hazard: Hazard, span: Option<Span>) {
         if is_met {
             let related = pass.gradient.span.map(|span| (span, "this gradient runs through it"));
-            self.report(name, span, related);
+            self.report(hazard, span, related);
         }
     }
 
     fn check_op(&self, pass: &Pass, value: Value) {
         let node = &self.graph[value];
-        let check = |is_met, name| self.report_pulled(pass, is_met, name, self.span(value));
+        let check = |is_met, hazard| self.report_pulled(pass, is_met, hazard, self.span(value));
         let is_own = self.makers[value.index()] == Maker::Op;
         match &node.op {
             Op::Flip(axes) => {
                 let has_unit = axes.iter().any(|axis| self.graph.ty(value).shape[axis].is(1));
-                check(is_own && has_unit && pass.is_active(value), "grad_single_strided");
+                check(is_own && has_unit && pass.is_active(value), Hazard::GradSingleStrided);
             }
             Op::Gather { .. } | Op::TakeAlong { .. } if is_own => {
-                check(node.operands[1..].iter().any(|&i| pass.visits(i)), "grad_computed_index");
+                check(
+                    node.operands[1..].iter().any(|&i| pass.visits(i)),
+                    Hazard::GradComputedIndex,
+                );
             }
             Op::Scatter { .. } => {
                 let is_active = pass.is_active(value) && pass.is_active(node.operands[1]);
-                check(is_active && self.may_overwrite(value), "grad_set_duplicates");
+                check(is_active && self.may_overwrite(value), Hazard::GradSetDuplicates);
             }
             _ => {}
         }
@@ -118,7 +122,7 @@ impl Linter<'_> {
 
     fn check_pulled_subscript(&self, pass: &Pass, note: &Subscripted) {
         let Some(subscript) = self.spelled_out(note) else { return };
-        let check = |is_met, name| self.report_pulled(pass, is_met, name, note.span);
+        let check = |is_met, hazard| self.report_pulled(pass, is_met, hazard, note.span);
         let is_computed = |item: &Index| matches!(item, Index::Array(i) if pass.visits(*i));
         let has_computed_index = note.items.iter().any(is_computed);
         let selects = subscript.slices().all(|(_, slice)| slice.count() > 0);
@@ -134,12 +138,12 @@ impl Linter<'_> {
         let check_slices = |from: usize| {
             let slices =
                 || subscript.slices().filter(|(at, _)| *at >= from).map(|(_, slice)| slice);
-            check(is_active && slices().any(is_wrong), "grad_single_strided");
-            check(slices().any(Slice::wraps_twice), "grad_empty_reversed");
+            check(is_active && slices().any(is_wrong), Hazard::GradSingleStrided);
+            check(slices().any(Slice::wraps_twice), Hazard::GradEmptyReversed);
         };
 
         if !matches!(note.write, Some((Update::Set | Update::Inc, _))) {
-            check(has_computed_index, "grad_computed_index");
+            check(has_computed_index, Hazard::GradComputedIndex);
             if pass.visits(note.x) {
                 check_slices(subscript.gathered().unwrap_or(0));
             }
@@ -147,13 +151,13 @@ impl Linter<'_> {
         let Some((kind, _)) = &note.write else { return };
         let visits_value = is_value_visited || (*kind == Update::IncOnce && pass.visits(note.x));
         if self.scatters(&subscript, *kind) {
-            check(has_computed_index, "grad_scatter_index");
+            check(has_computed_index, Hazard::GradScatterIndex);
             let blocks = subscript.scatter().blocks;
             let is_long = |(at, slice): (usize, &Slice)| blocks.contains(&at) && slice.count() != 1;
             let is_sum = note.items == [Index::ALL];
             check(
                 visits_value && !is_sum && subscript.slices().any(is_long),
-                "grad_update_array_slice",
+                Hazard::GradUpdateArraySlice,
             );
         } else if visits_value || (*kind != Update::Inc && self.has_old_slice_update()) {
             check_slices(0);

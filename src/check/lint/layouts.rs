@@ -7,6 +7,7 @@ use super::{Linter, Maker};
 use crate::error::Span;
 use crate::front::builder::Subscripted;
 use crate::ir::{Axes, Mode, Op, Opaque, Value};
+use crate::mlx::Hazard;
 
 /// Metal's kernel for short rows is sound.
 const SHORT_ROW: i64 = 64;
@@ -144,7 +145,7 @@ impl Linter<'_> {
         let (before, after) = subscript.items.split_at(gathered);
         let picked = before.iter().filter(|item| !matches!(item, Item::NewAxis)).count();
         let transposes = misgathers(source, 0..picked) && self.is_needed[read.result.index()];
-        self.report_if(transposes, "take_of_transpose", read.result);
+        self.report_if(transposes, Hazard::TakeOfTranspose, read.result);
 
         let mut axes = row_major(&self.shape(read.result));
         let first = axes.len() - after.len() - subscript.unnamed;
@@ -170,46 +171,46 @@ impl Linter<'_> {
                     (0..from.axes.len()).filter(|&k| from.axes[k].0 == 0).peekable();
                 let sums_nothing =
                     empty_axes.peek().is_some() && empty_axes.all(|k| axes.contains(k));
-                self.report_if(sums_nothing && from.is_column_major(), "empty_sum", value);
+                self.report_if(sums_nothing && from.is_column_major(), Hazard::EmptySum, value);
             }
             Op::Cumsum { axis, .. } => {
                 let (length, stride) = from.axes[*axis];
                 let count = from.axes.iter().map(|axis| axis.0).fold(1, i64::saturating_mul);
                 let leaves_rest = from.is_row_major() && stride > 1 && count % stride != 0;
-                self.report_if(length == 1 && leaves_rest, "cumsum_unit_axis", value);
+                self.report_if(length == 1 && leaves_rest, Hazard::CumsumUnitAxis, value);
             }
             Op::Matmul => {
                 // MLX folds the batch into the rows when the right operand is one matrix.
                 let is_batch = self.shape(node.operands[1]).len() > 2;
                 let mut operands = node.operands.iter().map(|x| &layouts[x.index()]);
                 if let Some(x) = operands.find(|x| is_batch && x.flips_batch()) {
-                    self.report("matmul_flipped_batch", self.span(value), x.blame(self));
+                    self.report(Hazard::MatmulFlippedBatch, self.span(value), x.blame(self));
                 }
             }
             Op::Gather { axis } if is_own => {
                 let picked = *axis..axis + node.operands.len() - 1;
-                self.report_if(misgathers(from, picked), "take_of_transpose", value);
+                self.report_if(misgathers(from, picked), Hazard::TakeOfTranspose, value);
             }
             Op::Opaque { call, .. }
                 if from.reversed_by.is_some() && from.axes.len() > 1 && sorts(call) =>
             {
-                self.report("sort_flipped_rows", self.span(value), from.blame(self));
+                self.report(Hazard::SortFlippedRows, self.span(value), from.blame(self));
             }
             _ => {}
         }
     }
 
-    fn misreduces(&self, x: Value, from: &Layout, axes: Axes) -> Option<&'static str> {
+    fn misreduces(&self, x: Value, from: &Layout, axes: Axes) -> Option<Hazard> {
         let long = || (0..from.axes.len()).filter(|&axis| from.axes[axis].0 > 1);
         let kept_reversed = long().find(|&axis| !axes.contains(axis) && from.axes[axis].1 < 0)?;
         let last = long().rfind(|&axis| axes.contains(axis))?;
         let inner: Axes = long().filter(|&axis| axis > last).collect();
         if inner.is_empty() {
-            return self.reduces_over(x, axes, SHORT_ROW).then_some("row_sum_flipped");
+            return self.reduces_over(x, axes, SHORT_ROW).then_some(Hazard::RowSumFlipped);
         }
         let is_narrow = !self.reduces_over(x, inner, FEW_COLUMNS - 1);
         let is_long = self.reduces_over(x, axes, LONG_COLUMN - 1);
-        (kept_reversed < last && is_narrow && is_long).then_some("column_sum_flipped")
+        (kept_reversed < last && is_narrow && is_long).then_some(Hazard::ColumnSumFlipped)
     }
 }
 

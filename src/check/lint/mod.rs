@@ -25,7 +25,7 @@ use known::Known;
 /// One place where the translation meets a hazard.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Finding {
-    pub hazard: &'static Hazard,
+    pub hazard: Hazard,
     pub span: Option<Span>,
     /// Another place that has a part in it, and which part.
     pub related: Option<(Span, &'static str)>,
@@ -65,13 +65,13 @@ pub(crate) fn lint(written: &Written, target: &Target) -> Result<Vec<Finding>> {
     let is_reversed = |value: Value| layouts[value.index()].reversed_by.is_some();
     for meeting in literal_kernels(&written.program, &linter.sizes, &is_reversed)? {
         let related = meeting.other.and_then(|other| match meeting.hazard {
-            "fused_flip" => layouts[other.index()].blame(&linter),
+            Hazard::FusedFlip => layouts[other.index()].blame(&linter),
             _ => linter.span(other).map(|span| (span, "this kernel gets the same name")),
         });
         linter.report(meeting.hazard, linter.span(meeting.value), related);
     }
     let mut findings = linter.findings.into_inner();
-    let key = |each: &Finding| (each.span.map(|span| (span.start, span.end)), each.hazard.name);
+    let key = |each: &Finding| (each.span.map(|span| (span.start, span.end)), each.hazard.name());
     findings.sort_by_key(key);
     findings.dedup_by_key(|each| key(each));
     Ok(findings)
@@ -114,21 +114,16 @@ impl<'a> Linter<'a> {
         self.graph.ty(value).shape.iter().map(|length| self.size(length)).collect()
     }
 
-    fn report(
-        &self,
-        name: &'static str,
-        span: Option<Span>,
-        related: Option<(Span, &'static str)>,
-    ) {
-        if self.target.has(name) {
+    fn report(&self, hazard: Hazard, span: Option<Span>, related: Option<(Span, &'static str)>) {
+        if self.target.has(hazard) {
             let related = related.filter(|(other, _)| Some(*other) != span);
-            self.findings.borrow_mut().push(Finding { hazard: Hazard::named(name), span, related });
+            self.findings.borrow_mut().push(Finding { hazard, span, related });
         }
     }
 
-    fn report_if(&self, is_met: bool, name: &'static str, value: Value) {
+    fn report_if(&self, is_met: bool, hazard: Hazard, value: Value) {
         if is_met {
-            self.report(name, self.span(value), None);
+            self.report(hazard, self.span(value), None);
         }
     }
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Linter, Maker};
 use crate::ir::{Binary, Mode, Op, Repeats, Tensor, Value};
+use crate::mlx::Hazard;
 
 impl Linter<'_> {
     pub(super) fn check_repeats(&self) {
@@ -14,7 +15,7 @@ impl Linter<'_> {
             let picked = (axis..axis + self.graph.ty(operands[2]).rank()).collect();
             self.report_if(
                 self.varies(operands[1], picked, &operands[2..]),
-                "set_duplicates",
+                Hazard::SetDuplicates,
                 value,
             );
         }

@@ -4,21 +4,22 @@ use super::Linter;
 use super::spelled::{Item, Slice, Spelled};
 use crate::front::builder::{Index, Operand, Subscripted, Update};
 use crate::ir::Scalar;
+use crate::mlx::Hazard;
 
 impl Linter<'_> {
     pub(super) fn check_subscripts(&self) {
         let notes = self.written.notes.subscripts.iter();
         for note in notes.filter(|note| self.is_traced[note.result.index()]) {
-            let check = |is_met: bool, name| {
+            let check = |is_met: bool, hazard| {
                 if is_met {
-                    self.report(name, note.span, None);
+                    self.report(hazard, note.span, None);
                 }
             };
             let Some(subscript) = self.spelled_out(note) else {
                 self.check_mask(note, &check);
                 continue;
             };
-            check(subscript.slices().any(|(_, slice)| slice.overflows()), "get_huge_bound");
+            check(subscript.slices().any(|(_, slice)| slice.overflows()), Hazard::GetHugeBound);
             if !matches!(note.write, Some((Update::Set | Update::Inc, _))) {
                 self.check_read(note, &subscript, &check);
             }
@@ -29,37 +30,35 @@ impl Linter<'_> {
     }
 
     /// MLX takes a mask only in a set, alone, with one value for all or one for each true element.
-    fn check_mask(&self, note: &Subscripted, check: &dyn Fn(bool, &'static str)) {
+    fn check_mask(&self, note: &Subscripted, check: &dyn Fn(bool, Hazard)) {
         let (&[Index::Array(mask)], Some((Update::Set, value))) = (&note.items[..], &note.write)
         else {
-            return check(true, "get_mask");
+            return check(true, Hazard::GetMask);
         };
         let listed_rank = self.graph.ty(note.x).rank() - self.graph.ty(mask).rank() + 1;
         let shape = self.operand_shape(value);
         let trues = self.tensor(mask).map(|mask| mask.elements().filter(|x| !x.is_zero()).count());
         let lists_one = shape.len() >= listed_rank && shape[shape.len() - listed_rank] == 1;
-        check(lists_one && trues.is_none_or(|count| count > 1), "set_mask_one_value");
+        check(lists_one && trues.is_none_or(|count| count > 1), Hazard::SetMaskOneValue);
     }
 
     fn operand_shape(&self, operand: &Operand) -> Vec<i64> {
         if let Operand::Value(value) = operand { self.shape(*value) } else { Vec::new() }
     }
 
-    fn check_read(
-        &self,
-        note: &Subscripted,
-        subscript: &Spelled,
-        check: &dyn Fn(bool, &'static str),
-    ) {
+    fn check_read(&self, note: &Subscripted, subscript: &Spelled, check: &dyn Fn(bool, Hazard)) {
         let Some(gathered) = subscript.gathered().filter(|_| subscript.has_array()) else { return };
         let mut ranges = subscript.slices().filter(|&(at, slice)| at < gathered && slice.is_fixed);
-        check(ranges.any(|(_, slice)| slice.strays(slice.wrapped())), "get_long_slice_with_array");
+        check(
+            ranges.any(|(_, slice)| slice.strays(slice.wrapped())),
+            Hazard::GetLongSliceWithArray,
+        );
         if subscript.splits_at_nothing && note.write.is_none() {
             let mlx: Vec<_> =
                 subscript.numpy_axes(subscript.is_separated()).into_iter().map(Some).collect();
             let is_same =
                 subscript.suits(&self.shape(note.result), &subscript.numpy_axes(true), &mlx);
-            check(!is_same, "get_empty_ellipsis");
+            check(!is_same, Hazard::GetEmptyEllipsis);
         }
     }
 
@@ -70,7 +69,7 @@ impl Linter<'_> {
 
     /// Before mlx#3266 a slice update cannot add, and its vjp always slices the cotangent.
     pub(super) fn has_old_slice_update(&self) -> bool {
-        self.target.has("inc_negative_stop")
+        self.target.has(Hazard::IncNegativeStop)
     }
 
     fn check_write(
@@ -79,10 +78,10 @@ impl Linter<'_> {
         subscript: &Spelled,
         kind: Update,
         value: &Operand,
-        check: &dyn Fn(bool, &'static str),
+        check: &dyn Fn(bool, Hazard),
     ) {
         let ty = self.graph.ty(note.x);
-        check(note.items == [Index::Ellipsis], "set_bare_ellipsis");
+        check(note.items == [Index::Ellipsis], Hazard::SetBareEllipsis);
         if kind == Update::Inc && ty.dtype.is_integer() {
             let has_fraction = |x: Scalar| x.real().fract() != 0.0;
             let may_have_fraction = match value {
@@ -93,7 +92,7 @@ impl Linter<'_> {
                 }
                 Operand::Dim(_) => false,
             };
-            check(may_have_fraction, "inc_float_into_int");
+            check(may_have_fraction, Hazard::IncFloatIntoInt);
         }
         // `+=` writes back all that it has read.
         let selected = subscript.selected(&self.shape(note.x));
@@ -104,21 +103,21 @@ impl Linter<'_> {
         }
         let has_new_axis =
             matches!(note.items.first(), Some(Index::NewAxis)) && shape.len() > ty.rank();
-        check(has_new_axis && !subscript.is_tuple, "set_bare_none");
+        check(has_new_axis && !subscript.is_tuple, Hazard::SetBareNone);
         let is_squeezed = subscript.slices().next().is_some() && shape.iter().any(|&n| n != 1);
-        check(has_new_axis && is_squeezed && kind != Update::Inc, "set_none_then_slice");
+        check(has_new_axis && is_squeezed && kind != Update::Inc, Hazard::SetNoneThenSlice);
         if kind == Update::Inc {
-            check(self.old_inc_strays(subscript, &shape), "inc_negative_stop");
+            check(self.old_inc_strays(subscript, &shape), Hazard::IncNegativeStop);
             let is_all = |item: &Item| match item {
                 Item::Slice(slice) => slice.step == 1 && slice.count() == slice.length,
                 other => !other.picks(),
             };
             let is_whole = subscript.items.iter().all(is_all);
             let long = selected.iter().filter(|&&length| length > 1).count();
-            check(long > 1 && !is_whole, "inc_block_2d");
+            check(long > 1 && !is_whole, Hazard::IncBlock2d);
             check(
                 ty.dtype.bytes() == 8 && !is_whole && self.scatters(subscript, kind),
-                "inc_int64",
+                Hazard::IncInt64,
             );
         }
         // MLX counts a negative integer from the end of the axis at its position in the tuple.
@@ -127,7 +126,7 @@ impl Linter<'_> {
             _ => false,
         });
         let only_scatters = self.scatters(subscript, kind) && self.target.only_version().is_some();
-        check(is_miscounted && !only_scatters, "set_none_then_negative");
+        check(is_miscounted && !only_scatters, Hazard::SetNoneThenNegative);
     }
 
     /// Whether `.at[slices].add` goes wrong where it is a scatter, which takes bounds as they come.
@@ -154,22 +153,22 @@ impl Linter<'_> {
         note: &Subscripted,
         subscript: &Spelled,
         value: &[i64],
-        check: &dyn Fn(bool, &'static str),
+        check: &dyn Fn(bool, Hazard),
     ) {
         let (scatter, shape) = (subscript.scatter(), &self.graph.ty(note.x).shape);
         for (at, slice) in subscript.slices().filter(|(_, slice)| slice.is_fixed) {
-            check(slice.strays(slice.wrapped()), "get_long_slice_with_array");
+            check(slice.strays(slice.wrapped()), Hazard::GetLongSliceWithArray);
             let [start, stop] = slice.clamped();
-            check(scatter.blocks.contains(&at) && stop < start, "set_array_crossed_slice");
-            check(scatter.blocks.contains(&at) && stop == start, "set_array_empty_slice");
+            check(scatter.blocks.contains(&at) && stop < start, Hazard::SetArrayCrossedSlice);
+            check(scatter.blocks.contains(&at) && stop == start, Hazard::SetArrayEmptySlice);
         }
         let (named, unnamed) = shape.split_at(shape.len() - subscript.unnamed);
-        check(unnamed.iter().any(|length| length.is(0)), "set_array_empty_slice");
+        check(unnamed.iter().any(|length| length.is(0)), Hazard::SetArrayEmptySlice);
         let empty_blocks =
             subscript.slices().filter(|(at, s)| scatter.blocks.contains(at) && s.length == 0);
         check(
             named.iter().filter(|length| length.is(0)).count() > empty_blocks.count(),
-            "empty_operand",
+            Hazard::EmptyOperand,
         );
 
         let is_separated = subscript.is_separated();
@@ -180,13 +179,13 @@ impl Linter<'_> {
         let has = |test: fn(&Item) -> bool| subscript.items.iter().any(test);
         let hazard = match () {
             () if suits(is_separated || subscript.splits_at_nothing) => return,
-            () if suits(is_separated) => "get_empty_ellipsis",
-            () if scatter.axes.is_none() => "set_arrays_among_slices",
+            () if suits(is_separated) => Hazard::GetEmptyEllipsis,
+            () if scatter.axes.is_none() => Hazard::SetArraysAmongSlices,
             () if is_separated && has(|item| matches!(item, Item::Int { .. })) => {
-                "set_int_slice_array"
+                Hazard::SetIntSliceArray
             }
-            () if has(|item| matches!(item, Item::NewAxis)) => "set_array_slice_none",
-            () => "set_arrays_among_slices",
+            () if has(|item| matches!(item, Item::NewAxis)) => Hazard::SetArraySliceNone,
+            () => Hazard::SetArraysAmongSlices,
         };
         check(true, hazard);
     }

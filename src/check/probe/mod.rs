@@ -87,7 +87,7 @@ impl Installed {
             }
             _ => Ok(self.observe(&probe.program)?),
         };
-        Ok(Outcome { probe, is_predicted: self.target().is_affected_by(probe.hazard), observed })
+        Ok(Outcome { probe, is_predicted: self.target().has(probe.hazard), observed })
     }
 
     fn observe(&self, program: &str) -> Result<String> {

@@ -34,7 +34,7 @@ impl Listing {
         if let Some(name) = op.name.as_ref().filter(|_| op.role != Role::Input) {
             lines[0] = format!("{} = {}", clipped(name, MAX_LABEL), lines[0]);
         }
-        lines.extend(op.hazards.iter().map(|hazard| format!("avoids {}", hazard.name)));
+        lines.extend(op.hazards.iter().map(|hazard| format!("avoids {}", hazard.name())));
         lines
     }
 }

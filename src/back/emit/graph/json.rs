@@ -29,7 +29,7 @@ impl Listing {
             "kernel": listed.kernel,
             "operand_copies": listed.operand_copies,
             "bytes": listed.work.bytes(),
-            "hazards": listed.hazards.iter().map(|hazard| hazard.name).collect::<Vec<_>>(),
+            "hazards": listed.hazards.iter().map(|hazard| hazard.name()).collect::<Vec<_>>(),
             "source_line": listed.source_line,
             "emitted_lines": listed.emitted_lines,
         })

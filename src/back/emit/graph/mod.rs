@@ -40,7 +40,7 @@ pub(crate) struct Listed {
     pub work: Work,
     /// How many operands are copied first: a base that is still needed, or a reversed view.
     pub operand_copies: usize,
-    pub hazards: Vec<&'static Hazard>,
+    pub hazards: Vec<Hazard>,
     pub source_line: Option<u32>,
     /// The lines of the emitted module that compute it, from 1.
     pub emitted_lines: Vec<usize>,

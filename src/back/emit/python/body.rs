@@ -8,6 +8,7 @@ use super::opaque::gives_sequence;
 use super::{Binding, Code, Writer, literals};
 use crate::back::plan::{Call, Instead, Step, StepId};
 use crate::ir::Dim;
+use crate::mlx::Hazard;
 
 /// An expression longer than this gets a variable.
 const MAX_INLINE: usize = 48;
@@ -61,7 +62,7 @@ impl Writer<'_> {
         let steps = &self.plan.steps[..];
         let mut notes = vec![Vec::new(); steps.len()];
         for workaround in &self.plan.workarounds {
-            notes[workaround.step].push(workaround.hazard.name);
+            notes[workaround.step].push(workaround.hazard.name());
         }
         let (variables, inline_user) = self.choose_variables();
         let mut lines = vec![None; steps.len()];
@@ -103,7 +104,7 @@ impl Writer<'_> {
                 }
                 (None, _) => self.set(&variable, step),
             }
-            notes[id].retain(|&hazard| hazard != "float64_on_gpu");
+            notes[id].retain(|&hazard| hazard != Hazard::Float64OnGpu.name());
             if let Some(line) = self.body.last_mut().filter(|_| !notes[id].is_empty()) {
                 line.push_str(&format!("  # avoids {}", notes[id].join(", ")));
             }

@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
         let plan = self.plan;
         let mut hazards = vec![BTreeSet::new(); plan.steps.len()];
         for workaround in &plan.workarounds {
-            hazards[workaround.step].insert(workaround.hazard.name);
+            hazards[workaround.step].insert(workaround.hazard.name());
         }
         for (step, hazards) in plan.steps.iter().zip(hazards) {
             let value = match step.call {

@@ -4,6 +4,7 @@ use super::Lowering;
 use crate::back::plan::StepId;
 use crate::ir::Binary::{self, *};
 use crate::ir::{DType, Scalar, Unary};
+use crate::mlx::Hazard;
 
 impl Lowering<'_> {
     /// `op` is `//` or `%`.
@@ -13,12 +14,13 @@ impl Lowering<'_> {
             return self.divide_integers(op, a, b);
         }
         // NumPy divides halves in float32, and `//` rounds more than once.
-        let widen = dtype.is_half() && (op == FloorDivide || self.target.has("half_remainder"));
+        let widen =
+            dtype.is_half() && (op == FloorDivide || self.target.has(Hazard::HalfRemainder));
         let [a, b] = [a, b].map(|x| if widen { self.cast(x, DType::Float32) } else { x });
         let (result, hazard) = match op {
-            FloorDivide => (self.floor_divide_floats(a, b), "float_floor_divide"),
-            _ if widen => (self.remainder_of_floats(a, b), "half_remainder"),
-            _ => (self.remainder_of_floats(a, b), "remainder_zero_sign"),
+            FloorDivide => (self.floor_divide_floats(a, b), Hazard::FloatFloorDivide),
+            _ if widen => (self.remainder_of_floats(a, b), Hazard::HalfRemainder),
+            _ => (self.remainder_of_floats(a, b), Hazard::RemainderZeroSign),
         };
         let result = self.cast(result, dtype);
         self.avoids(hazard, result)
@@ -45,14 +47,14 @@ impl Lowering<'_> {
             let product = self.binary(Multiply, a, b);
             result = self.select(special, product, result);
         }
-        let traps = self.target.has("int_divide_by_zero");
-        self.avoids(if traps { "int_divide_by_zero" } else { "int_divide_edges" }, result)
+        let traps = self.target.has(Hazard::IntDivideByZero);
+        self.avoids(if traps { Hazard::IntDivideByZero } else { Hazard::IntDivideEdges }, result)
     }
 
     /// The divisor is neither 0 nor -1.
     fn divide_by_ordinary(&mut self, op: Binary, a: StepId, b: StepId) -> StepId {
         let (dtype, result) = (self.ty(a).dtype, self.binary(op, a, b));
-        if op == Remainder || dtype.is_unsigned() || !self.target.has("int_floor_divide") {
+        if op == Remainder || dtype.is_unsigned() || !self.target.has(Hazard::IntFloorDivide) {
             return result;
         }
         // `%` floors on every release, so this is right whichever way `//` rounded.
@@ -62,7 +64,7 @@ impl Lowering<'_> {
         let floored = self.binary(Equal, rest, remainder);
         let below = self.with(result, Subtract, 1);
         let result = self.select(floored, result, below);
-        self.avoids("int_floor_divide", result)
+        self.avoids(Hazard::IntFloorDivide, result)
     }
 
     /// `x * sign(of)`, for an `of` whose being NaN already shows in `x`.

@@ -3,6 +3,7 @@
 use super::Lowering;
 use crate::back::plan::{Call, StepId};
 use crate::ir::{Binary, DType, Dim, Scalar, Type, Unary};
+use crate::mlx::Hazard;
 
 impl Lowering<'_> {
     fn elementwise(&mut self, call: Call, operands: &[StepId], dtype: DType) -> StepId {
@@ -55,9 +56,11 @@ impl Lowering<'_> {
 
     pub(super) fn lower_cast(&mut self, x: StepId, dtype: DType) -> StepId {
         let from = self.ty(x).dtype;
-        if (from, dtype) == (DType::Complex64, DType::Bool) && self.target.has("complex_to_bool") {
+        if (from, dtype) == (DType::Complex64, DType::Bool)
+            && self.target.has(Hazard::ComplexToBool)
+        {
             let nonzero = self.with(x, Binary::NotEqual, 0);
-            return self.avoids("complex_to_bool", nonzero);
+            return self.avoids(Hazard::ComplexToBool, nonzero);
         }
         self.cast(x, dtype)
     }
@@ -71,13 +74,13 @@ impl Lowering<'_> {
             Sign if dtype.is_float() => {
                 let (is_nan, sign) = (self.binary(Binary::NotEqual, x, x), self.unary(Sign, x));
                 let sign = self.select(is_nan, x, sign);
-                self.avoids("sign_nan", sign)
+                self.avoids(Hazard::SignNan, sign)
             }
             Exp | Sigmoid | Sin | Cos
-                if dtype == DType::Float64 && self.meets("float64_as_float32", dtype) =>
+                if dtype == DType::Float64 && self.meets(Hazard::Float64AsFloat32, dtype) =>
             {
                 let precise = self.in_double_precision(op, x);
-                self.avoids("float64_as_float32", precise)
+                self.avoids(Hazard::Float64AsFloat32, precise)
             }
             _ => self.unary(op, x),
         }
@@ -133,13 +136,13 @@ impl Lowering<'_> {
             return self.unary(Unary::Square, base);
         }
         let may_be_negative = dtype.is_signed() && known.is_none_or(|known| known.real() < 0.0);
-        if !may_be_negative || !self.target.has("int_negative_power") {
+        if !may_be_negative || !self.target.has(Hazard::IntNegativePower) {
             return self.binary(Binary::Power, base, exponent);
         }
         let clamped = self.with(exponent, Binary::Maximum, 0);
         let power = self.binary(Binary::Power, base, clamped);
         let (negative, zero) = (self.with(exponent, Binary::Less, 0), self.scalar(0, dtype));
         let power = self.select(negative, zero, power);
-        self.avoids("int_negative_power", power)
+        self.avoids(Hazard::IntNegativePower, power)
     }
 }

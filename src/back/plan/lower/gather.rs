@@ -3,6 +3,7 @@
 use super::{Lowering, is_empty};
 use crate::back::plan::{Call, Instead, StepId};
 use crate::ir::{Dim, Type};
+use crate::mlx::Hazard;
 
 impl Lowering<'_> {
     /// `source[:, ..., :, i, j, ...]`, with the first index at `axis`.
@@ -15,7 +16,7 @@ impl Lowering<'_> {
             let ty = Type::new(from.dtype, before.iter().chain(index.iter()).chain(after));
             let taken = self.push(Call::Take { axis }, &[source, only], ty);
             let refused = from.shape[axis].equals(0) & is_empty(&[before, after].concat());
-            return self.unless(taken, refused, Instead::Zeros, "empty_operand");
+            return self.unless(taken, refused, Instead::Zeros, Hazard::EmptyOperand);
         }
         // Both transposes are views. MLX's own way makes an index array of each leading axis.
         let swapped = |first: usize, second: usize, rank: usize| -> Vec<usize> {
@@ -43,10 +44,10 @@ impl Lowering<'_> {
             self.steps[source].call,
             Call::Constant(_) | Call::Pad(_) | Call::Concatenate { .. } | Call::Matmul
         );
-        if !exposed || row_major || !self.meets("take_of_transpose", ty.dtype) {
+        if !exposed || row_major || !self.meets(Hazard::TakeOfTranspose, ty.dtype) {
             return source;
         }
         let copy = self.push(Call::Contiguous { allow_col_major: false }, &[source], ty);
-        self.avoids("take_of_transpose", copy)
+        self.avoids(Hazard::TakeOfTranspose, copy)
     }
 }

@@ -207,28 +207,18 @@ impl Lowering<'_> {
     }
 
     /// Whether the target has the hazard, also where float64 sends a GPU's work to the CPU.
-    fn meets(&self, hazard: &'static str, dtype: DType) -> bool {
+    fn meets(&self, hazard: Hazard, dtype: DType) -> bool {
         self.target.running(dtype).has(hazard)
     }
 
     /// Records that `step` is there to avoid the hazard.
-    fn avoids(&mut self, hazard: &'static str, step: StepId) -> StepId {
-        self.workarounds.push(Workaround {
-            hazard: Hazard::named(hazard),
-            step,
-            value: self.value,
-        });
+    fn avoids(&mut self, hazard: Hazard, step: StepId) -> StepId {
+        self.workarounds.push(Workaround { hazard, step, value: self.value });
         step
     }
 
     /// Leaves out the call of `step` for the sizes at which it meets the hazard.
-    fn unless(
-        &mut self,
-        step: StepId,
-        when: Cond,
-        result: Instead,
-        hazard: &'static str,
-    ) -> StepId {
+    fn unless(&mut self, step: StepId, when: Cond, result: Instead, hazard: Hazard) -> StepId {
         if when.refuted() {
             return step;
         }
@@ -264,7 +254,7 @@ impl Lowering<'_> {
             let signed = Tensor::from_words(DType::Int64, tensor.shape().to_vec(), words.to_vec());
             let signed = self.constant(&Arc::new(signed));
             let unsigned = self.cast(signed, DType::Uint64);
-            return self.avoids("wide_python_int", unsigned);
+            return self.avoids(Hazard::WidePythonInt, unsigned);
         }
         self.push(Call::Constant(tensor.clone()), &[], tensor.ty())
     }
@@ -283,33 +273,33 @@ impl Lowering<'_> {
             return x;
         }
         let is_sum = kind == Reduction::Sum;
-        let widen = is_sum && ty.dtype.is_half() && self.target.has("half_sum");
+        let widen = is_sum && ty.dtype.is_half() && self.target.has(Hazard::HalfSum);
         let x = if widen { self.cast(x, DType::Float32) } else { x };
         let reduced = ty.with_dtype(self.ty(x).dtype);
         let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
         let source = self.ty(x).shape.clone();
         let sums_nothing = Cond::any(axes.iter().map(|axis| source[axis].equals(0)));
         let may_stray = source.len() > 1 && !sums_nothing.refuted();
-        if is_sum && may_stray && self.meets("empty_sum", ty.dtype) {
-            result = self.unless(result, is_empty(&source), Instead::Zeros, "empty_sum");
+        if is_sum && may_stray && self.meets(Hazard::EmptySum, ty.dtype) {
+            result = self.unless(result, is_empty(&source), Instead::Zeros, Hazard::EmptySum);
         } else if !is_sum || self.target.includes_gpu() {
-            let hazard = if is_sum { "empty_operand" } else { "empty_extreme" };
+            let hazard = if is_sum { Hazard::EmptyOperand } else { Hazard::EmptyExtreme };
             result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard);
         }
         let result = self.cast(result, ty.dtype);
-        if widen { self.avoids("half_sum", result) } else { result }
+        if widen { self.avoids(Hazard::HalfSum, result) } else { result }
     }
 
     fn cumsum(&mut self, x: Value, axis: usize, reverse: bool) -> StepId {
         let x = self.stored(x);
         let ty = self.ty(x).clone();
         let (empty, unit) = (is_empty(&ty.shape), ty.shape[axis].equals(1));
-        let (when, hazard) = if self.meets("cumsum_unit_axis", ty.dtype) && !unit.refuted() {
-            (empty | unit, "cumsum_unit_axis")
+        let (when, hazard) = if self.meets(Hazard::CumsumUnitAxis, ty.dtype) && !unit.refuted() {
+            (empty | unit, Hazard::CumsumUnitAxis)
         } else if unit.proved() {
             return x;
         } else {
-            (empty, "empty_scan")
+            (empty, Hazard::EmptyScan)
         };
         let scan = self.push(Call::Cumsum { axis, reverse }, &[x], ty);
         self.unless(scan, when, Instead::FirstOperand, hazard)

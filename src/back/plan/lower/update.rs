@@ -5,6 +5,7 @@ use crate::back::plan::{Call, Combine, Instead, StepId};
 use crate::ir::{
     Axes, Binary, Cond, DType, Dim, Mode, Op, Repeats, Type, Value, Window, element_count,
 };
+use crate::mlx::Hazard;
 
 impl Lowering<'_> {
     pub(super) fn update(
@@ -40,7 +41,7 @@ impl Lowering<'_> {
         }
         let base = self.whole(base);
         let hazard = self.hazard_of_inc(&window);
-        let is_refused = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
+        let is_refused = ty.dtype.bytes() == 8 && self.target.has(Hazard::IncInt64);
         let is_native = hazard.is_none() && !is_refused && !is_slow && ty.dtype != DType::Bool;
         if mode == Mode::Set || is_native {
             let update = self.push(Call::SliceUpdate { slices, mode }, &[base, value], ty.clone());
@@ -56,10 +57,10 @@ impl Lowering<'_> {
 
     /// An update broadcasts its value to the window, and so may make an empty kernel.
     fn unless_empty(&mut self, update: StepId, window: &Window) -> StepId {
-        if !self.target.has("empty_kernel") {
+        if !self.target.has(Hazard::EmptyKernel) {
             return update;
         }
-        self.unless(update, is_empty(&window.shape()), Instead::FirstOperand, "empty_kernel")
+        self.unless(update, is_empty(&window.shape()), Instead::FirstOperand, Hazard::EmptyKernel)
     }
 
     /// Whether a read, an add and a write beat `.at[window].add` on the CPU. That goes element by
@@ -80,12 +81,14 @@ impl Lowering<'_> {
     }
 
     /// Why `.at[window].add` will not do.
-    fn hazard_of_inc(&self, window: &Window) -> Option<&'static str> {
-        let reached = [("inc_negative_stop", true), ("inc_block_2d", window.len() > 1)];
-        reached
-            .into_iter()
-            .find(|&(name, reached)| reached && self.target.has(name))
-            .map(|(name, _)| name)
+    fn hazard_of_inc(&self, window: &Window) -> Option<Hazard> {
+        if self.target.has(Hazard::IncNegativeStop) {
+            Some(Hazard::IncNegativeStop)
+        } else if window.len() > 1 && self.target.has(Hazard::IncBlock2d) {
+            Some(Hazard::IncBlock2d)
+        } else {
+            None
+        }
     }
 
     /// The operands are those of [`Op::Scatter`](crate::ir::Op::Scatter).
@@ -107,11 +110,11 @@ impl Lowering<'_> {
         let index_rank = self.ty(indices[0]).rank();
         let after = written.rank() - axis - index_rank;
 
-        let on_cpu = ty.dtype.bytes() == 8 && self.target.has("inc_int64");
+        let on_cpu = ty.dtype.bytes() == 8 && self.target.has(Hazard::IncInt64);
         let lengths = self.ty(value).shape.iter().rev().skip(after);
         let varies = lengths.take(index_rank).any(|length| !length.is(1));
         let in_order = mode == Mode::Set && repeats == Repeats::InOrder;
-        if in_order && varies && !on_cpu && self.target.has("set_duplicates") {
+        if in_order && varies && !on_cpu && self.target.has(Hazard::SetDuplicates) {
             let all = self.whole(operands[1]);
             value = self.last_values(ty, all, &indices, axis);
         }
@@ -140,9 +143,9 @@ impl Lowering<'_> {
         self.steps[scatter].last_must_win |= in_order;
         if on_cpu {
             self.steps[scatter].on_cpu = true;
-            self.avoids("inc_int64", scatter);
+            self.avoids(Hazard::IncInt64, scatter);
         }
-        self.unless(scatter, empty, Instead::FirstOperand, "empty_operand")
+        self.unless(scatter, empty, Instead::FirstOperand, Hazard::EmptyOperand)
     }
 
     /// Gives each write the value of the last one to the same element, so that any may win.
@@ -164,12 +167,12 @@ impl Lowering<'_> {
             self.push(Call::Scatter(Combine::Max), &[&[zeros, positions], indices].concat(), table);
         // The index may be out of range only where nothing is written.
         let empty = is_empty(&[&index[..], &base.shape[axis..end]].concat());
-        let last = self.unless(last, empty, Instead::FirstOperand, "empty_operand");
+        let last = self.unless(last, empty, Instead::FirstOperand, Hazard::EmptyOperand);
         let last = self.gather(last, indices, 0);
         let flat =
             self.reshape(value, &[&base.shape[..axis], &[count], &base.shape[end..]].concat());
         let values = self.gather(flat, &[last], axis);
-        self.avoids("set_duplicates", values)
+        self.avoids(Hazard::SetDuplicates, values)
     }
 }
 
