@@ -47,6 +47,13 @@ pub(crate) enum Op {
     Flip(Axes),
     /// Keeps the rank.
     Slice(Window),
+    /// `as_strided`: element `i` is element `offset + sum(i[k] * strides[k])` of the operand in
+    /// row-major order. Where the result is empty, the strides and the offset mean nothing.
+    Strided {
+        shape: Shape,
+        strides: Arc<[Dim]>,
+        offset: Dim,
+    },
 
     /// The gradient of a slice of an array of this shape: the operand, added into zeros.
     SliceGrad {
@@ -216,6 +223,21 @@ named_ops! {
         Sigmoid = "sigmoid",
         Erf = "erf",
         LogicalNot = "logical_not",
+        Tan = "tan",
+        Arcsin = "arcsin",
+        Arccos = "arccos",
+        Arctan = "arctan",
+        Arcsinh = "arcsinh",
+        Arccosh = "arccosh",
+        Arctanh = "arctanh",
+        Log2 = "log2",
+        Log10 = "log10",
+        Erfinv = "erfinv",
+        Round = "round",
+        Invert = "invert",
+        Real = "real",
+        Imag = "imag",
+        Conjugate = "conjugate",
     }
 }
 
@@ -240,6 +262,13 @@ named_ops! {
         NotEqual = "!=",
         LogicalAnd = "logical_and",
         LogicalOr = "logical_or",
+        Arctan2 = "arctan2",
+        Logaddexp = "logaddexp",
+        BitwiseAnd = "bitwise_and",
+        BitwiseOr = "bitwise_or",
+        BitwiseXor = "bitwise_xor",
+        LeftShift = "left_shift",
+        RightShift = "right_shift",
     }
 }
 
@@ -271,7 +300,10 @@ impl Op {
     /// Whether the op only picks or rearranges the elements of its one operand, by strides.
     pub fn is_view(&self) -> bool {
         use Op::*;
-        matches!(self, Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_))
+        matches!(
+            self,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. }
+        )
     }
 
     /// Whether every device gives the same bits for a first operand of this dtype, so that the op
@@ -282,12 +314,14 @@ impl Op {
             Op::Opaque { .. } => false,
             _ if !dtype.is_inexact() => true,
             Op::Unary(op) => {
-                dtype.is_float()
-                    && matches!(op, Negative | Abs | Sign | Square | Floor | Ceil | Trunc)
+                let is_exact =
+                    matches!(op, Negative | Abs | Sign | Square | Floor | Ceil | Trunc | Round);
+                matches!(op, Real | Imag | Conjugate) || (dtype.is_float() && is_exact)
             }
             Op::Binary(op) => {
-                dtype.is_float()
-                    && !matches!(op, Binary::Power | Binary::FloorDivide | Binary::Remainder)
+                use Binary::*;
+                let is_exact = matches!(op, Add | Subtract | Multiply | Divide | Maximum | Minimum);
+                dtype.is_float() && (is_exact || op.is_comparison())
             }
             Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul | Op::Scatter { .. } => false,
             _ => true,
@@ -311,6 +345,7 @@ impl Op {
             Op::Transpose(_) => "transpose",
             Op::Flip(_) => "flip",
             Op::Slice(_) => "get",
+            Op::Strided { .. } => "as_strided",
             Op::SliceGrad { .. } => "slice_grad",
             Op::Update { mode: Mode::Set, .. } => "set",
             Op::Update { mode: Mode::Inc, .. } => "inc",

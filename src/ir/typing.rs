@@ -4,6 +4,7 @@
 use super::limits::{MAX_ELEMENTS, MAX_FORMULA, MAX_LENGTH, MAX_RANK};
 use super::{
     Axes, Binary, Cond, DType, Dim, Op, Reduction, Type, Unary, Window, element_count, same_shape,
+    strided_span,
 };
 use crate::error::{Error, Result, ensure};
 
@@ -15,9 +16,20 @@ impl Unary {
             LogicalNot => dtype == DType::Bool,
             Abs => true,
             Negative | Sign | Square => dtype != DType::Bool,
-            Floor | Ceil | Trunc => dtype != DType::Complex64,
-            Exp | Log | Sqrt | Sin | Cos | Sinh | Cosh | Tanh => dtype.is_inexact(),
-            Expm1 | Log1p | Rsqrt | Sigmoid | Erf => dtype.is_float(),
+            Floor | Ceil | Trunc | Round => dtype != DType::Complex64,
+            Exp | Log | Sqrt | Sin | Cos | Tan | Sinh | Cosh | Tanh => dtype.is_inexact(),
+            Expm1 | Log1p | Rsqrt | Sigmoid | Erf | Erfinv | Log2 | Log10 => dtype.is_float(),
+            Arcsin | Arccos | Arctan | Arcsinh | Arccosh | Arctanh => dtype.is_float(),
+            Invert => dtype.is_integer(),
+            Real | Imag | Conjugate => dtype == DType::Complex64,
+        }
+    }
+
+    /// The dtype of the result, for an operand of a dtype that the op accepts.
+    pub(crate) fn result_dtype(self, dtype: DType) -> DType {
+        match (self, dtype) {
+            (Unary::Abs | Unary::Real | Unary::Imag, DType::Complex64) => DType::Float32,
+            _ => dtype,
         }
     }
 }
@@ -31,6 +43,8 @@ impl Binary {
             Subtract | Power => dtype != DType::Bool,
             Divide => dtype.is_inexact(),
             FloorDivide | Remainder => dtype.is_integer() || dtype.is_float(),
+            Arctan2 | Logaddexp => dtype.is_float(),
+            BitwiseAnd | BitwiseOr | BitwiseXor | LeftShift | RightShift => dtype.is_integer(),
             Add | Multiply | Maximum | Minimum => true,
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => true,
         }
@@ -59,6 +73,10 @@ impl Op {
         let ty = self.infer(operands).ok_or_else(misfit)?;
         let overflows = ty.shape.iter().chain(self.attribute_dims()).any(Dim::overflows);
         ensure!(!overflows, "an integer of `{}` overflows 64 bits", self.name());
+        if let Op::Strided { shape, strides, offset } = self {
+            let (first, last) = strided_span(shape, strides, offset);
+            ensure!(!first.overflows() && !last.overflows(), "a stride overflows 64 bits");
+        }
         if self.conditions(operands) == Cond::FALSE {
             return Err(misfit());
         }
@@ -76,10 +94,7 @@ impl Op {
             (Op::Arange { count, dtype: dtype @ (DType::Int32 | DType::Int64), .. }, []) => {
                 Type::new(*dtype, [count])
             }
-            (Op::Unary(Unary::Abs), [x]) if x.dtype == DType::Complex64 => {
-                x.with_dtype(DType::Float32)
-            }
-            (Op::Unary(op), [x]) if op.accepts(x.dtype) => (*x).clone(),
+            (Op::Unary(op), [x]) if op.accepts(x.dtype) => x.with_dtype(op.result_dtype(x.dtype)),
             (Op::Binary(op), [a, b]) if alike(a, b) && op.accepts(a.dtype) => {
                 a.with_dtype(if op.is_comparison() { DType::Bool } else { a.dtype })
             }
@@ -96,6 +111,9 @@ impl Op {
             }
             (Op::Flip(axes), [x]) if within(*axes, x) => (*x).clone(),
             (Op::Slice(window), [x]) if window.len() == x.rank() => x.with_shape(window.shape()),
+            (Op::Strided { shape, strides, .. }, [x]) if strides.len() == shape.len() => {
+                x.with_shape(shape.clone())
+            }
             (Op::SliceGrad { window, shape }, [x]) if window.len() == shape.len() => {
                 x.with_shape(shape.clone())
             }
@@ -169,6 +187,7 @@ impl Op {
                 of_window(window)
             }
             Op::Pad { widths, .. } => widths.iter().map(|(before, _)| before).collect(),
+            Op::Strided { strides, offset, .. } => strides.iter().chain([offset]).collect(),
             Op::Roll { shift, .. } => vec![shift],
             Op::Opaque { call, .. } => call.dims(),
             Op::Input { .. } | Op::Full { .. } | Op::Constant(_) => Vec::new(),
@@ -203,6 +222,12 @@ impl Op {
                 not_negative(shape) & element_count(shape).equals(element_count(&x.shape))
             }
             (Op::Slice(window), [x]) => window.fits(&x.shape),
+            (Op::Strided { shape, strides, offset }, [x]) => {
+                let (first, last) = strided_span(shape, strides, offset);
+                let is_empty = Cond::any(shape.iter().map(|length| length.equals(0)));
+                let is_inside = first.at_least(0) & last.below(element_count(&x.shape));
+                not_negative(shape) & (is_empty | is_inside)
+            }
             (Op::SliceGrad { window, shape }, [value]) => {
                 not_negative(shape) & window.fits(shape) & same_shape(&window.shape(), &value.shape)
             }

@@ -115,3 +115,13 @@ impl FromIterator<Range> for Window {
 pub(crate) fn roll_cut(shift: &Dim, length: &Dim) -> Dim {
     (-shift).modulo(length.maximum(1))
 }
+
+/// The least and the greatest position that an `as_strided` reads, unless it is empty.
+pub(crate) fn strided_span(shape: &[Dim], strides: &[Dim], offset: &Dim) -> (Dim, Dim) {
+    let (mut first, mut last) = (offset.clone(), offset.clone());
+    for (length, stride) in shape.iter().zip(strides) {
+        first = first + stride.minimum(0) * (length - 1);
+        last = last + stride.maximum(0) * (length - 1);
+    }
+    (first, last)
+}

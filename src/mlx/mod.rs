@@ -131,7 +131,7 @@ impl Target {
             Matmul => &[Batch],
             Opaque { .. } => &Reader::ALL,
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => &[],
-            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => &[],
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => &[],
             Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => &[],
             Roll { .. } | Cumsum { .. } => &[],
         };

@@ -44,7 +44,10 @@ pub(super) fn skip_kernels(plan: &mut Plan) {
 impl Step {
     fn is_view(&self) -> bool {
         use Call::*;
-        matches!(self.call, Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_))
+        matches!(
+            self.call,
+            Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) | Strided { .. }
+        )
     }
 
     /// Whether the step may run a kernel, and `mx.zeros` can stand in when the result is empty.

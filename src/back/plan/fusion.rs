@@ -35,10 +35,7 @@ struct Group {
 
 impl Step {
     pub(super) fn is_elementwise(&self) -> bool {
-        matches!(
-            self.call,
-            Call::Unary(_) | Call::Tan | Call::Binary(_) | Call::Where | Call::AsType
-        )
+        matches!(self.call, Call::Unary(_) | Call::Binary(_) | Call::Where | Call::AsType)
     }
 
     /// Whether the dtype of the result does not tell that of the operands.

@@ -88,8 +88,6 @@ pub(crate) enum Call {
     },
 
     Unary(Unary),
-    /// `mx.tan`, which is no op of a program.
-    Tan,
     /// The operands broadcast.
     Binary(Binary),
     /// `(condition, yes, no)`, which broadcast.
@@ -105,6 +103,11 @@ pub(crate) enum Call {
     Transpose(Arc<[usize]>),
     /// One slice for each axis.
     Slice(Arc<[Bounds]>),
+    /// `mx.as_strided` of a row-major operand. No stride is negative, nor is the offset.
+    Strided {
+        strides: Arc<[Dim]>,
+        offset: Dim,
+    },
     Contiguous {
         allow_col_major: bool,
     },

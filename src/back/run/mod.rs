@@ -2,6 +2,7 @@
 
 mod convert;
 mod trace;
+mod unwrapped;
 
 use std::ffi::CStr;
 

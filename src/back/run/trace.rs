@@ -8,6 +8,7 @@ use mlx_rs::ops::{self, ContiguousOptions};
 use mlx_rs::{Array, Stream, with_stream};
 
 use super::convert::{dtype, narrow, to_array};
+use super::unwrapped::{c_binary, c_unary};
 use crate::back::plan::{Bounds, Call, Combine, Instead, Plan, Step};
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Tensor, Unary, roll_cut};
 
@@ -60,7 +61,6 @@ impl Tracer<'_> {
             Call::Unary(op) => unary(*op, x(0)),
             Call::Binary(op) => binary(*op, x(0), x(1)),
             Call::Where => ops::select(x(0), x(1), x(2)),
-            Call::Tan => ops::tan(x(0)),
             Call::AsType => x(0).as_dtype(dtype(step.ty.dtype)),
 
             Call::Broadcast => ops::broadcast_to(x(0), &self.shape(step)?),
@@ -69,6 +69,12 @@ impl Tracer<'_> {
             Call::ExpandDims(axes) => x(0).expand_dims_axes(&axis_list(axes.iter())),
             Call::Transpose(order) => x(0).transpose_axes(&axis_list(order.iter().copied())),
             Call::Slice(slices) => get(x(0), &self.slices(slices)?),
+            Call::Strided { strides, offset } => {
+                let strides = strides.iter().map(|stride| self.integer(stride));
+                let strides = strides.collect::<Result<Vec<_>>>()?;
+                let offset = usize::try_from(self.integer(offset)?).ok();
+                x(0).as_strided(&self.shape(step)?[..], &strides[..], offset)
+            }
             &Call::Contiguous { allow_col_major } => {
                 x(0).contiguous_with_options(ContiguousOptions { allow_col_major })
             }
@@ -203,6 +209,21 @@ fn unary(op: Unary, x: &Array) -> Result<Array> {
         Unary::Sigmoid => ops::sigmoid(x),
         Unary::Erf => ops::erf(x),
         Unary::LogicalNot => ops::logical_not(x),
+        Unary::Tan => ops::tan(x),
+        Unary::Arcsin => ops::asin(x),
+        Unary::Arccos => ops::acos(x),
+        Unary::Arctan => ops::atan(x),
+        Unary::Arcsinh => ops::asinh(x),
+        Unary::Arccosh => ops::acosh(x),
+        Unary::Arctanh => ops::atanh(x),
+        Unary::Log2 => ops::log2(x),
+        Unary::Log10 => ops::log10(x),
+        Unary::Erfinv => ops::erfinv(x),
+        Unary::Real => ops::real(x),
+        Unary::Imag => ops::imag(x),
+        Unary::Round => ops::round(x, 0),
+        Unary::Invert => c_unary(mlx_sys::mlx_bitwise_invert, x),
+        Unary::Conjugate => c_unary(mlx_sys::mlx_conjugate, x),
     }
 }
 
@@ -225,5 +246,12 @@ fn binary(op: Binary, left: &Array, right: &Array) -> Result<Array> {
         Binary::NotEqual => ops::ne(left, right),
         Binary::LogicalAnd => ops::logical_and(left, right),
         Binary::LogicalOr => ops::logical_or(left, right),
+        Binary::Arctan2 => ops::atan2(left, right),
+        Binary::Logaddexp => ops::logaddexp(left, right),
+        Binary::BitwiseAnd => c_binary(mlx_sys::mlx_bitwise_and, left, right),
+        Binary::BitwiseOr => c_binary(mlx_sys::mlx_bitwise_or, left, right),
+        Binary::BitwiseXor => c_binary(mlx_sys::mlx_bitwise_xor, left, right),
+        Binary::LeftShift => c_binary(mlx_sys::mlx_left_shift, left, right),
+        Binary::RightShift => c_binary(mlx_sys::mlx_right_shift, left, right),
     }
 }

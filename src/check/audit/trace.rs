@@ -144,7 +144,7 @@ impl Trace {
             Call::Binary(op) if Binary::is_comparison(*op) => {
                 self.elementwise(Kind::Conversion, new)
             }
-            Call::Unary(_) | Call::Tan | Call::Binary(_) | Call::Where => {
+            Call::Unary(_) | Call::Binary(_) | Call::Where => {
                 self.elementwise(Kind::Arithmetic, new)
             }
             Call::Broadcast => self.broadcast(new.inputs[0], &new.shape, new.step),
@@ -174,7 +174,7 @@ impl Trace {
                 self.push(Array { is_row_major: true, ..new })
             }
             Call::Take { .. } | Call::TakeAlong { .. } | Call::Roll { .. } => self.push(new),
-            Call::Reduce { .. } | Call::Cumsum { .. } => self.push(new),
+            Call::Reduce { .. } | Call::Cumsum { .. } | Call::Strided { .. } => self.push(new),
         })
     }
 

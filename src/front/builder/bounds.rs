@@ -53,7 +53,7 @@ fn first_index(op: &Op) -> Option<(usize, usize)> {
         Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => None,
         Op::SliceGrad { .. } | Op::Update { .. } | Op::Pad { .. } | Op::Concatenate { .. } => None,
         Op::Roll { .. } | Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => None,
-        Op::Opaque { .. } => None,
+        Op::Strided { .. } | Op::Opaque { .. } => None,
     }
 }
 

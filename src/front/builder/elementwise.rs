@@ -10,6 +10,13 @@ impl Builder {
         let x = x.into();
         self.op(|b| {
             let ty = b.operand_type(&x)?;
+            let op = match (op, ty.dtype) {
+                (Unary::Invert, DType::Bool) => Unary::LogicalNot,
+                (_, DType::Complex64) => op,
+                (Unary::Real | Unary::Conjugate, _) => return b.coerce(&x, &ty),
+                (Unary::Imag, _) => return b.filled(0, &ty),
+                _ => op,
+            };
             let (dtype, is_bool) = match op {
                 Unary::LogicalNot => (DType::Bool, false),
                 Unary::Negative => (ty.dtype, false),
@@ -26,7 +33,8 @@ impl Builder {
 
     /// An elementwise op on two operands, which are promoted and broadcast.
     ///
-    /// A weak integer outside the other operand's dtype is an error, except in `/` and comparisons.
+    /// A weak integer outside the other operand's dtype is an error, except in comparisons and
+    /// where the result is a float.
     pub fn binary(
         &mut self,
         op: Binary,
@@ -47,13 +55,20 @@ impl Builder {
     fn promoting_binary(&mut self, op: Binary, a: &Operand, b: &Operand) -> Result<Value> {
         use Binary::*;
         let common = self.common_dtype(a, b)?;
+        let op = match (op, common) {
+            (BitwiseAnd, DType::Bool) => LogicalAnd,
+            (BitwiseOr, DType::Bool) => LogicalOr,
+            (BitwiseXor, DType::Bool) => NotEqual,
+            _ => op,
+        };
         let shape =
             self.common_shape(&self.operand_type(a)?.shape, &self.operand_type(b)?.shape)?;
         let has_size = [a, b].iter().any(|x| matches!(x, Operand::Dim(_)));
         let via_integers = common == DType::Bool && matches!(op, FloorDivide | Remainder | Power);
         let dtype = match op {
             LogicalAnd | LogicalOr => DType::Bool,
-            Divide => at_least_float(common),
+            Divide | Arctan2 | Logaddexp => at_least_float(common),
+            LeftShift | RightShift if common == DType::Bool => DType::Int8,
             _ if via_integers => DType::Int8,
             _ if op.is_comparison() && has_size => wide_enough_for_sizes(common),
             _ => common,

@@ -94,6 +94,28 @@ impl Builder {
         })
     }
 
+    /// Element `i` of the result is element `offset + sum(i[k] * strides[k])` of `x` in row-major
+    /// order. A stride may be negative or zero, but every such element must exist.
+    pub fn as_strided(
+        &mut self,
+        x: Value,
+        shape: &[Dim],
+        strides: &[Dim],
+        offset: impl Into<Dim>,
+    ) -> Result<Value> {
+        self.op(|b| {
+            let (ty, count, rank) = (b.type_of(x)?, strides.len(), shape.len());
+            ensure!(count == rank, "`as_strided` has {count} strides for {rank} axes");
+            b.need_lengths(shape)?;
+            let (shape, strides) = (shape.into(), strides.into());
+            let op = Op::Strided { shape, strides, offset: offset.into() };
+            b.need(op.conditions(&[&ty]), || {
+                format!("`as_strided` reads outside an array of shape {}", show_shape(&ty.shape))
+            })?;
+            b.push(op, &[x])
+        })
+    }
+
     /// Surrounds `x` with a number. The widths are `(before, after)` for each axis, or for all.
     pub fn pad(
         &mut self,

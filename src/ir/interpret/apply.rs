@@ -3,7 +3,7 @@
 use super::layout::{self, Region, full, integer, length, lengths, pick, tabulate};
 use super::{arithmetic, indexing, reduce};
 use crate::error::{Result, bail, ensure};
-use crate::ir::{DType, Mode, Op, Scalar, Sizes, Tensor, Unary};
+use crate::ir::{DType, Mode, Op, Scalar, Sizes, Tensor};
 
 /// The result of one op. The operands' dtypes and ranks must be those that the op's type rule
 /// accepts; their lengths are checked here.
@@ -25,8 +25,7 @@ pub(crate) fn apply(op: &Op, operands: &[&Tensor], sizes: &Sizes) -> Result<Tens
         }
 
         Op::Unary(op) => {
-            let is_modulus = *op == Unary::Abs && x().dtype() == DType::Complex64;
-            let dtype = if is_modulus { DType::Float32 } else { x().dtype() };
+            let dtype = op.result_dtype(x().dtype());
             tabulate(dtype, x().shape(), |at| arithmetic::unary(*op, x().element(at)))
         }
         Op::Binary(op) => {
@@ -49,6 +48,11 @@ pub(crate) fn apply(op: &Op, operands: &[&Tensor], sizes: &Sizes) -> Result<Tens
         Op::Slice(window) => {
             let region = Region::new(window, x().shape(), sizes)?;
             pick(x(), &region.shape, region.positions(x().shape()))
+        }
+        Op::Strided { shape, strides, offset } => {
+            let strides = strides.iter().map(|stride| integer(stride, sizes));
+            let strides = strides.collect::<Result<Vec<_>>>()?;
+            layout::strided(x(), &lengths(shape, sizes)?, &strides, integer(offset, sizes)?)
         }
 
         Op::SliceGrad { window, shape } => {

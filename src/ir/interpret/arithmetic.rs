@@ -1,6 +1,6 @@
 //! The elementwise ops on single numbers. Results are wide; the caller converts them to their dtype.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, f64::consts::FRAC_2_SQRT_PI};
 
 use num_complex::Complex64;
 
@@ -21,8 +21,12 @@ fn narrow(z: Complex64) -> Scalar {
 pub(super) fn unary(op: Unary, x: Scalar) -> Scalar {
     match (op, x) {
         (Unary::LogicalNot, _) => Scalar::Bool(x.is_zero()),
-        (Unary::Floor | Unary::Ceil | Unary::Trunc, Scalar::Bool(_) | Scalar::Int(_)) => x,
+        (
+            Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round,
+            Scalar::Bool(_) | Scalar::Int(_),
+        ) => x,
         (Unary::Negative, Scalar::Int(x)) => Scalar::Int(-x),
+        (Unary::Invert, Scalar::Int(x)) => Scalar::Int(!x),
         (Unary::Abs, Scalar::Int(x)) => Scalar::Int(x.abs()),
         (Unary::Sign, Scalar::Int(x)) => Scalar::Int(x.signum()),
         (Unary::Square, Scalar::Int(x)) => Scalar::Int(x.wrapping_mul(x)),
@@ -56,7 +60,52 @@ fn real_unary(op: Unary, x: f64) -> f64 {
         Unary::Sigmoid => 1.0 / (1.0 + libm::exp(-x)),
         Unary::Erf => libm::erf(x),
         Unary::LogicalNot => (x == 0.0).into(),
+        Unary::Tan => libm::tan(x),
+        Unary::Arcsin => libm::asin(x),
+        Unary::Arccos => libm::acos(x),
+        Unary::Arctan => libm::atan(x),
+        Unary::Arcsinh => libm::asinh(x),
+        Unary::Arccosh if x < 1.0 => f64::NAN,
+        Unary::Arccosh => libm::acosh(x),
+        Unary::Arctanh => libm::atanh(x),
+        Unary::Log2 => libm::log2(x),
+        Unary::Log10 => libm::log10(x),
+        Unary::Erfinv => erfinv(x),
+        Unary::Round => x.round_ties_even(),
+        Unary::Invert | Unary::Real | Unary::Imag | Unary::Conjugate => {
+            unreachable!("`{}` takes no float", op.name())
+        }
     }
+}
+
+/// Newton's method from 0. `erf` is concave there, so the steps rise to the root and never pass it.
+fn erfinv(x: f64) -> f64 {
+    let size = x.abs();
+    if size.is_nan() || size >= 1.0 {
+        return if size == 1.0 { x * f64::INFINITY } else { f64::NAN };
+    }
+    let mut root = 0.0;
+    loop {
+        // Near 1, only the complement has the digits.
+        let gap = if size < 0.5 { size - libm::erf(root) } else { libm::erfc(root) - (1.0 - size) };
+        let next = root + gap * libm::exp(root * root) / FRAC_2_SQRT_PI;
+        if next <= root {
+            return next.copysign(x);
+        }
+        root = next;
+    }
+}
+
+fn logaddexp(a: f64, b: f64) -> f64 {
+    // Equal infinities have no difference.
+    let gap = if a == b { 0.0 } else { (a - b).abs() };
+    a.max(b) + libm::log1p(libm::exp(-gap))
+}
+
+/// A count that is out of range acts as the width does.
+fn shift_count(count: i128, dtype: DType) -> u32 {
+    let width = 8 * dtype.bytes() as u32;
+    u32::try_from(count).map_or(width, |count| count.min(width))
 }
 
 fn complex_unary(op: Unary, z: Complex64) -> Complex64 {
@@ -82,7 +131,13 @@ fn complex_unary(op: Unary, z: Complex64) -> Complex64 {
         // The quotient of `sinh` and `cosh` overflows long after it has settled at one.
         Tanh if z.re.abs() > 100.0 => z.re.signum().into(),
         Tanh => z.tanh(),
-        Floor | Ceil | Trunc | Expm1 | Log1p | Rsqrt | Sigmoid | Erf | LogicalNot => {
+        Tan if z.im.abs() > 100.0 => Complex64::new(0.0, z.im.signum()),
+        Tan => z.tan(),
+        Real => z.re.into(),
+        Imag => z.im.into(),
+        Conjugate => z.conj(),
+        Floor | Ceil | Trunc | Round | Expm1 | Log1p | Log2 | Log10 | Rsqrt | Sigmoid | Erf
+        | Erfinv | Arcsin | Arccos | Arctan | Arcsinh | Arccosh | Arctanh | LogicalNot | Invert => {
             unreachable!("`{}` takes no complex operand", op.name())
         }
     }
@@ -104,6 +159,7 @@ pub(super) fn binary(op: Binary, a: Scalar, b: Scalar, dtype: DType) -> Scalar {
     use Binary::*;
     let ordered = |test: fn(Ordering) -> bool| order(a, b).is_some_and(test);
     let first_if = |test| if widen(a).is_nan() || ordered(test) { a } else { b };
+    let bits = |x: Scalar| x.integer().expect("a bitwise op takes integers");
     match op {
         Less => ordered(Ordering::is_lt).into(),
         LessEqual => ordered(Ordering::is_le).into(),
@@ -123,6 +179,13 @@ pub(super) fn binary(op: Binary, a: Scalar, b: Scalar, dtype: DType) -> Scalar {
         Divide => Scalar::Float(a.real() / b.real()),
         FloorDivide => divmod(a, b, dtype).0,
         Remainder => divmod(a, b, dtype).1,
+        Arctan2 => libm::atan2(a.real(), b.real()).into(),
+        Logaddexp => logaddexp(a.real(), b.real()).into(),
+        BitwiseAnd => Scalar::Int(bits(a) & bits(b)),
+        BitwiseOr => Scalar::Int(bits(a) | bits(b)),
+        BitwiseXor => Scalar::Int(bits(a) ^ bits(b)),
+        LeftShift => Scalar::Int(bits(a) << shift_count(bits(b), dtype)),
+        RightShift => Scalar::Int(bits(a) >> shift_count(bits(b), dtype)),
     }
 }
 

@@ -123,6 +123,18 @@ pub(super) fn roll(x: &Tensor, along: usize, shift: i64) -> Result<Tensor> {
     pick(x, shape, by_axis(shape, shape, |axis, k| if axis == along { back(k) } else { k }))
 }
 
+pub(super) fn strided(x: &Tensor, shape: &[usize], strides: &[i64], offset: i64) -> Result<Tensor> {
+    check_size(shape)?;
+    let source = |at| {
+        let steps = coordinates(shape, at).map(|(axis, k)| k as i128 * i128::from(strides[axis]));
+        i128::from(offset) + steps.sum::<i128>()
+    };
+    let count = x.words().len();
+    let is_inside = (0..size(shape)).all(|at| (0..count as i128).contains(&source(at)));
+    ensure!(is_inside, "`as_strided` reads outside an array of {count} elements");
+    pick(x, shape, |at| source(at) as usize)
+}
+
 /// A window with the numbers of one call, which lies inside its array.
 pub(super) struct Region {
     pub shape: Vec<usize>,

@@ -2,6 +2,7 @@
 //!
 //! Where NumPy gives no one answer, this is the meaning:
 //! - Integers wrap, and `//` and `%` by zero give 0.
+//! - A shift by a negative count, or by the width or more, shifts every bit out.
 //! - An integer to a negative power is 0.
 //! - Of two equal operands, such as `0.0` and `-0.0`, `maximum` and `minimum` give the second.
 //! - A sum or a matrix product is accumulated in double precision, and rounded once.

@@ -64,6 +64,13 @@ impl Layout {
                     };
                 }
             }
+            Op::Strided { shape, strides, .. } if self.packing() == Work::default() => {
+                let axis = |(length, stride): (&Dim, &Dim)| Axis {
+                    length: typical(length),
+                    stride: stride.typical() as f64,
+                };
+                view.axes = shape.iter().zip(strides.iter()).map(axis).collect();
+            }
             _ => return None,
         }
         Some(view)

@@ -62,6 +62,7 @@ impl Price {
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {
                 operands[0].copy()
             }
+            Op::Strided { .. } => operands[0].copy(),
             // Priced as a scan, so that fewer rows are cheaper unless most of them need a copy.
             Op::Opaque { call, .. } if call.row_axes > 0 => {
                 (result.write() + operands[0].packing()).and(Kind::Scanned, operands[0].elements())
@@ -136,11 +137,13 @@ fn effort(op: &Op) -> (Kind, f64) {
         Op::Unary(Negative | Abs | Sign | Square | Floor | Ceil | LogicalNot) => {
             (Kind::Arithmetic, 1.0)
         }
+        Op::Unary(Round | Invert | Real | Imag | Conjugate) => (Kind::Arithmetic, 1.0),
         Op::Unary(Sqrt | Rsqrt) | Op::Binary(Binary::Divide) => (Kind::Arithmetic, 4.0),
         Op::Unary(_) => (Kind::Functions, 1.0),
         Op::Binary(Binary::Power | Binary::Remainder | Binary::FloorDivide) => {
             (Kind::Functions, 2.0)
         }
+        Op::Binary(Binary::Arctan2 | Binary::Logaddexp) => (Kind::Functions, 2.0),
         _ => (Kind::Arithmetic, 1.0),
     }
 }

@@ -19,6 +19,12 @@ catalogue! {
         avoided: "flips move out of elementwise ops; `mx.contiguous` goes before a fused kernel, an update or a scatter that could still read one",
     }
 
+    StridedOfView "strided_of_view" {
+        summary: "`mx.as_strided` raises if its operand flattens to a view that is not contiguous",
+        safe: "call `mx.contiguous` first",
+        avoided: "the safe form is emitted",
+    }
+
     RowSumFlipped "row_sum_flipped" {
         summary: "a reduction of rows longer than 64 is wrong if a kept axis has a negative stride",
         fixed: (0, 32, 1),
@@ -140,8 +146,8 @@ catalogue! {
         summary: "`mx.compile` takes `log`, `log2` and `log10` of one array for the same op",
         fixed: (0, 32, 2),
         references: ["mlx#4266"],
-        safe: "use one base, times a factor",
-        avoided: "only the natural logarithm is emitted",
+        safe: "give each base an operand of its own, such as `mx.maximum(x, x)`",
+        avoided: "the safe form is emitted",
     }
 
     ShapelessUnitSum "shapeless_unit_sum" {
@@ -477,6 +483,12 @@ catalogue! {
         avoided: "an exponent that may be negative is clamped, and the result mended",
     }
 
+    ShiftOutOfRange "shift_out_of_range" {
+        summary: "a shift by a negative count, or by the width or more, gives whatever the device does",
+        safe: "mask the count, and mend the result with `mx.where`",
+        avoided: "the safe form is emitted, unless the count is a number in range",
+    }
+
     FloatFloorDivide "float_floor_divide" {
         summary: "float `//` is `floor(a / b)`, so `1 // 0.1` is 10 and not 9",
         references: ["mlx#4317"],
@@ -515,7 +527,7 @@ catalogue! {
     }
 
     Float64AsFloat32 "float64_as_float32" {
-        summary: "float64 `exp`, `sigmoid`, `sin`, `cos` and `erf` have only the precision and range of float32",
+        summary: "float64 `exp`, `sigmoid`, `sin`, `cos`, `logaddexp` and `erf` have only the precision and range of float32",
         fixed: (0, 32, 5),
         devices: [Cpu],
         safe: "compute them from `mx.expm1` and `mx.tan`",

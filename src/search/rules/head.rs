@@ -129,6 +129,7 @@ impl Head {
             Op::Input { .. } | Op::Constant(_) | Op::Size { .. } | Op::Opaque { .. } => {
                 return None;
             }
+            Op::Strided { .. } => return None,
         })
     }
 
@@ -219,7 +220,9 @@ impl Head {
             Op::Roll { axis, shift } => smallvec![A::Int(shift), A::Axis(axis)],
             Op::Reduce { kind, axes } => smallvec![A::Reduction(kind), A::Axes(axes)],
             Op::Cumsum { axis, reverse } => smallvec![A::Axis(axis), A::Test(reverse.into())],
-            Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Matmul => smallvec![],
+            Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Matmul | Op::Strided { .. } => {
+                smallvec![]
+            }
             Op::Input { .. } | Op::Constant(_) | Op::Size { .. } | Op::Opaque { .. } => smallvec![],
         }
     }

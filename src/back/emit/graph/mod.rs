@@ -67,7 +67,7 @@ impl Role {
             Input { .. } => Role::Input,
             Full { .. } | Constant(_) | Size { .. } => Role::Constant,
             Unary(_) | Binary(_) | Where | Cast(_) => Role::Elementwise,
-            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) => {
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => {
                 if price.owned {
                     Role::Copy
                 } else {

@@ -15,7 +15,8 @@ fn operator(op: Binary) -> Option<Binding> {
         Add | Subtract => Some(Binding::Sum),
         Multiply | Divide | FloorDivide | Remainder => Some(Binding::Product),
         Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => Some(Binding::Comparison),
-        Power | Maximum | Minimum | LogicalAnd | LogicalOr => None,
+        Power | Maximum | Minimum | LogicalAnd | LogicalOr | Arctan2 | Logaddexp => None,
+        BitwiseAnd | BitwiseOr | BitwiseXor | LeftShift | RightShift => None,
     }
 }
 
@@ -97,8 +98,8 @@ impl Writer<'_> {
                 )
             }
             Call::Unary(Unary::Negative) => return Some(self.code(operands[0]).negated()),
+            Call::Unary(Unary::Invert) => format!("mx.bitwise_invert({all})"),
             Call::Unary(op) => format!("mx.{}({all})", op.name()),
-            Call::Tan => format!("mx.tan({all})"),
             Call::Binary(op) => {
                 let [a, b] = self.pair(operands[0], operands[1]);
                 match operator(*op) {
@@ -121,6 +122,10 @@ impl Writer<'_> {
                 format!("mx.transpose({all}, {})", literals::tuple(&order))
             }
             Call::Slice(slices) => format!("{first}[{}]", self.subscript(slices, |_| false)),
+            Call::Strided { strides, offset } => {
+                let (shape, strides) = (self.shape(&step.ty.shape), self.shape(strides));
+                format!("mx.as_strided({all}, {shape}, {strides}, {})", self.dim(offset))
+            }
             Call::Contiguous { allow_col_major: false } => format!("mx.contiguous({all})"),
             Call::Contiguous { .. } => format!("mx.contiguous({all}, allow_col_major=True)"),
             Call::SliceUpdate { mode: Mode::Inc, .. }

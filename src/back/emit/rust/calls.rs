@@ -50,8 +50,17 @@ impl Writer<'_> {
             }
 
             Call::Unary(Unary::Trunc) => format!("{first}.trunc()?"),
-            Call::Unary(op) => self.op(op.name(), &all),
-            Call::Tan => self.op("tan", &all),
+            Call::Unary(Unary::Round) => self.op("round", &format!("{all}, 0")),
+            Call::Unary(Unary::Invert) => self.c_op("bitwise_invert", operands),
+            Call::Unary(Unary::Conjugate) => self.c_op("conjugate", operands),
+            Call::Unary(op) => self.op(&op.name().replace("arc", "a"), &all),
+            Call::Binary(
+                op @ (Binary::BitwiseAnd
+                | Binary::BitwiseOr
+                | Binary::BitwiseXor
+                | Binary::LeftShift
+                | Binary::RightShift),
+            ) => self.c_op(op.name(), operands),
             Call::Binary(op) => self.op(binary_name(*op), &all),
             Call::Where => self.op("select", &all),
             Call::AsType => format!("{first}.as_dtype({})?", self.dtype(dtype)),
@@ -69,6 +78,13 @@ impl Writer<'_> {
             Call::Slice(slices) => {
                 let index = self.slices(slices);
                 self.get(step, index)
+            }
+            Call::Strided { strides, offset } => {
+                let mut wide = |dim: &Dim| self.size_element(dim, DType::Int64);
+                let (strides, offset) = (list(strides.iter().map(&mut wide)), wide(offset));
+                let shape = self.shape(&step.ty.shape);
+                let offset = format!("usize::try_from({offset}).ok()");
+                format!("{first}.as_strided({shape}, &[{strides}], {offset})?")
             }
             Call::Contiguous { allow_col_major: false } => format!("{first}.contiguous()?"),
             Call::Contiguous { allow_col_major: true } => {
@@ -125,6 +141,15 @@ impl Writer<'_> {
     fn op(&mut self, name: &str, arguments: &str) -> String {
         self.items.insert(Item::Ops);
         format!("ops::{name}({arguments})?")
+    }
+
+    /// An op that mlx-rs does not wrap.
+    fn c_op(&mut self, name: &str, operands: &[StepId]) -> String {
+        self.items.extend([Item::Stream, Item::CallC]);
+        let arrays = list(operands.iter().map(|&id| format!("{}.as_ptr()", self.values[id])));
+        format!(
+            "call_c(|c_out, c_stream| unsafe {{ mlx_sys::mlx_{name}(c_out, {arrays}, c_stream) }})?"
+        )
     }
 
     fn arguments(&self, operands: &[StepId]) -> Vec<String> {
@@ -221,6 +246,9 @@ fn binary_name(op: Binary) -> &'static str {
         Binary::GreaterEqual => "ge",
         Binary::Equal => "eq",
         Binary::NotEqual => "ne",
+        Binary::Arctan2 => "atan2",
         Binary::Maximum | Binary::Minimum | Binary::LogicalAnd | Binary::LogicalOr => op.name(),
+        Binary::BitwiseAnd | Binary::BitwiseOr | Binary::BitwiseXor => op.name(),
+        Binary::LeftShift | Binary::RightShift | Binary::Logaddexp => op.name(),
     }
 }

@@ -33,9 +33,10 @@ pub(super) enum Item {
     FloorDiv,
     Half,
     ToException,
+    CallC,
 }
 
-/// The functions that these items name, which no variable may hide.
+/// The names that these items use, which no variable may hide.
 pub(super) const FUNCTIONS: &[&str] = &[
     "max",
     "min",
@@ -49,6 +50,9 @@ pub(super) const FUNCTIONS: &[&str] = &[
     "floor_div",
     "half",
     "to_exception",
+    "call_c",
+    "c_out",
+    "c_stream",
 ];
 
 enum Source {
@@ -85,6 +89,7 @@ impl Item {
             Item::FloorDiv => Helper(FLOOR_DIV),
             Item::Half => Helper(HALF),
             Item::ToException => Helper(TO_EXCEPTION),
+            Item::CallC => Helper(CALL_C),
         }
     }
 }
@@ -190,5 +195,21 @@ fn half(values: &[f32], shape: &[i32], dtype: Dtype) -> Result<Array> {
 const TO_EXCEPTION: &str = r#"
 fn to_exception(error: impl ToString) -> Exception {
     Exception::custom(error.to_string())
+}
+"#;
+
+const CALL_C: &str = r#"
+/// The result of an op that mlx-rs does not wrap.
+fn call_c(call: impl FnOnce(*mut mlx_sys::mlx_array, mlx_sys::mlx_stream) -> i32) -> Result<Array> {
+    let stream = Stream::thread_local_or_default();
+    // SAFETY: the handle is new, and the array is its only owner.
+    let (status, array) = unsafe {
+        let mut handle = mlx_sys::mlx_array_new();
+        (call(&mut handle, stream.as_ptr()), Array::from_ptr(handle))
+    };
+    match status {
+        0 => Ok(array),
+        _ => Err(Exception::custom("a call of MLX's C interface failed")),
+    }
 }
 "#;

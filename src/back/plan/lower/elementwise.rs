@@ -24,11 +24,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unary(&mut self, op: Unary, x: StepId) -> StepId {
-        let dtype = match (op, self.ty(x).dtype) {
-            (Unary::Abs, DType::Complex64) => DType::Float32,
-            (_, dtype) => dtype,
-        };
-        self.elementwise(Call::Unary(op), &[x], dtype)
+        self.elementwise(Call::Unary(op), &[x], op.result_dtype(self.ty(x).dtype))
     }
 
     pub(super) fn binary(&mut self, op: Binary, a: StepId, b: StepId) -> StepId {
@@ -69,7 +65,7 @@ impl Lowering<'_> {
         use Unary::*;
         let dtype = self.ty(x).dtype;
         match op {
-            Floor | Ceil | Trunc if !dtype.is_inexact() => x,
+            Floor | Ceil | Trunc | Round if !dtype.is_inexact() => x,
             Abs if dtype.is_unsigned() || dtype == DType::Bool => x,
             Sign if dtype.is_float() => {
                 let (is_nan, sign) = (self.binary(Binary::NotEqual, x, x), self.unary(Sign, x));
@@ -81,6 +77,13 @@ impl Lowering<'_> {
             {
                 let precise = self.in_double_precision(op, x);
                 self.avoids(Hazard::Float64AsFloat32, precise)
+            }
+            // Each base gets an operand of its own. A factor would make `log2(8)` inexact.
+            Log2 | Log10 if self.target.has(Hazard::LogBasesMerged) => {
+                let identity = if op == Log2 { Binary::Maximum } else { Binary::Minimum };
+                let own = self.binary(identity, x, x);
+                let own = self.avoids(Hazard::LogBasesMerged, own);
+                self.unary(op, own)
             }
             _ => self.unary(op, x),
         }
@@ -106,7 +109,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let half = self.with(x, Multiply, 0.5);
-                let tangent = self.push(Call::Tan, &[half], self.ty(x).clone());
+                let tangent = self.unary(Unary::Tan, half);
                 let square = self.unary(Unary::Square, tangent);
                 let top = match op {
                     Unary::Sin => self.with(tangent, Multiply, 2),
@@ -126,8 +129,43 @@ impl Lowering<'_> {
             Multiply | Minimum if dtype == DType::Bool => self.binary(LogicalAnd, a, b),
             FloorDivide | Remainder => self.divide(op, a, b),
             Power => self.power(a, b),
+            LeftShift | RightShift => self.shift(op, a, b),
+            Logaddexp if dtype == DType::Float64 && self.meets(Hazard::Float64AsFloat32, dtype) => {
+                let precise = self.logaddexp_in_double_precision(a, b);
+                self.avoids(Hazard::Float64AsFloat32, precise)
+            }
             _ => self.binary(op, a, b),
         }
+    }
+
+    fn logaddexp_in_double_precision(&mut self, a: StepId, b: StepId) -> StepId {
+        use Binary::*;
+        let (high, low) = (self.binary(Maximum, a, b), self.binary(Minimum, a, b));
+        // Equal infinities have no difference.
+        let (are_equal, zero) = (self.binary(Equal, a, b), self.scalar(0, DType::Float64));
+        let gap = self.binary(Subtract, low, high);
+        let gap = self.select(are_equal, zero, gap);
+        let ratio = self.in_double_precision(Unary::Exp, gap);
+        let excess = self.unary(Unary::Log1p, ratio);
+        self.binary(Add, high, excess)
+    }
+
+    fn shift(&mut self, op: Binary, x: StepId, count: StepId) -> StepId {
+        let dtype = self.ty(x).dtype;
+        let most = 8 * dtype.bytes() as i32 - 1;
+        let known = self.literal(count).and_then(Scalar::integer);
+        if known.is_some_and(|count| (0..=most.into()).contains(&count)) {
+            return self.binary(op, x, count);
+        }
+        let masked = self.with(count, Binary::BitwiseAnd, most);
+        let is_in_range = self.binary(Binary::Equal, masked, count);
+        let shifted = self.binary(op, x, masked);
+        let emptied = match op {
+            Binary::RightShift if dtype.is_signed() => self.with(x, op, most),
+            _ => self.scalar(0, dtype),
+        };
+        let result = self.select(is_in_range, shifted, emptied);
+        self.avoids(Hazard::ShiftOutOfRange, result)
     }
 
     fn power(&mut self, base: StepId, exponent: StepId) -> StepId {

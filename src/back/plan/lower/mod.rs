@@ -151,6 +151,9 @@ impl Lowering<'_> {
                 let x = self.whole(operands[0]);
                 self.slice(x, window)
             }
+            Op::Strided { shape, strides, offset } => {
+                self.strided(operands[0], shape, strides, offset)
+            }
             Op::SliceGrad { .. } => return Err(lacking()),
             Op::Update { window, mode } => self.update(operands[0], operands[1], window, *mode),
             Op::Gather { axis } => {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Lowering, bounds::slices};
 use crate::back::plan::{Call, StepId};
-use crate::ir::{Axes, Binary, DType, Dim, Range, Type, Value, Window};
+use crate::ir::{Axes, Binary, DType, Dim, Range, Type, Value, Window, strided_span};
+use crate::mlx::Hazard;
 
 /// Two slices become one unless the formulas of their ranges weigh more than this together.
 const MAX_COMPOSED_WEIGHT: usize = 24;
@@ -97,6 +98,32 @@ impl Lowering<'_> {
         let from = self.ty(x);
         let ty = Type::new(from.dtype, order.iter().map(|&axis| &from.shape[axis]));
         self.push(Call::Transpose(Arc::from(order)), &[x], ty)
+    }
+
+    /// Runs forward along every axis and then flips, so that only slices make negative strides.
+    pub(super) fn strided(
+        &mut self,
+        x: Value,
+        shape: &[Dim],
+        strides: &[Dim],
+        offset: &Dim,
+    ) -> StepId {
+        if self.is_uniform(x) {
+            return self.compact(x);
+        }
+        let x = self.whole(x);
+        let packed = Call::Contiguous { allow_col_major: false };
+        let packed = self.push(packed, &[x], self.ty(x).clone());
+        let packed = self.avoids(Hazard::StridedOfView, packed);
+        let forward = Call::Strided {
+            strides: strides.iter().map(|stride| stride.choose(stride, -stride)).collect(),
+            offset: strided_span(shape, strides, offset).0.maximum(0),
+        };
+        let forward = self.push(forward, &[packed], self.ty(x).with_shape(shape));
+        let range = |(length, stride): (&Dim, &Dim)| {
+            Range::new(stride.choose(0, length - 1), stride.choose(1, -1), length)
+        };
+        self.slice(forward, &shape.iter().zip(strides).map(range).collect())
     }
 
     /// `mx.flip` makes this same slice.

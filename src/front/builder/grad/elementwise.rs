@@ -1,6 +1,6 @@
 //! Derivatives of the elementwise ops. In each, `y` is the op's result and `g` its cotangent.
 
-use std::f64::consts::FRAC_2_SQRT_PI;
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 use crate::error::Result;
 use crate::front::builder::Builder;
@@ -18,7 +18,19 @@ impl Builder {
         g: Value,
     ) -> Result<Option<Value>> {
         let slope = match op {
-            Sign | Floor | Ceil | Trunc | LogicalNot => return Ok(None),
+            Sign | Floor | Ceil | Trunc | Round | LogicalNot | Invert => return Ok(None),
+            Real => return self.cast(g, DType::Complex64).map(Some),
+            Imag => return self.binary(Multiply, g, Scalar::Complex(0.0, -1.0)).map(Some),
+            Conjugate => return self.unary(Conjugate, g).map(Some),
+            Log2 | Log10 => {
+                let scaled = self.binary(Multiply, x, if op == Log2 { LN_2 } else { LN_10 })?;
+                return self.binary(Divide, g, scaled).map(Some);
+            }
+            Arctan | Arctanh => {
+                let square = self.unary(Square, x)?;
+                let divisor = self.binary(if op == Arctan { Add } else { Subtract }, 1, square)?;
+                return self.binary(Divide, g, divisor).map(Some);
+            }
             Negative => return self.unary(Negative, g).map(Some),
             Log => return self.binary(Divide, g, x).map(Some),
             Log1p => {
@@ -62,6 +74,25 @@ impl Builder {
                 let bell = self.unary(Exp, exponent)?;
                 self.binary(Multiply, FRAC_2_SQRT_PI, bell)?
             }
+            Erfinv => {
+                let square = self.unary(Square, y)?;
+                let grown = self.unary(Exp, square)?;
+                self.binary(Multiply, FRAC_2_SQRT_PI.recip(), grown)?
+            }
+            Tan => {
+                let square = self.unary(Square, y)?;
+                self.binary(Add, 1, square)?
+            }
+            Arcsin | Arccos | Arcsinh | Arccosh => {
+                let square = self.unary(Square, x)?;
+                let radicand = match op {
+                    Arcsinh => self.binary(Add, square, 1)?,
+                    Arccosh => self.binary(Subtract, square, 1)?,
+                    _ => self.binary(Subtract, 1, square)?,
+                };
+                let slope = self.unary(Rsqrt, radicand)?;
+                if op == Arccos { self.unary(Negative, slope)? } else { slope }
+            }
         };
         self.binary(Multiply, g, slope).map(Some)
     }
@@ -80,6 +111,7 @@ impl Builder {
         Ok(Some(match (op, position) {
             (FloorDivide | LogicalAnd | LogicalOr, _) => return Ok(None),
             (Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual, _) => return Ok(None),
+            (BitwiseAnd | BitwiseOr | BitwiseXor | LeftShift | RightShift, _) => return Ok(None),
             (Add, _) | (Subtract | Remainder, 0) => g,
             (Subtract, _) => self.unary(Negative, g)?,
             (Multiply, _) => self.binary(Multiply, g, other)?,
@@ -98,6 +130,20 @@ impl Builder {
                 let log = self.unary(Log, base)?;
                 let slope = self.binary(Multiply, y, log)?;
                 self.binary(Multiply, g, slope)?
+            }
+            (Arctan2, _) => {
+                let squares = [self.unary(Square, a)?, self.unary(Square, b)?];
+                let norm = self.binary(Add, squares[0], squares[1])?;
+                let slope = self.binary(Divide, other, norm)?;
+                match position {
+                    0 => self.binary(Multiply, g, slope)?,
+                    _ => self.negated_product(g, slope)?,
+                }
+            }
+            (Logaddexp, _) => {
+                let lead = self.binary(Subtract, own, other)?;
+                let share = self.unary(Sigmoid, lead)?;
+                self.binary(Multiply, g, share)?
             }
             (Maximum | Minimum, _) => {
                 let wins = self.binary(if op == Maximum { Greater } else { Less }, own, other)?;

@@ -158,6 +158,7 @@ impl Builder {
                 Op::Slice(window) => {
                     self.push(Op::SliceGrad { window: window.clone(), shape }, &[g])?
                 }
+                Op::Strided { .. } => self.pull_back_strided(&node.op, x, g)?,
 
                 Op::SliceGrad { window, .. } => self.sliced(g, window)?,
                 Op::Update { window, .. } if position == 1 => self.sliced(g, window)?,

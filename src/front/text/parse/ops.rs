@@ -42,6 +42,7 @@ const OPS: &[(&[&str], Signature)] = &[
     (&["concatenate", "stack"], (1..=MANY, &["axis"])),
     (&["reshape"], (1..=1, &["shape"])),
     (&["broadcast_to"], (1..=1, &["shape", "core"])),
+    (&["as_strided"], (1..=1, &["shape", "strides", "offset"])),
     (&["transpose"], (1..=1, &["axes"])),
     (&["sum", "mean", "max", "min"], (1..=1, &["axis", "keepdims"])),
     (&["cumsum"], (1..=1, &["axis", "reverse"])),
@@ -70,6 +71,11 @@ pub(crate) fn signature_of(head: &Syntax) -> Result<(&str, Signature)> {
             "divide" | "div" => "/",
             "power" | "pow" | "^" => "**",
             "=" => "==",
+            "&" => "bitwise_and",
+            "|" => "bitwise_or",
+            "<<" => "left_shift",
+            ">>" => "right_shift",
+            "~" => "invert",
             "@" | "dot" => "matmul",
             "concat" | "cat" => "concatenate",
             _ => name,
@@ -225,6 +231,11 @@ fn on_arrays(b: &mut Builder, name: &str, arrays: &[Value], given: &Given) -> Re
         "stack" => b.stack(arrays, given.axis_or(0)?),
         "reshape" => b.reshape(x, &given.shape()?),
         "broadcast_to" => b.broadcast_to(x, &given.shape()?),
+        "as_strided" => {
+            let offset = given.find("offset").map(|at| super::integer::integer(at, given.scope));
+            let strides = given.integers(given.need("strides")?)?;
+            b.as_strided(x, &given.shape()?, &strides, offset.transpose()?.unwrap_or(Dim::ZERO))
+        }
         "transpose" => b.transpose(x, given.axes("axes")?.as_deref()),
         "expand_dims" => b.expand_dims(x, &given.constants(given.need("axis")?)?),
         "squeeze" => b.squeeze(x, axes),

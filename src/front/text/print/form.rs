@@ -113,6 +113,10 @@ impl Form {
                 Some(subscript) => plain().and([Item::Fixed(text(&subscript))]),
                 None => plain().with("window", ranges(window, shape_of(0), names)),
             },
+            Op::Strided { strides, offset, .. } => plain()
+                .with("shape", shape())
+                .with("strides", names.integers(&strides[..]))
+                .with_if(!offset.is(0), "offset", names.integer(offset)),
 
             Op::SliceGrad { window, .. } => {
                 plain().with("shape", shape()).with("window", ranges(window, ty.shape(), names))

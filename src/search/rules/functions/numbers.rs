@@ -37,7 +37,7 @@ functions! { judge;
     "as-integer"(number: Number) -> Int { i32::try_from(number.integer()?).ok()?.into() }
     /// The op is `floor`, `ceil` or `trunc`.
     "rounds"(op: Function) -> Test {
-        matches!(op, Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc)).into()
+        matches!(op, Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round)).into()
     }
     /// The op applied to a number of this dtype, if every device gives the same bits.
     "apply"(op: Function, number: Number, dtype: DType) -> Number { fold(op, &[*number], *dtype)? }

@@ -74,6 +74,15 @@ impl Encoder<'_> {
                     *k = self.dim(&range.start) + self.dim(&range.step) * &*k;
                 }
             }
+            Op::Strided { strides, offset, .. } => {
+                let mut place = self.dim(offset);
+                for (k, stride) in at.iter().zip(strides.iter()) {
+                    place = place + self.dim(stride) * k;
+                }
+                let source = self.shape(operands[0]);
+                let count = source.iter().fold(Poly::from(1), |count, length| count * length);
+                from = self.reshaped(&[place], &[count], &source);
+            }
             Op::Roll { axis, shift } => {
                 let (moved, length) = (&at[*axis] - self.dim(shift), &self.shape(value)[*axis]);
                 from[*axis] = &moved - self.quotient(&moved, length) * length;

@@ -319,10 +319,11 @@ impl Encoder<'_> {
         use {Binary::*, Unary::*};
         let (first, last) = (&x[0][0], &x[x.len() - 1][0]);
         match op {
-            Op::Unary(Floor | Ceil | Trunc) => return Some(first.clone()),
+            Op::Unary(Floor | Ceil | Trunc | Round) => return Some(first.clone()),
             _ if dtype == DType::Bool => {}
             // These commute with wrapping, so that it can wait.
             Op::Unary(Negative) => return Some(format!("(- {first})")),
+            Op::Unary(Invert) => return Some(format!("(- (- {first}) 1)")),
             Op::Unary(Square) => return Some(format!("(* {first} {first})")),
             Op::Binary(op @ (Add | Subtract | Multiply)) => {
                 return Some(format!("({} {first} {last})", op.name()));
