@@ -4,7 +4,6 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod error;
-#[cfg(feature = "cli")]
 mod parallel;
 
 mod ir;
@@ -39,6 +38,10 @@ pub use ir::{Literal, Opaque, Repeats};
 pub use mlx::{Device, Target, Version};
 
 pub use search::rules::Rules;
+
+#[doc(hidden)]
+pub use kernel::LazyKernel;
+pub use kernel::{CpuKernel, CudaKernel, Kernel};
 
 pub use pipeline::{Optimized, Options, optimize};
 

@@ -33,10 +33,13 @@ __all__ = [
     "Dim",
     "Error",
     "Explanation",
+    "LazyKernel",
     "Optimized",
     "Program",
     "Value",
     "__version__",
+    "build_for_cpu",
+    "build_for_cuda",
     "explain",
     "main",
     "optimize",
@@ -375,3 +378,15 @@ def explain(
 
 def main(args: Sequence[str]) -> int:
     """Runs the `restride` command, and returns its exit status. `args[0]` is its name."""
+
+# The fields of `_launch.Kernel`.
+_Kernel: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], _DType]], int, int]
+
+@final
+class LazyKernel:
+    """A kernel for the CPU, as a lazy op of MLX."""
+
+    def __call__(self, *operands: Any) -> list[Any]: ...
+
+def build_for_cpu(kernels: Sequence[_Kernel]) -> list[LazyKernel]: ...
+def build_for_cuda(kernels: Sequence[_Kernel], capability: int) -> list[bytes]: ...

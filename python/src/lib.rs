@@ -6,6 +6,7 @@ mod convert;
 mod dim;
 mod error;
 mod explain;
+mod kernels;
 mod program;
 mod subscript;
 mod value;
@@ -28,10 +29,13 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<builder::Builder>()?;
     module.add_class::<dim::Dim>()?;
     module.add_class::<explain::Explanation>()?;
+    module.add_class::<kernels::LazyKernel>()?;
     module.add_class::<program::Optimized>()?;
     module.add_class::<program::Program>()?;
     module.add_class::<value::Value>()?;
     module.add_function(wrap_pyfunction!(explain::explain, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::build_for_cpu, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::build_for_cuda, module)?)?;
     module.add_function(wrap_pyfunction!(program::optimize, module)?)?;
     module.add_function(wrap_pyfunction!(command, module)?)
 }

@@ -1,6 +1,8 @@
 //! What the generator hands to the runtime.
 
+use crate::error::{Result, bail, ensure};
 use crate::ir::Type;
+use crate::mlx::Device;
 
 /// The language of a kernel's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,4 +34,57 @@ pub struct Kernel {
     pub(crate) operands: Vec<Type>,
     pub(crate) results: Vec<Type>,
     pub(crate) launch: Launch,
+}
+
+impl Kernel {
+    /// A kernel whose parts were read from emitted code.
+    #[doc(hidden)]
+    pub fn from_parts(
+        device: Device,
+        name: String,
+        source: String,
+        operands: Vec<Type>,
+        results: Vec<Type>,
+        (blocks, threads): (u32, u32),
+    ) -> Result<Kernel> {
+        let dialect = match device {
+            Device::Cpu => Dialect::C,
+            Device::Cuda => Dialect::Cuda,
+            _ => bail!("kernels are generated only for the CPU and for CUDA"),
+        };
+        ensure!(!results.is_empty(), "a kernel needs a result");
+        ensure!(
+            (1..=i32::MAX as u64).contains(&(u64::from(blocks) * u64::from(threads))),
+            "a kernel cannot have {blocks} blocks of {threads} threads"
+        );
+        Ok(Kernel { name, source, dialect, operands, results, launch: Launch { blocks, threads } })
+    }
+
+    /// The name of the entry point.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// C for the CPU, or CUDA C++.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The device that it is written for.
+    pub fn device(&self) -> Device {
+        match self.dialect {
+            Dialect::C => Device::Cpu,
+            Dialect::Cuda => Device::Cuda,
+        }
+    }
+
+    /// The types of the buffers that it reads.
+    pub fn operands(&self) -> &[Type] {
+        &self.operands
+    }
+
+    /// The types of the buffers that it writes.
+    pub fn results(&self) -> &[Type] {
+        &self.results
+    }
 }

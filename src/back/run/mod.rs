@@ -1,6 +1,7 @@
 //! Runs a plan on the MLX that mlx-rs is linked with.
 
 mod convert;
+mod kernels;
 mod trace;
 mod unwrapped;
 

@@ -1,0 +1,17 @@
+//! Builds kernels, keeps them in a cache on disk, and runs them.
+
+mod cache;
+mod compiler;
+mod cpu;
+mod cuda;
+mod host;
+mod key;
+mod lazy;
+mod nvrtc;
+mod pool;
+mod primitive;
+mod strided;
+
+pub use cpu::CpuKernel;
+pub use cuda::CudaKernel;
+pub use lazy::LazyKernel;

@@ -1,0 +1,181 @@
+// The MLX primitive that runs every CPU kernel. MLX has no stable ABI, so primitive.rs builds
+// this against the release that is loaded. The structs mirror those of lazy.rs.
+
+#include <cstdio>
+#include <cstring>
+
+#include "mlx/backend/cpu/encoder.h"
+#include "mlx/ops.h"
+#include "mlx/primitives.h"
+#include "mlx/version.h"
+
+using namespace mlx::core;
+
+namespace {
+
+using Entry = void (*)(void* const* buffers, int64_t block);
+
+struct ResultType {
+  const char* dtype;
+  size_t rank;
+  const int32_t* shape;
+};
+
+// Lives as long as the process, and equal ones have one address.
+struct Description {
+  void (*run)(Entry, uint32_t blocks, void* const* buffers, size_t count);
+  void (*copy)(const void* source, void* target, size_t element_bytes, size_t rank,
+               const int32_t* shape, const int64_t* strides);
+  Entry entry;
+  uint32_t blocks;
+  size_t result_count;
+  const ResultType* results;
+};
+
+Dtype dtype_named(const char* name) {
+  static constexpr struct {
+    const char* name;
+    Dtype dtype;
+  } table[] = {
+      {"float32", float32}, {"bfloat16", bfloat16}, {"float16", float16},
+      {"float64", float64}, {"bool", bool_},        {"complex64", complex64},
+      {"int8", int8},       {"int16", int16},       {"int32", int32},
+      {"int64", int64},     {"uint8", uint8},       {"uint16", uint16},
+      {"uint32", uint32},   {"uint64", uint64},
+  };
+  for (auto& row : table) {
+    if (std::strcmp(row.name, name) == 0) return row.dtype;
+  }
+  throw std::invalid_argument("MLX lacks a kernel's dtype");
+}
+
+// A view of bytes as a wider dtype may be row-major and still not aligned.
+bool is_usable_in_place(const array& a) {
+  int64_t expected = 1;
+  for (size_t axis = a.ndim(); axis-- > 0;) {
+    if (a.shape()[axis] != 1 && a.strides()[axis] != expected) return false;
+    expected *= a.shape()[axis];
+  }
+  return reinterpret_cast<uintptr_t>(a.data<void>()) % a.itemsize() == 0;
+}
+
+// An empty array may have no buffer, and C allows no arithmetic on a null pointer.
+void* address(const array& a) {
+  static int64_t nothing;
+  return a.size() == 0 ? &nothing : const_cast<void*>(a.data<void>());
+}
+
+class Kernel : public Primitive {
+ public:
+  Kernel(Stream stream, const Description* description)
+      : Primitive(stream), description_(description) {}
+
+  const char* name() const override { return "RestrideKernel"; }
+
+  // MLX has compared the types.
+  bool is_equivalent(const Primitive& other) const override {
+    return description_ == static_cast<const Kernel&>(other).description_;
+  }
+
+  void eval_gpu(const std::vector<array>&, std::vector<array>&) override {
+    throw std::runtime_error("a kernel for the CPU was given to a GPU");
+  }
+
+  // MLX holds the buffers of the inputs and the temporaries until these tasks have run.
+  void eval_cpu(const std::vector<array>& inputs, std::vector<array>& outputs) override {
+    auto& encoder = cpu::get_command_encoder(stream());
+    std::vector<void*> buffers;
+    buffers.reserve(inputs.size() + outputs.size());
+    for (auto& input : inputs) {
+      bool in_place = input.size() == 0 || is_usable_in_place(input);
+      buffers.push_back(in_place ? address(input) : row_major_copy(input, encoder));
+    }
+    for (auto& output : outputs) {
+      output.set_data(allocator::malloc(output.nbytes()));
+      buffers.push_back(address(output));
+    }
+    encoder.dispatch(std::function<void()>([d = description_, buffers = std::move(buffers)] {
+      d->run(d->entry, d->blocks, buffers.data(), buffers.size());
+    }));
+  }
+
+ private:
+  void* row_major_copy(const array& input, cpu::CommandEncoder& encoder) {
+    array copy(input.shape(), input.dtype(), nullptr, {});
+    copy.set_data(allocator::malloc(copy.nbytes()));
+    void* target = address(copy);
+    encoder.add_temporary(std::move(copy));
+    encoder.dispatch(std::function<void()>(
+        [d = description_, source = address(input), target, bytes = input.itemsize(),
+         shape = input.shape(), strides = input.strides()] {
+          d->copy(source, target, bytes, shape.size(), shape.data(), strides.data());
+        }));
+    return target;
+  }
+
+  const Description* description_;
+};
+
+std::vector<array> results_of(const Description* d, const std::vector<array>& operands) {
+  std::vector<Shape> shapes;
+  std::vector<Dtype> dtypes;
+  for (auto* type = d->results; type != d->results + d->result_count; type++) {
+    shapes.emplace_back(type->shape, type->shape + type->rank);
+    dtypes.push_back(dtype_named(type->dtype));
+  }
+  auto kernel = std::make_shared<Kernel>(default_stream(Device::cpu), d);
+  return array::make_arrays(std::move(shapes), dtypes, kernel, operands);
+}
+
+// Null, or the message of what `work` threw, which lasts until this thread's next failure.
+template <typename Work>
+const char* guarded(Work work) noexcept {
+  static thread_local char message[256];
+  try {
+    work();
+    return nullptr;
+  } catch (const std::exception& error) {
+    std::snprintf(message, sizeof message, "%s", error.what());
+    return message;
+  } catch (...) {
+    return "an unknown exception";
+  }
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+// The release whose headers were read, as `version()` writes it.
+#define TEXT(number) #number
+#define RELEASE(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+extern "C" const char* restride_headers() {
+  return RELEASE(MLX_VERSION_MAJOR, MLX_VERSION_MINOR, MLX_VERSION_PATCH);
+}
+
+// Each of `results` is any array, and becomes a lazy result of the kernel.
+extern "C" const char* restride_apply(const Description* d, const array* const* operands,
+                                      size_t operand_count, array* const* results) {
+  return guarded([&] {
+    std::vector<array> inputs;
+    inputs.reserve(operand_count);
+    for (size_t i = 0; i < operand_count; i++) inputs.push_back(*operands[i]);
+    auto outputs = results_of(d, inputs);
+    for (size_t i = 0; i < outputs.size(); i++) results[i]->overwrite_descriptor(outputs[i]);
+  });
+}
+
+// `first` has no operand and makes a matrix. `second` gets its transpose, and its last result,
+// of `count` int32s, is copied to `answer`.
+extern "C" const char* restride_chain(const Description* first, const Description* second,
+                                      int32_t* answer, size_t count) {
+  return guarded([&] {
+    auto transposed = transpose(results_of(first, {})[0], default_stream(Device::cpu));
+    auto result = results_of(second, {transposed}).back();
+    if (result.size() != count || result.dtype() != int32) {
+      throw std::runtime_error("an array is not laid out as the headers say");
+    }
+    result.eval();
+    std::memcpy(answer, address(result), result.nbytes());
+  });
+}

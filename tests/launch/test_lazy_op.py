@@ -1,0 +1,85 @@
+"""Kernels as lazy ops on the CPU."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from launch_kernels import c_kernel, constant
+
+import restride
+from restride._launch import build
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("environment", ["mlx-0.31.1", "mlx-0.31.2", "mlx-0.32.5", "torch"])
+def test_each_release_and_the_c_library_of_conda(environment):
+    script = Path(__file__).with_name("lazy_op_checks.py")
+    done = subprocess.run(
+        [ROOT / ".venvs" / environment / "bin/python", script],
+        env=os.environ | {"PYTHONPATH": str(ROOT / "python")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(done.stdout.split()) == script.read_text().count("def check_")
+
+
+def test_arithmetic_is_that_of_separate_ops():
+    body = """
+        const float* x = buffers[0];
+        *(float*)buffers[2] = x[0] * x[0] - x[1];
+        *(_Bool*)buffers[3] = *(int*)buffers[1] + 1 > *(int*)buffers[1];
+        double erf(double);
+        *(double*)buffers[4] = erf(x[2]);
+    """
+    results = [((), mx.float32), ((), mx.bool_), ((), mx.float64)]
+    [op] = build("cpu", [c_kernel("arithmetic", body, results)])
+    x = np.float32(1 + 2**-12)
+    unfused, grew, erf = op(mx.array([float(x), float(x * x), 0.5]), mx.array(2**31 - 1))
+    assert (unfused.item(), grew.item()) == (0, False)
+    assert erf.item() == pytest.approx(0.5204998778130465)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        (c_kernel("f", "int a = ;\nint b = ;", [((), mx.int32)]), r"failed: <stdin>:1:\d+: error"),
+        (c_kernel("f", "void gone(void); gone();", [((), mx.int32)]), "gone"),
+        (constant(1)._replace(name="other"), "does not define `other`"),
+        (constant(1)._replace(blocks=0), "cannot have 0 blocks"),
+        (constant(1)._replace(results=[]), "needs a result"),
+        (constant(1)._replace(results=[((2**31,), mx.int8)]), "a shape that MLX cannot hold"),
+        (constant(1)._replace(results=[((-1,), mx.int8)]), "a shape that MLX cannot hold"),
+    ],
+)
+def test_a_bad_kernel_gets_one_line(kernel, cause):
+    with pytest.raises(restride.Error, match=cause) as caught:
+        build("cpu", [constant(1), kernel])
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("variable", ["CC", "CXX"])
+def test_a_missing_compiler(monkeypatch, variable):
+    monkeypatch.setenv(variable, "no-such-compiler -g")
+    with pytest.raises(restride.Error, match=f"`no-such-compiler` was not found.*{variable}$"):
+        build("cpu", [constant(1)])
+
+
+def test_the_words_of_cc_reach_the_compiler(monkeypatch):
+    for value in (3, 4):
+        monkeypatch.setenv("CC", f"cc -DVALUE={value}")
+        assert build("cpu", [constant("VALUE")])[0]()[0].item() == value
+
+
+def test_only_arrays_are_operands():
+    with pytest.raises(TypeError, match="expected an MLX array, not ndarray"):
+        build("cpu", [constant(1)])[0](np.zeros(3))
+
+
+def test_an_unknown_device():
+    with pytest.raises(restride.Error, match="not for 'metal'"):
+        build("metal", [constant(1)])
