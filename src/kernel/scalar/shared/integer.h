@@ -1,0 +1,105 @@
+// Integer ops in every dialect. They wrap, and no operand makes them trap or overflow.
+
+INLINE int abs_i32(int x) { return (int)(x < 0 ? 0 - (unsigned)x : (unsigned)x); }
+
+INLINE unsigned floor_divide_u32(unsigned a, unsigned b) {
+  unsigned quotient = quotient_u32(a, b | (b == 0));
+  return b == 0 ? 0 : quotient;
+}
+
+INLINE unsigned remainder_u32(unsigned a, unsigned b) {
+  unsigned rest = a - floor_divide_u32(a, b) * b;
+  return b == 0 ? 0 : rest;
+}
+
+INLINE int floor_divide_i32(int a, int b) {
+  int could_trap = (b == 0) | (b == -1);
+  int divisor = could_trap ? 1 : b;
+  int quotient = quotient_i32(a, divisor);
+  int rest = a - quotient * divisor;
+  quotient -= (rest != 0) & ((rest ^ divisor) < 0);
+  return could_trap ? (int)((unsigned)a * b) : quotient;
+}
+
+INLINE int remainder_i32(int a, int b) {
+  int rest = (int)(a - (unsigned)floor_divide_i32(a, b) * b);
+  return b == 0 ? 0 : rest;
+}
+
+INLINE unsigned power_u32(unsigned base, unsigned exponent) {
+  unsigned power = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) power *= exponent & 1 ? base : 1;
+  return power;
+}
+
+INLINE int power_i32(int base, int exponent) {
+  return exponent < 0 ? 0 : (int)power_u32(base, exponent);
+}
+
+INLINE unsigned left_shift_u32(unsigned a, unsigned count) {
+  return count < 32 ? a << (count & 31) : 0;
+}
+
+INLINE int left_shift_i32(int a, int count) {
+  return (int)left_shift_u32(a, count);
+}
+
+INLINE unsigned right_shift_u32(unsigned a, unsigned count) {
+  return count < 32 ? a >> (count & 31) : 0;
+}
+
+INLINE int right_shift_i32(int a, unsigned count) {
+  return a >> (count < 31 ? count : 31);
+}
+
+INLINE long long abs_i64(long long x) { return (long long)(x < 0 ? 0 - (unsigned long long)x : (unsigned long long)x); }
+
+INLINE unsigned long long floor_divide_u64(unsigned long long a, unsigned long long b) {
+  unsigned long long quotient = a / (b | (b == 0));
+  return b == 0 ? 0 : quotient;
+}
+
+INLINE unsigned long long remainder_u64(unsigned long long a, unsigned long long b) {
+  unsigned long long rest = a - floor_divide_u64(a, b) * b;
+  return b == 0 ? 0 : rest;
+}
+
+INLINE long long floor_divide_i64(long long a, long long b) {
+  int could_trap = (b == 0) | (b == -1);
+  long long divisor = could_trap ? 1 : b;
+  long long quotient = a / divisor;
+  long long rest = a - quotient * divisor;
+  quotient -= (rest != 0) & ((rest ^ divisor) < 0);
+  return could_trap ? (long long)((unsigned long long)a * b) : quotient;
+}
+
+INLINE long long remainder_i64(long long a, long long b) {
+  long long rest = (long long)(a - (unsigned long long)floor_divide_i64(a, b) * b);
+  return b == 0 ? 0 : rest;
+}
+
+INLINE unsigned long long power_u64(unsigned long long base, unsigned long long exponent) {
+  unsigned long long power = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) power *= exponent & 1 ? base : 1;
+  return power;
+}
+
+INLINE long long power_i64(long long base, long long exponent) {
+  return exponent < 0 ? 0 : (long long)power_u64(base, exponent);
+}
+
+INLINE unsigned long long left_shift_u64(unsigned long long a, unsigned long long count) {
+  return count < 64 ? a << (count & 63) : 0;
+}
+
+INLINE long long left_shift_i64(long long a, long long count) {
+  return (long long)left_shift_u64(a, count);
+}
+
+INLINE unsigned long long right_shift_u64(unsigned long long a, unsigned long long count) {
+  return count < 64 ? a >> (count & 63) : 0;
+}
+
+INLINE long long right_shift_i64(long long a, unsigned long long count) {
+  return a >> (count < 63 ? count : 63);
+}

@@ -1,0 +1,78 @@
+// Ops on real floats that are the same in every dialect.
+
+INLINE float maximum_f32(float a, float b) { return (a > b) | (a != a) ? a : b; }
+
+INLINE float minimum_f32(float a, float b) { return (a < b) | (a != a) ? a : b; }
+
+// Adding 0 keeps NaN, and turns -0 into 0.
+INLINE float sign_f32(float x) { return abs_f32(x) > 0 ? copysign_f32(1, x) : x + 0.0f; }
+
+INLINE float sigmoid_f32(float x) {
+  float small = exp_f32(-abs_f32(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+INLINE float logaddexp_f32(float a, float b) {
+  float gap = a == b ? 0 : abs_f32(a - b);  // Equal infinities have no difference.
+  return (a > b ? a : b) + log1p_f32(exp_f32(-gap));
+}
+
+INLINE float remainder_f32(float a, float b) {
+  float rest = fmod_f32(a, b);
+  return copysign_f32((rest != 0) & ((rest < 0) != (b < 0)) ? rest + b : rest, b);
+}
+
+// Going by the remainder, which is exact, keeps the two consistent: 1 // 0.1 is 9.
+INLINE float floor_divide_f32(float a, float b) {
+  float rest = fmod_f32(a, b), ratio = a / b;
+  float nearly_whole = (a - rest) / b - ((rest != 0) & ((rest < 0) != (b < 0)) ? 1.0f : 0.0f);
+  float below = floor_f32(nearly_whole);
+  float whole = nearly_whole - below > 0.5f ? below + 1 : below;
+  return b == 0 ? ratio : copysign_f32(whole, ratio);
+}
+
+INLINE double maximum_f64(double a, double b) { return (a > b) | (a != a) ? a : b; }
+
+INLINE double minimum_f64(double a, double b) { return (a < b) | (a != a) ? a : b; }
+
+// Adding 0 keeps NaN, and turns -0 into 0.
+INLINE double sign_f64(double x) { return abs_f64(x) > 0 ? copysign_f64(1, x) : x + 0.0; }
+
+INLINE double sigmoid_f64(double x) { return 1 / (1 + exp_f64(-x)); }
+
+INLINE double logaddexp_f64(double a, double b) {
+  double gap = a == b ? 0 : abs_f64(a - b);  // Equal infinities have no difference.
+  return (a > b ? a : b) + log1p_f64(exp_f64(-gap));
+}
+
+INLINE double remainder_f64(double a, double b) {
+  double rest = fmod_f64(a, b);
+  return copysign_f64((rest != 0) & ((rest < 0) != (b < 0)) ? rest + b : rest, b);
+}
+
+// Going by the remainder, which is exact, keeps the two consistent: 1 // 0.1 is 9.
+INLINE double floor_divide_f64(double a, double b) {
+  double rest = fmod_f64(a, b), ratio = a / b;
+  double nearly_whole = (a - rest) / b - ((rest != 0) & ((rest < 0) != (b < 0)) ? 1.0 : 0.0);
+  double below = floor_f64(nearly_whole);
+  double whole = nearly_whole - below > 0.5 ? below + 1 : below;
+  return b == 0 ? ratio : copysign_f64(whole, ratio);
+}
+
+// Rounds an inexact value to the neighbour whose last bit is set. Rounding that to fewer bits
+// gives what rounding the value itself would.
+INLINE float narrow_to_odd_f64(double x) {
+  float nearest = (float)x;
+  double excess = abs_f64(nearest) - abs_f64(x);
+  return from_bits_f32((bits_f32(nearest) - (excess > 0)) | (abs_f64(excess) > 0));
+}
+
+INLINE float narrow_to_odd_u64(unsigned long long x) {
+  unsigned long long odd = (x | ((x & 2047) + 2047)) & ~2047ull;
+  return narrow_to_odd_f64((double)(x >> 53 ? odd : x));
+}
+
+INLINE float narrow_to_odd_i64(long long x) {
+  float magnitude = narrow_to_odd_u64(abs_i64(x));
+  return x < 0 ? -magnitude : magnitude;
+}
