@@ -114,6 +114,20 @@ def check_operands_outlive_their_python_objects():
     assert_equal(total, expected)
 
 
+def check_mlx_does_not_allocate_far_ahead_of_a_slow_kernel():
+    shape, finished = (1 << 20,), np.zeros(1, np.int32)
+    body = "int usleep(unsigned); usleep(50000); **(int**)buffers[0] = 1;"
+    kernels = [c_kernel("slow", body, [(shape, mx.int32)]), copy_bytes(shape, mx.int32)]
+    slow, copy = build("cpu", kernels)
+    [x] = slow(mx.array(np.uint64(finished.ctypes.data)))
+    for _ in range(4):
+        [x] = copy(x)
+    mx.async_eval(x)
+    waited = finished[0] == 1
+    mx.eval(x)
+    assert waited
+
+
 def check_the_default_stream():
     # Each stream has one thread, on which a kernel of one block runs.
     body = "unsigned long pthread_self(void); *(unsigned long*)buffers[0] = pthread_self();"

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import mlx.core as mx
@@ -16,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("environment", ["mlx-0.31.1", "mlx-0.31.2", "mlx-0.32.5", "torch"])
-def test_each_release_and_the_c_library_of_conda(environment):
+def test_each_release_and_the_libstdcxx_of_conda(environment):
     script = Path(__file__).with_name("lazy_op_checks.py")
     done = subprocess.run(
         [ROOT / ".venvs" / environment / "bin/python", script],
@@ -73,6 +74,36 @@ def test_the_words_of_cc_reach_the_compiler(monkeypatch):
     for value in (3, 4):
         monkeypatch.setenv("CC", f"cc -DVALUE={value}")
         assert build("cpu", [constant("VALUE")])[0]()[0].item() == value
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it preloads the sanitizer as Linux does")
+def test_a_sanitizer_sees_a_write_outside_a_result():
+    def library(name):
+        return subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
+
+    code = """
+from launch_kernels import c_kernel, mx
+from restride._launch import build
+for last in (99, 100):
+    kernel = c_kernel("f", f"((int*)buffers[0])[{last}] = 7;", [((100,), mx.int32)])
+    print(build("cpu", [kernel])[0]()[0][99].item(), flush=True)
+"""
+    environment = os.environ | {
+        "PYTHONPATH": f"{ROOT / 'python'}:{Path(__file__).parent}",
+        "CC": "cc -fsanitize=address,undefined",
+        "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
+        "ASAN_OPTIONS": "detect_leaks=0:symbolize=0",
+    }
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout == "7\n" and "heap-buffer-overflow" in done.stderr, done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the macro is libstdc++'s")
+def test_another_abi_is_an_error(monkeypatch):
+    monkeypatch.setenv("CXX", "c++ -D_GLIBCXX_DEBUG")
+    with pytest.raises(restride.Error, match="could not be loaded: undefined symbol"):
+        build("cpu", [constant(1)])
 
 
 def test_only_arrays_are_operands():

@@ -1,6 +1,9 @@
 // The MLX primitive that runs every CPU kernel. MLX has no stable ABI, so primitive.rs builds
 // this against the release that is loaded. The structs mirror those of lazy.rs.
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstring>
 
@@ -65,6 +68,27 @@ void* address(const array& a) {
   return a.size() == 0 ? &nothing : const_cast<void*>(a.data<void>());
 }
 
+// The first write to new memory costs several times as much as a kernel does, unless its pages
+// are huge. Many Linux systems give those only on request.
+void* allocate(array& a) {
+  a.set_data(allocator::malloc(a.nbytes()));
+#ifdef MADV_HUGEPAGE
+  if (a.nbytes() >= 4 << 20) {
+    auto start = reinterpret_cast<uintptr_t>(address(a));
+    auto into_page = start % getpagesize();
+    madvise(reinterpret_cast<void*>(start - into_page), a.nbytes() + into_page, MADV_HUGEPAGE);
+  }
+#endif
+  return address(a);
+}
+
+// MLX allocates results ahead of the stream until more than ten tasks are active, and counts one
+// for every five ops. A chain of kernels would then write to new memory throughout. So a kernel
+// counts as more tasks the more it writes, and soon gets back the buffers of those before it.
+int weight_in_tasks(size_t bytes) {
+  return std::min<size_t>(bytes >> 18, 5);
+}
+
 class Kernel : public Primitive {
  public:
   Kernel(Stream stream, const Description* description)
@@ -90,20 +114,25 @@ class Kernel : public Primitive {
       bool in_place = input.size() == 0 || is_usable_in_place(input);
       buffers.push_back(in_place ? address(input) : row_major_copy(input, encoder));
     }
+    size_t bytes = 0;
     for (auto& output : outputs) {
-      output.set_data(allocator::malloc(output.nbytes()));
-      buffers.push_back(address(output));
+      buffers.push_back(allocate(output));
+      bytes += output.nbytes();
     }
-    encoder.dispatch(std::function<void()>([d = description_, buffers = std::move(buffers)] {
+    int weight = weight_in_tasks(bytes);
+    std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,
+                                  s = stream()] {
       d->run(d->entry, d->blocks, buffers.data(), buffers.size());
-    }));
+      for (int i = 0; i < weight; i++) scheduler::notify_task_completion(s);
+    };
+    for (int i = 0; i < weight; i++) scheduler::notify_new_task(stream());
+    encoder.dispatch(std::move(task));
   }
 
  private:
   void* row_major_copy(const array& input, cpu::CommandEncoder& encoder) {
     array copy(input.shape(), input.dtype(), nullptr, {});
-    copy.set_data(allocator::malloc(copy.nbytes()));
-    void* target = address(copy);
+    void* target = allocate(copy);
     encoder.add_temporary(std::move(copy));
     encoder.dispatch(std::function<void()>(
         [d = description_, source = address(input), target, bytes = input.itemsize(),
