@@ -1,157 +1,124 @@
-"""Times each workload under mx.compile, under restride.compile and in its fastest known form.
+"""Times each workload under mx.compile, restride.compile, jax.jit and torch.compile.
 
-Prints a Markdown table. Exits 1 if the forms disagree.
+Prints Markdown. Exits 1 if a form raises or disagrees. docs/performance.md gives the method.
 """
 
 import argparse
-import json
-import math
+import contextlib
 import sys
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import mlx.core as mx
+import libraries
+import report
 import timing
-from workloads import REGISTRY, Workload
+import workers
+from forms import LIBRARY, Setup
+from measure import measure
+from workloads import COPY, REGISTRY, Workload
 
-import restride
-
-GPU_SCALE = 8
-
-# Workloads that are also timed from a program file, with restride's own gradient.
-PROGRAMS = Path(__file__).parent.parent / "examples"
-FROM_FILE = ["reversed_grad", "qkv_split_grad"]
-
-
-@dataclass
-class Form:
-    seconds: float
-    peak_bytes: int
+# A workload's main array has about 4 MiB for each unit.
+SCALES = {"cpu": 6, "gpu": 32}
+CACHE = Path(__file__).resolve().parent.parent / "target" / "bench-cache"
 
 
-@dataclass
-class Result:
-    name: str
-    family: str
-    # Of the arguments and the results, which a perfect form would read and write once.
-    bytes: int
-    forms: dict[str, Form]
-
-    def speedup(self, form: str = "restride") -> float:
-        return self.forms["written"].seconds / self.forms[form].seconds
-
-
-def leaves(result: Any) -> list[mx.array]:
-    return list(result) if isinstance(result, tuple | list) else [result]
-
-
-def check_agreement(name: str, calls: Mapping[str, timing.Call]) -> None:
-    wanted = leaves(calls["written"]())
-    for form, call in calls.items():
-        for want, got in zip(wanted, leaves(call()), strict=True):
-            # CUDA multiplies float32 matrices with ten bits of mantissa.
-            slack = 2e-3 * float(mx.abs(want).max())
-            if got.shape != want.shape or not mx.allclose(got, want, rtol=0, atol=slack):
-                sys.exit(f"{name}: {form} disagrees with the program as written")
-
-
-def measure(name: str, workload: Workload, scale: int, seconds: float) -> Result:
-    # mx.compile caches by function, so each form needs a function of its own.
-    forms = {
-        "written": mx.compile(workload.written),
-        "restride": restride.compile(partial(workload.written), strict=True),
-    }
-    if workload.fastest:
-        forms["fastest"] = mx.compile(workload.fastest)
-    if name in FROM_FILE:
-        program = restride.Program.parse((PROGRAMS / f"{name}.sexp").read_text())
-        forms["file"] = restride.load(restride.optimize(program, **restride.current_target())).main
-    arguments = workload.arguments(scale)
-    mx.eval(arguments)
-    calls = {form: partial(function, *arguments) for form, function in forms.items()}
-    check_agreement(name, calls)
-    moved = sum(array.nbytes for array in [*arguments, *leaves(calls["written"]())])
-    times = timing.median_seconds(list(calls.values()), seconds)
-    measured = {
-        form: Form(time, timing.peak_bytes(call))
-        for (form, call), time in zip(calls.items(), times, strict=True)
-    }
-    return Result(name, workload.family, moved, measured)
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="WORKLOAD", help="default: all")
+    add("--headline", action="store_true", help="skip those with a reduction, scatter or matmul")
+    add("--device", choices=list(SCALES), help="by default, MLX's own choice")
+    add("--forms", type=lambda text: text.split(","), help=f"some of {','.join(LIBRARY)}")
+    add("--baseline", type=Path, metavar="DIR", help="holds another build's restride package")
+    add("--scale", type=int, help=f"of the main array, in units of 4 MiB; default: {SCALES}")
+    add("--turns", type=int, default=5, help="for each form; 0 only checks the results")
+    add("--jobs", type=int, default=0, help="first fill the disk caches in this many processes")
+    add("--first-calls", action="store_true", help="also time first calls with empty caches")
+    add("--cache", type=Path, default=CACHE, metavar="DIR", help="for the peers' compiled code")
+    add("--json", type=Path, help="save the results after each workload, for chart.py")
+    options = parser.parse_args()
+    for kind, given, known in (
+        ("workload", options.names, REGISTRY),
+        ("form", options.forms or [], LIBRARY),
+    ):
+        if unknown := sorted(set(given) - set(known)):
+            parser.error(f"no {kind} {', '.join(unknown)}; there are {', '.join(known)}")
+    if options.baseline and not (options.baseline / "restride" / "__init__.py").is_file():
+        parser.error(f"{options.baseline} holds no restride package")
+    if "baseline" in (options.forms or []) and not options.baseline:
+        parser.error("the form baseline needs --baseline")
+    if min(options.turns, options.jobs) < 0 or (options.scale is not None and options.scale < 1):
+        parser.error("--turns and --jobs cannot be negative, and --scale must be positive")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"there is no folder {options.json.parent}")
+    return options
 
 
-HEADER = [
-    "workload",
-    "mx.compile, ms",
-    "restride, ms",
-    "fastest known, ms",
-    "speed-up",
-    "peak MiB, before",
-    "after",
-    "of copy bandwidth",
-]
+def chosen_workloads(options: argparse.Namespace) -> list[Workload]:
+    chosen = [REGISTRY[name] for name in dict.fromkeys(options.names or REGISTRY)]
+    others = [] if options.headline else [workload for workload in chosen if workload.needs]
+    return [workload for workload in chosen if not workload.needs] + others
 
 
-def row(result: Result, bandwidth: float, form: str = "restride") -> str:
-    written, ours, fastest = (result.forms.get(key) for key in ("written", form, "fastest"))
-    assert written and ours
-    cells = [
-        result.name + (" (.sexp)" if form == "file" else ""),
-        *(f"{x.seconds * 1e3:.3g}" if x else "" for x in (written, ours, fastest)),
-        f"{result.speedup(form):.2f}",
-        *(f"{x.peak_bytes / 2**20:.1f}" for x in (written, ours)),
-        f"{result.bytes / ours.seconds / bandwidth:.0%}",
-    ]
-    return f"| {' | '.join(cells)} |"
+def chosen_forms(options: argparse.Namespace) -> list[str]:
+    """In the order of LIBRARY, so that the others are checked against mx.compile."""
+    chosen = set(options.forms or LIBRARY) - {"baseline"}
+    return [form for form in LIBRARY if form in chosen or (form == "baseline" and options.baseline)]
 
 
-def summary(label: str, results: list[Result]) -> str:
-    def mean(ratios: list[float]) -> float:
-        return math.exp(sum(map(math.log, ratios)) / len(ratios))
-
-    ours = mean([result.speedup() for result in results])
-    known = mean([r.speedup("fastest") if "fastest" in r.forms else 1 for r in results])
-    return f"{label}: {ours:.2f} times faster, against {known:.2f} for the fastest forms known"
+def prepare(
+    names: list[str], run: report.Report, setup: Setup, jobs: int
+) -> dict[workers.Task, str]:
+    """Fills the disk caches and imports the peers. Returns the failures that workers met."""
+    with ThreadPoolExecutor(1) as background:
+        warming = (
+            background.submit(workers.warm_caches, names, run.forms, setup, jobs) if jobs else None
+        )
+        for peer in report.PEERS:
+            # A peer that cannot start fails again on each workload, which reports it.
+            with contextlib.suppress(Exception):
+                if peer in run.forms:
+                    run.versions[peer] = setup.library(peer).version
+        outcomes = warming.result() if warming else {}
+    return {task: outcome for task, outcome in outcomes.items() if isinstance(outcome, str)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help="default: all")
-    parser.add_argument("--device", choices=["cpu", "gpu"])
-    parser.add_argument("--seconds", type=float, default=1.5, help="to time each workload for")
-    parser.add_argument("--jobs", type=int, default=0, help="build kernels in this many processes")
-    parser.add_argument("--json", type=Path, help="save the results, for chart.py")
-    parser.add_argument("--chart", type=Path, help="draw the results; needs matplotlib")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(REGISTRY):
-        parser.error(f"no workload {', '.join(sorted(unknown))}; there are {', '.join(REGISTRY)}")
-    names = options.names or sorted(REGISTRY, key=lambda name: REGISTRY[name].family != "classic")
+    options = parse_options()
     device = timing.use_device(options.device)
-    if options.jobs:
-        timing.warm_up(["--device", device, "--seconds", "0"], names, options.jobs)
-    scale = GPU_SCALE if device == "gpu" else 1
-    bandwidth = timing.copy_bandwidth(2**21 * scale)
-    title = timing.setting()
-    print(f"{title}; a copy moves {bandwidth / 1e9:.0f} GB/s\n")
-    print(f"| {' | '.join(HEADER)} |\n|---|{'--:|' * (len(HEADER) - 1)}")
-    results = []
-    for name in names:
-        results.append(measure(name, REGISTRY[name], scale, options.seconds))
-        for form in sorted({"restride", "file"} & set(results[-1].forms), reverse=True):
-            print(row(results[-1], bandwidth, form), flush=True)
-    print("\nGeometric means")
-    for label, classic in (("classic workloads", True), ("others", False)):
-        if group := [r for r in results if (r.family == "classic") == classic]:
-            print(summary(f"{len(group)} {label}", group))
-    report = {"title": title, "results": [asdict(result) for result in results]}
-    if options.json:
-        options.json.write_text(json.dumps(report, indent=1))
-    if options.chart:
-        import chart
+    libraries.configure(device, options.cache.resolve())
+    setup = Setup(device, options.scale or SCALES[device], options.baseline)
+    # MLX compares the results, whichever forms run.
+    setup.library("mx.compile")
+    workloads, forms = chosen_workloads(options), chosen_forms(options)
+    names = [workload.name for workload in workloads]
+    missing = [form for form in forms if not find_spec(LIBRARY[form])]
+    forms = [form for form in forms if form not in missing]
+    run = report.Report(timing.setting(), forms, setup.scale, dict.fromkeys(missing))
 
-        chart.draw([report], options.chart)
+    def save() -> None:
+        if options.json:
+            run.save(options.json)
+
+    for form in ("restride", "mx.compile") if options.first_calls else ():
+        outcomes = workers.with_empty_caches(names, form, setup, options.jobs or 1)
+        run.first_calls[form] = {name: outcomes[name, form] for name in names}
+        save()
+    failures = prepare([*names, COPY.name], run, setup, options.jobs)
+
+    def measured(workload: Workload) -> report.Result:
+        known = {form: why for (name, form), why in failures.items() if name == workload.name}
+        return measure(workload, forms, setup, options.turns, known)
+
+    run.copy = measured(COPY)
+    print(report.header(run), flush=True)
+    for workload in workloads:
+        run.results.append(measured(workload))
+        save()
+        print(report.row(run, run.results[-1]), flush=True)
+    print(report.summary(run))
+    sys.exit(1 if run.failures() else 0)
 
 
 if __name__ == "__main__":

@@ -54,23 +54,6 @@ def median_seconds(calls: Sequence[Call], seconds: float, turns: int = 9) -> lis
     return [statistics.median(own) for own in times]
 
 
-def peak_bytes(call: Call) -> int:
-    """The most memory that a call holds at once, beyond its arguments."""
-    mx.synchronize()
-    mx.clear_cache()
-    before = mx.get_active_memory()
-    mx.reset_peak_memory()
-    mx.eval(call())
-    return max(mx.get_peak_memory() - before, 0)
-
-
-def copy_bandwidth(elements: int) -> float:
-    """Bytes read and written each second by one pass over a large float32 array."""
-    x = mx.random.normal((elements,))
-    mx.eval(x)
-    return 2 * x.nbytes / median_seconds([lambda: mx.negative(x)], 0.3)[0]
-
-
 def warm_up(arguments: Sequence[str], names: Sequence[str], jobs: int) -> None:
     """Runs this script on each name in a process of its own, to fill MLX's kernel cache."""
 

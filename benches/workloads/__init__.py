@@ -1,14 +1,18 @@
-"""Programs as people write them, each beside the fastest form known for it."""
+"""Programs as people write them. Each takes one of the modules in `namespaces` as `xp`."""
 
-from . import audio, classic, dense, physics, sequence, statistics, vision
-from .base import REGISTRY, Workload
+from . import audio, classic, dense, geometry, images, physics, sequence, statistics, vision
+from .base import COPY, REGISTRY, Operand, Workload
 
 __all__ = [
+    "COPY",
     "REGISTRY",
+    "Operand",
     "Workload",
     "audio",
     "classic",
     "dense",
+    "geometry",
+    "images",
     "physics",
     "sequence",
     "statistics",

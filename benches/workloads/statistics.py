@@ -1,31 +1,30 @@
-"""Gradients of log densities."""
+"""Gradients of log densities, and scores on graphs."""
 
-import mlx.core as mx
-from mlx.core import array
-
-from .base import Indices, workload
+from .base import Array, Namespace, indices, workload
 
 
-def residuals(y: array) -> array:
-    return y[:, 3:] - 0.5 * y[:, 2:-1] + 0.25 * y[:, 1:-2] - 0.125 * y[:, :-3]
-
-
-def residuals_back(y: array) -> array:
-    r = mx.pad(-residuals(y), [(0, 0), (3, 3)])
-    return r[:, :-3] - 0.5 * r[:, 1:-2] + 0.25 * r[:, 2:-1] - 0.125 * r[:, 3:]
-
-
-@workload(lambda k: [(64 * k, 20000)], residuals_back)
-def autoregression_grad(y: array) -> array:
+@workload(lambda k: [(52 * k, 20000)])
+def autoregression_grad(xp: Namespace, y: Array) -> Array:
     """Many chains of a latent AR(3) series."""
-    return mx.grad(lambda y: -0.5 * mx.square(residuals(y)).sum())(y)
+
+    def log_density(y: Array) -> Array:
+        residuals = y[:, 3:] - 0.5 * y[:, 2:-1] + 0.25 * y[:, 1:-2] - 0.125 * y[:, :-3]
+        return -0.5 * xp.square(residuals).sum()
+
+    return xp.grad(log_density)(y)
 
 
-@workload(lambda k: [(2000, 16), Indices((50000 * k,), 2000), (50000 * k, 16)])
-def group_effects_grad(effects: array, groups: array, y: array) -> array:
+@workload(lambda k: [(2000, 16), indices((90000 * k,), 2000), (90000 * k, 16)], "scatter")
+def group_effects_grad(xp: Namespace, effects: Array, groups: Array, y: Array) -> Array:
     """A hierarchical model: each observation has its group's effect, under a normal prior."""
 
-    def log_density(effects: array) -> array:
-        return -0.5 * (mx.square(y - effects[groups]).sum() + mx.square(effects).sum())
+    def log_density(effects: Array) -> Array:
+        return -0.5 * (xp.square(y - effects[groups]).sum() + xp.square(effects).sum())
 
-    return mx.grad(log_density)(effects)
+    return xp.grad(log_density)(effects)
+
+
+@workload(lambda k: [(20000, 64), *[indices((2**16 * k,), 20000)] * 2], "reduction")
+def edge_scores(xp: Namespace, nodes: Array, sources: Array, targets: Array) -> Array:
+    """Link prediction: the dot product of the two ends of each edge."""
+    return (nodes[sources] * nodes[targets]).sum(-1)

@@ -1,0 +1,126 @@
+"""Makes first calls in worker processes, to fill the compilers' disk caches or to time them."""
+
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import measure
+from forms import LIBRARY, Setup
+from workloads import COPY, REGISTRY
+
+# A workload's name and a form.
+Task = tuple[str, str]
+# The seconds that each task's first call took, or why it failed.
+Outcomes = dict[Task, float | str]
+
+# A peer is slow to import, so each worker keeps to one library while that has tasks left.
+PREFERENCES = ["mlx", "torch", "mlx", "jax", "mlx", "torch", "mlx", "mlx"]
+
+CACHE_VARIABLES = [
+    "CUDA_CACHE_PATH",
+    "MLX_CPU_CACHE_DIR",
+    "MLX_PTX_CACHE_DIR",
+    "RESTRIDE_CACHE_DIR",
+    "TMPDIR",
+]
+
+
+def first_call(task: Task, setup: Setup) -> float | str:
+    name, form = task
+    workload = COPY if name == COPY.name else REGISTRY[name]
+    try:
+        library, compiler = setup.library(form), setup.compiler(form)
+        arguments = library.arguments(workload, setup.scale)
+        start = time.perf_counter()
+        results = measure.Call(library, compiler(workload.function), arguments).run()
+        seconds = time.perf_counter() - start
+        if form == "jax":
+            # JAX compiles this too.
+            for array in results:
+                library.sample(array, measure.METHODS[setup.device].peer_step)
+        del arguments, results
+        measure.release([library])
+    except BaseException as error:
+        return measure.describe(error)
+    return seconds
+
+
+def set_variables(variables: Mapping[str, str]) -> None:
+    os.environ.update(variables)
+
+
+class Worker:
+    """A process that is replaced after a failure, since one on a GPU spoils all later calls."""
+
+    def __init__(self, setup: Setup, variables: Mapping[str, str]) -> None:
+        self.setup, self.variables = setup, variables
+        self.process = self.start()
+
+    def start(self) -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(1, context, set_variables, (self.variables,))
+
+    def run(self, task: Task) -> float | str:
+        future = self.process.submit(first_call, task, self.setup)
+        error = future.exception()
+        outcome = measure.describe(error) if error else future.result()
+        if isinstance(outcome, str):
+            self.process.shutdown()
+            self.process = self.start()
+        return outcome
+
+
+def run_all(
+    tasks: list[Task], setup: Setup, jobs: int, variables: Mapping[str, str], tries: int
+) -> Outcomes:
+    pending, lock, start = list(tasks), threading.Lock(), time.perf_counter()
+    outcomes: Outcomes = {}
+
+    def take(library: str) -> Task | None:
+        with lock:
+            if not pending:
+                return None
+            task = next((task for task in pending if LIBRARY[task[1]] == library), pending[0])
+            pending.remove(task)
+            return task
+
+    def work(place: int) -> None:
+        worker = Worker(setup, variables)
+        while task := take(PREFERENCES[place % len(PREFERENCES)]):
+            for _ in range(tries):
+                outcomes[task] = outcome = worker.run(task)
+                if isinstance(outcome, float):
+                    break
+            note = f"{outcome:.1f} s" if isinstance(outcome, float) else outcome
+            sys.stderr.write(f"[{time.perf_counter() - start:.0f} s] {' '.join(task)}: {note}\n")
+        worker.process.shutdown()
+
+    with ThreadPoolExecutor(jobs) as threads:
+        list(threads.map(work, range(jobs)))
+    return outcomes
+
+
+def warm_caches(names: list[str], forms: list[str], setup: Setup, jobs: int) -> Outcomes:
+    # Form by form, so that two forms that share MLX's kernels do not build them at the same time.
+    tasks = [(name, form) for form in forms for name in names]
+    # A first try can fail on memory that other workers hold, or on a cache entry half written.
+    return run_all(tasks, setup, jobs, {}, tries=2)
+
+
+def with_empty_caches(names: list[str], form: str, setup: Setup, jobs: int) -> Outcomes:
+    with tempfile.TemporaryDirectory() as root:
+        variables = {name: str(Path(root, name.lower())) for name in CACHE_VARIABLES}
+        for folder in variables.values():
+            os.mkdir(folder, 0o700)
+        outcomes = run_all([(name, form) for name in names], setup, jobs, variables, tries=1)
+        # MLX's CUDA kernels take too long to build twice.
+        built, kept = variables["MLX_PTX_CACHE_DIR"], os.environ["MLX_PTX_CACHE_DIR"]
+        shutil.copytree(built, kept, dirs_exist_ok=True)
+    return outcomes
