@@ -17,11 +17,14 @@ from workloads.base import Array, Function, Namespace, Shape
 # The count is prime, so that no two rows are alike.
 PERIOD = 262147
 
+MLX_VERSION: str = vars(mx)["__version__"]
+
 
 def configure(device: str, cache: Path) -> None:
     """Sets what the libraries read when they start. Worker processes inherit it."""
     defaults = {
-        "MLX_PTX_CACHE_DIR": cache / f"mlx-{mx.__version__}",  # type: ignore[attr-defined]
+        "MLX_CPU_CACHE_DIR": cache / f"mlx-cpu-{MLX_VERSION}",
+        "MLX_PTX_CACHE_DIR": cache / f"mlx-ptx-{MLX_VERSION}",
         "JAX_PLATFORMS": "cuda" if device == "gpu" else "cpu",
         "JAX_COMPILATION_CACHE_DIR": cache / "jax",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0,
@@ -92,7 +95,7 @@ class Mlx(Library):
     def __init__(self, device: str) -> None:
         from workloads.namespaces import mlx
 
-        self.version, self.namespace = mx.__version__, mlx  # type: ignore[attr-defined]
+        self.version, self.namespace = MLX_VERSION, mlx
         mx.set_default_device(mx.Device(getattr(mx, device)))
         if device == "gpu":
             # Queued calls hold their temporaries, and MLX takes the whole device to be its own.

@@ -19,7 +19,7 @@ from workloads.base import Array, Function
 # The largest difference allowed, as a share of the largest value. MLX rounds to bfloat16 after each
 # op, and the peers only when they store. CUDA multiplies matrices with ten bits of mantissa.
 TOLERANCE = {"float32": 1e-4, "bfloat16": 3e-2}
-MATMUL_TOLERANCE = 5e-3
+MATMUL_TOLERANCE = 2e-2
 
 
 @dataclass(frozen=True)

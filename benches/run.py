@@ -6,7 +6,6 @@ Prints Markdown. Exits 1 if a form raises or disagrees. docs/performance.md give
 import argparse
 import contextlib
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -35,7 +34,7 @@ def parse_options() -> argparse.Namespace:
     add("--turns", type=int, default=5, help="for each form; 0 only checks the results")
     add("--jobs", type=int, default=0, help="first fill the disk caches in this many processes")
     add("--first-calls", action="store_true", help="also time first calls with empty caches")
-    add("--cache", type=Path, default=CACHE, metavar="DIR", help="for the peers' compiled code")
+    add("--cache", type=Path, default=CACHE, metavar="DIR", help="for what MLX and the peers build")
     add("--json", type=Path, help="save the results after each workload, for chart.py")
     options = parser.parse_args()
     for kind, given, known in (
@@ -71,16 +70,18 @@ def prepare(
     names: list[str], run: report.Report, setup: Setup, jobs: int
 ) -> dict[workers.Task, str]:
     """Fills the disk caches and imports the peers. Returns the failures that workers met."""
-    with ThreadPoolExecutor(1) as background:
-        warming = (
-            background.submit(workers.warm_caches, names, run.forms, setup, jobs) if jobs else None
-        )
+
+    def import_peers() -> None:
         for peer in report.PEERS:
             # A peer that cannot start fails again on each workload, which reports it.
             with contextlib.suppress(Exception):
                 if peer in run.forms:
                     run.versions[peer] = setup.library(peer).version
-        outcomes = warming.result() if warming else {}
+
+    if not jobs:
+        import_peers()
+        return {}
+    outcomes = workers.warm_caches(names, run.forms, setup, jobs, meanwhile=import_peers)
     return {task: outcome for task, outcome in outcomes.items() if isinstance(outcome, str)}
 
 

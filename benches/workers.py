@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -78,7 +78,12 @@ class Worker:
 
 
 def run_all(
-    tasks: list[Task], setup: Setup, jobs: int, variables: Mapping[str, str], tries: int
+    tasks: list[Task],
+    setup: Setup,
+    jobs: int,
+    variables: Mapping[str, str],
+    tries: int,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Outcomes:
     pending, lock, start = list(tasks), threading.Lock(), time.perf_counter()
     outcomes: Outcomes = {}
@@ -103,15 +108,24 @@ def run_all(
         worker.process.shutdown()
 
     with ThreadPoolExecutor(jobs) as threads:
-        list(threads.map(work, range(jobs)))
+        try:
+            working = threads.map(work, range(jobs))
+            meanwhile()
+            list(working)
+        finally:
+            # After an interrupt, no thread is to take another task.
+            with lock:
+                pending.clear()
     return outcomes
 
 
-def warm_caches(names: list[str], forms: list[str], setup: Setup, jobs: int) -> Outcomes:
+def warm_caches(
+    names: list[str], forms: list[str], setup: Setup, jobs: int, meanwhile: Callable[[], None]
+) -> Outcomes:
     # Form by form, so that two forms that share MLX's kernels do not build them at the same time.
     tasks = [(name, form) for form in forms for name in names]
     # A first try can fail on memory that other workers hold, or on a cache entry half written.
-    return run_all(tasks, setup, jobs, {}, tries=2)
+    return run_all(tasks, setup, jobs, {}, tries=2, meanwhile=meanwhile)
 
 
 def with_empty_caches(names: list[str], form: str, setup: Setup, jobs: int) -> Outcomes:
