@@ -12,6 +12,8 @@ mod front;
 
 mod mlx;
 
+mod schedule;
+
 mod search;
 
 mod kernel;

@@ -1,7 +1,9 @@
 //! What is true of MLX: its releases and devices, and what each of them gets wrong.
 
 pub(crate) mod cost;
+mod flips;
 mod hazard;
+pub(crate) mod layout;
 mod literals;
 mod probe;
 #[cfg(test)]
@@ -10,7 +12,9 @@ mod version;
 
 use std::fmt;
 
+pub(crate) use flips::Misread;
 pub(crate) use hazard::{Description, Hazard};
+pub(crate) use layout::Layout;
 pub(crate) use probe::Probe;
 pub use version::{Device, Version};
 
@@ -108,51 +112,6 @@ impl Target {
             _ => true,
         }
     }
-
-    /// The hazard that such a call would meet on an operand with a negative stride.
-    pub(crate) fn flip_hazard(&self, reader: Reader) -> Option<Hazard> {
-        let hazards: &[Hazard] = match reader {
-            Reader::Kernel => &[Hazard::FusedFlip],
-            Reader::Sort => &[Hazard::SortFlippedRows],
-            Reader::Reduction => &[Hazard::ColumnSumFlipped, Hazard::RowSumFlipped],
-            Reader::Batch => &[Hazard::MatmulFlippedBatch],
-        };
-        hazards.iter().copied().find(|&hazard| self.has(hazard))
-    }
-
-    /// Whether to expect a copy of a negative-strided operand of the op. The plan, which knows
-    /// the shapes and what is fused, has the last word.
-    pub(crate) fn needs_forward(&self, op: &Op) -> bool {
-        use {Op::*, Reader::*};
-        let readers: &[Reader] = match op {
-            Unary(_) | Binary(_) | Where | Cast(_) => &[Kernel],
-            Update { .. } | Scatter { .. } | SliceGrad { .. } => &[Kernel],
-            Reduce { .. } => &[Reduction],
-            Matmul => &[Batch],
-            Opaque { .. } => &Reader::ALL,
-            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => &[],
-            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => &[],
-            Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => &[],
-            Roll { .. } | Cumsum { .. } => &[],
-        };
-        readers.iter().any(|&reader| self.flip_hazard(reader).is_some())
-    }
-}
-
-/// The kinds of call that misread a negative stride on some target. An opaque call may be any.
-#[derive(Clone, Copy)]
-pub(crate) enum Reader {
-    /// A fused elementwise kernel, an update or a scatter.
-    Kernel,
-    Sort,
-    Reduction,
-    /// A batch of matrix products.
-    Batch,
-}
-
-impl Reader {
-    pub(crate) const ALL: [Reader; 4] =
-        [Reader::Kernel, Reader::Sort, Reader::Reduction, Reader::Batch];
 }
 
 impl fmt::Display for Target {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::ir::{Axes, Binary, Reduction};
+use crate::ir::{Axes, Binary, Reduction, Type};
 
 fn target(version: &str, device: &str) -> Target {
     Target::default().mlx(version.parse().unwrap()).device(device.parse().unwrap())
@@ -48,7 +48,7 @@ fn a_future_release_counts_as_the_newest() {
 #[test]
 fn a_workaround_can_be_forced_by_any_of_its_names() {
     let forced = target("0.32.5", "cpu").avoid("fused_flip_two_inputs").unwrap();
-    assert!(forced.needs_forward(&Op::Binary(Binary::Add)));
+    assert!(forced.misread(&Op::Binary(Binary::Add), &[]).is_some());
     assert!(Target::default().avoid("nothing").is_err());
 }
 
@@ -59,8 +59,11 @@ fn natives_and_layouts_depend_on_the_target() {
         assert_eq!((target.can_run(&trunc), target.can_run(&flip)), (native, native));
     }
     let sum = Op::Reduce { kind: Reduction::Sum, axes: Axes::one(0) };
-    assert!(target("0.32.5", "metal").needs_forward(&sum));
-    assert!(!target("0.31.1", "cuda").needs_forward(&sum));
+    let [vector, matrix] =
+        [&[4][..], &[4, 4]].map(|shape| Type::new(DType::Float32, shape.iter().copied()));
+    assert!(target("0.32.5", "metal").misread(&sum, &[&matrix]).is_some());
+    assert!(target("0.32.5", "metal").misread(&sum, &[&vector]).is_none());
+    assert!(target("0.31.1", "cuda").misread(&sum, &[&matrix]).is_none());
 }
 
 #[test]

@@ -6,12 +6,13 @@ mod segments;
 use std::{borrow::Cow, path::PathBuf};
 
 use crate::back::emit;
-use crate::back::plan::{self, Plan};
+use crate::back::plan::Plan;
 use crate::check::audit::audit;
 use crate::error::Result;
 use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
 use crate::mlx::Target;
+use crate::schedule::Schedule;
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
 use crate::search::rules::Rules;
@@ -87,6 +88,7 @@ impl Options {
 #[derive(Clone, Debug)]
 pub struct Optimized {
     program: Program,
+    schedule: Schedule,
     plan: Plan,
     pub(crate) report: Report,
 }
@@ -157,11 +159,12 @@ pub(crate) fn observe(
             "the search spent its budget; the result is right, but a larger budget may find a faster one"
         );
     }
-    let plan = plan::lower(&program, &options.target)?;
+    let schedule = Schedule::of(&program.graph, &program.roots(), &options.target)?;
+    let plan = Plan::of(&program, &schedule);
     if let Some(finding) = audit(&plan, &options.target).first() {
         crate::error::bail!("this is a bug in restride: {finding}");
     }
-    Ok(Optimized { program, plan, report })
+    Ok(Optimized { program, schedule, plan, report })
 }
 
 impl Optimized {
@@ -197,7 +200,7 @@ impl Optimized {
     }
 
     pub(crate) fn listing(&self) -> emit::Listing {
-        emit::Listing::of(&self.program, &self.plan)
+        emit::Listing::of(&self.program, &self.schedule, &self.plan)
     }
 
     /// Rust source for mlx-rs.

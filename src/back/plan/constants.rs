@@ -14,10 +14,9 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::fusion::Fusion;
-use super::{Bounds, Call, Plan, Step, StepId};
 use crate::ir::{Axes, Binary, DType, Dim, Mode, Scalar, Tensor, Type, Unary};
 use crate::mlx::{Hazard, Target};
+use crate::schedule::{Bounds, Call, Calls, FusionBounds, Step, StepId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Form {
@@ -58,25 +57,25 @@ fn can_mark(value: Scalar, dtype: DType) -> bool {
     dtype.is_float() || (dtype.is_signed() && value.real().abs() < f64::from(i32::MAX))
 }
 
-pub(super) fn protect(plan: &mut Plan) {
-    let changes = choose_forms(plan);
+pub(super) fn protect(calls: &mut Calls) {
+    let changes = choose_forms(calls);
     let mut made: FxHashMap<(StepId, Form), StepId> = FxHashMap::default();
     for &(user, position, form) in &changes {
-        let constant = plan.steps[user].operands[position];
+        let constant = calls.steps[user].operands[position];
         let protected = *made.entry((constant, form)).or_insert_with(|| match form {
-            Form::Marked => mark(plan, constant, user),
-            Form::Hidden(hazard) => hide(plan, constant, user, hazard),
+            Form::Marked => mark(calls, constant, user),
+            Form::Hidden(hazard) => hide(calls, constant, user, hazard),
         });
-        plan.steps[user].operands[position] = protected;
+        calls.steps[user].operands[position] = protected;
     }
     if !changes.is_empty() {
-        plan.tidy();
+        calls.tidy();
     }
 }
 
 /// The operands that cannot stay as they are, as `(user, position, form)`.
-fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
-    let (steps, fusion) = (&plan.steps, Fusion::of(plan));
+fn choose_forms(calls: &Calls) -> Vec<(StepId, usize, Form)> {
+    let (steps, fusion) = (&calls.steps, FusionBounds::of(calls));
     let mut uses = Vec::new();
     for (id, step) in steps.iter().enumerate() {
         for (position, &operand) in step.operands.iter().enumerate() {
@@ -88,7 +87,7 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
                 _ => fusion.feeds_kernel(id) && step.may_be(operand, steps),
             };
             if matches!(steps[operand].call, Call::Scalar(_) | Call::Size(_)) && reaches_kernel() {
-                uses.push((id, position, operand, garbled_by(&steps[operand], &plan.target)));
+                uses.push((id, position, operand, garbled_by(&steps[operand], &calls.target)));
             }
         }
     }
@@ -106,7 +105,7 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
     }
     let mut verdicts: FxHashMap<Vec<(Scalar, DType)>, bool> = FxHashMap::default();
     let is_plain = |(group, own): (StepId, IndexSet<_, _>)| {
-        let confused = |own: &Vec<_>| own.len() > 1 && plan.target.may_confuse(own);
+        let confused = |own: &Vec<_>| own.len() > 1 && calls.target.may_confuse(own);
         (group, !*verdicts.entry(Vec::from_iter(own)).or_insert_with_key(confused))
     };
     let is_plain: FxHashMap<StepId, bool> = constants.into_iter().map(is_plain).collect();
@@ -126,8 +125,8 @@ fn choose_forms(plan: &Plan) -> Vec<(StepId, usize, Form)> {
     uses.iter().filter_map(change).collect()
 }
 
-fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
-    let negative = match plan.steps[constant].call {
+fn mark(calls: &mut Calls, constant: StepId, user: StepId) -> StepId {
+    let negative = match calls.steps[constant].call {
         Call::Scalar(Scalar::Int(value)) if value > 0 => Some(Scalar::Int(-value)),
         Call::Scalar(Scalar::Float(value)) if value > 0.0 => Some(Scalar::Float(-value)),
         _ => None,
@@ -135,21 +134,23 @@ fn mark(plan: &mut Plan, constant: StepId, user: StepId) -> StepId {
     let hazard = Hazard::ConstDigitsRunTogether;
     let marker = match negative {
         Some(negative) => {
-            plan.steps.push(Step { call: Call::Scalar(negative), ..plan.steps[constant].clone() });
-            plan.wrap(plan.steps.len() - 1, Call::Unary(Unary::Negative), hazard)
+            calls
+                .steps
+                .push(Step { call: Call::Scalar(negative), ..calls.steps[constant].clone() });
+            calls.wrap(calls.steps.len() - 1, Call::Unary(Unary::Negative), hazard)
         }
-        None => plan.wrap(constant, Call::Binary(Binary::Minimum), hazard),
+        None => calls.wrap(constant, Call::Binary(Binary::Minimum), hazard),
     };
-    plan.steps[marker].on_cpu = plan.steps[user].on_cpu;
+    calls.steps[marker].on_cpu = calls.steps[user].on_cpu;
     marker
 }
 
-fn hide(plan: &mut Plan, constant: StepId, user: StepId, hazard: Hazard) -> StepId {
-    let Step { call, ty, .. } = plan.steps[constant].clone();
-    let on_cuda = plan.target.includes_cuda() && !plan.steps[user].on_cpu;
+fn hide(calls: &mut Calls, constant: StepId, user: StepId, hazard: Hazard) -> StepId {
+    let Step { call, ty, .. } = calls.steps[constant].clone();
+    let on_cuda = calls.target.includes_cuda() && !calls.steps[user].on_cpu;
     let value = match call {
         Call::Scalar(value) if on_cuda && ty.dtype.bytes() < SMALL_BYTES => value,
-        _ => return plan.wrap(constant, Call::Contiguous { allow_col_major: false }, hazard),
+        _ => return calls.wrap(constant, Call::Contiguous { allow_col_major: false }, hazard),
     };
     // The first of a few copies, which together are large enough to move to the device.
     let count = SMALL_BYTES / ty.dtype.bytes() + 1;
@@ -157,13 +158,13 @@ fn hide(plan: &mut Plan, constant: StepId, user: StepId, hazard: Hazard) -> Step
     let table = Step {
         ty: copies.ty(),
         call: Call::Constant(copies.into()),
-        ..plan.steps[constant].clone()
+        ..calls.steps[constant].clone()
     };
-    plan.steps.push(table);
+    calls.steps.push(table);
     let first = Bounds { start: None, stop: Some(Dim::ONE), step: Dim::ONE };
-    let first = plan.append(plan.steps.len() - 1, Call::Slice([first].into()));
-    let hidden = plan.wrap(first, Call::Squeeze(Axes::one(0)), hazard);
-    plan.steps[first].ty = Type::new(ty.dtype, [1]);
-    plan.steps[hidden].ty = ty;
+    let first = calls.append(calls.steps.len() - 1, Call::Slice([first].into()));
+    let hidden = calls.wrap(first, Call::Squeeze(Axes::one(0)), hazard);
+    calls.steps[first].ty = Type::new(ty.dtype, [1]);
+    calls.steps[hidden].ty = ty;
     hidden
 }

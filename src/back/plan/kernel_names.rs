@@ -5,25 +5,24 @@
 
 use rustc_hash::FxHashSet;
 
-use super::fusion::Fusion;
-use super::{Call, Plan, StepId};
 use crate::ir::{Binary, DType};
 use crate::mlx::Hazard;
+use crate::schedule::{Call, Calls, FusionBounds, StepId};
 
-pub(super) fn name_dtypes(plan: &mut Plan) {
+pub(super) fn name_dtypes(calls: &mut Calls) {
     let hazard = Hazard::SameKernelOtherDtype;
-    if !plan.target.has(hazard) {
+    if !calls.target.has(hazard) {
         return;
     }
     // `mx.compile` merges equal ops, and an op with users in two kernels is fused into neither.
-    let own_ops = plan.steps.iter().filter_map(|step| match (&step.call, &step.operands[..]) {
+    let own_ops = calls.steps.iter().filter_map(|step| match (&step.call, &step.operands[..]) {
         (Call::Binary(op), [a, b]) if a == b => Some((*op, *a)),
         _ => None,
     });
     let mut taken: FxHashSet<(Binary, StepId)> = own_ops.collect();
     let (mut tags, mut ends) = (Vec::new(), Vec::new());
-    let fusion = Fusion::of(plan);
-    for (id, step) in plan.steps.iter().enumerate() {
+    let fusion = FusionBounds::of(calls);
+    for (id, step) in calls.steps.iter().enumerate() {
         // A kernel's root is either alone or fused with an op that makes its operand.
         if !step.converts() || fusion.is_root(id) || !fusion.may_fuse(id) {
             continue;
@@ -37,7 +36,7 @@ pub(super) fn name_dtypes(plan: &mut Plan) {
         }
         let (source, mut identities) =
             (step.operands[0], [Binary::Maximum, Binary::Minimum].into_iter());
-        let comparable = plan.steps[source].ty.dtype != DType::Complex64;
+        let comparable = calls.steps[source].ty.dtype != DType::Complex64;
         match identities.find(|&op| room && comparable && taken.insert((op, source))) {
             Some(op) => tags.push((id, op)),
             None => ends.push(id),
@@ -45,18 +44,18 @@ pub(super) fn name_dtypes(plan: &mut Plan) {
     }
 
     for (id, op) in tags {
-        let tag = plan.wrap(plan.steps[id].operands[0], Call::Binary(op), hazard);
-        plan.steps[tag].on_cpu = plan.steps[id].on_cpu;
-        plan.steps[tag].origin.name = None;
-        plan.steps[id].operands[0] = tag;
+        let tag = calls.wrap(calls.steps[id].operands[0], Call::Binary(op), hazard);
+        calls.steps[tag].on_cpu = calls.steps[id].on_cpu;
+        calls.steps[tag].origin.name = None;
+        calls.steps[id].operands[0] = tag;
     }
-    let count = plan.steps.len();
+    let count = calls.steps.len();
     let mut walls = vec![None; count];
     for id in ends {
-        walls[id] = Some(plan.wrap(id, Call::Contiguous { allow_col_major: true }, hazard));
+        walls[id] = Some(calls.wrap(id, Call::Contiguous { allow_col_major: true }, hazard));
     }
-    for operand in plan.steps[..count].iter_mut().flat_map(|step| &mut step.operands) {
+    for operand in calls.steps[..count].iter_mut().flat_map(|step| &mut step.operands) {
         *operand = walls[*operand].unwrap_or(*operand);
     }
-    plan.tidy();
+    calls.tidy();
 }

@@ -1,23 +1,17 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
+//!
+//! The calls are the schedule's. The plan adds the signature, and protects the names and the
+//! constants of fused kernels.
 
-mod broadcasts;
 mod constants;
-mod edit;
-mod empty;
-mod fusion;
 mod kernel_names;
-mod layout;
-mod lower;
-mod step;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use lower::literal_calls;
-pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
-
-use crate::error::Result;
-use crate::ir::{Input, Program, Requirement, Value};
-use crate::mlx::{Hazard, Target};
+use crate::ir::{Input, Program, Requirement};
+use crate::mlx::Target;
+pub(crate) use crate::schedule::{Bounds, Call, Combine, Instead, Step, StepId};
+use crate::schedule::{Calls, Schedule, Workaround};
 
 /// What a back end has to do: check the arguments, then make these calls under `mx.compile`.
 #[derive(Clone, Debug)]
@@ -40,27 +34,41 @@ pub(crate) struct Check {
     pub message: String,
 }
 
-/// A hazard that the plan takes steps to avoid.
-#[derive(Clone, Debug)]
-pub(crate) struct Workaround {
-    pub hazard: Hazard,
-    /// The step that avoids it, or the last of them.
-    pub step: StepId,
-    /// The program's value that would have met it.
-    pub value: Value,
+impl Plan {
+    /// The calls that give the program's results on every release and device of the schedule's
+    /// target. The schedule must be that of the program's graph and roots.
+    pub fn of(program: &Program, schedule: &Schedule) -> Plan {
+        let mut calls = schedule.calls.clone();
+        kernel_names::name_dtypes(&mut calls);
+        constants::protect(&mut calls);
+        Plan::unprotected(program, calls)
+    }
+
+    /// The calls as they stand.
+    pub fn unprotected(program: &Program, calls: Calls) -> Plan {
+        let Calls { target, steps, roots: mut outputs, workarounds, .. } = calls;
+        let checks = outputs.split_off(program.outputs.len()).into_iter().zip(&program.assertions);
+        Plan {
+            target,
+            inputs: program.inputs.clone(),
+            requirements: program.requirements.clone(),
+            steps,
+            outputs,
+            assertions: checks
+                .map(|(holds, check)| Check { holds, message: check.message.clone() })
+                .collect(),
+            workarounds,
+        }
+    }
+
+    /// The steps that a call must compute: the outputs, then the assertions.
+    pub fn roots(&self) -> impl Iterator<Item = StepId> {
+        self.outputs.iter().copied().chain(self.assertions.iter().map(|check| check.holds))
+    }
 }
 
-/// The calls that give the program's results on every release and device of the target.
-///
-/// Fails on an op that the target cannot run; see [`Target::can_run`].
-pub(crate) fn lower(program: &Program, target: &Target) -> Result<Plan> {
-    let mut plan = lower::calls(program, target)?;
-    plan.tidy();
-    empty::skip_kernels(&mut plan);
-    plan.move_float64_to_cpu();
-    broadcasts::compute_before_broadcast(&mut plan);
-    layout::make_forward(&mut plan);
-    kernel_names::name_dtypes(&mut plan);
-    constants::protect(&mut plan);
-    Ok(plan)
+/// The plan of a program as it is written.
+#[cfg(test)]
+pub(crate) fn lower(program: &Program, target: &Target) -> crate::error::Result<Plan> {
+    Ok(Plan::of(program, &Schedule::of(&program.graph, &program.roots(), target)?))
 }

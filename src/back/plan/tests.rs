@@ -1,7 +1,7 @@
 use super::*;
 use crate::check::audit::audit;
 use crate::ir::{Binary, DType, Op, Type, Unary};
-use crate::mlx::Device;
+use crate::mlx::{Device, Hazard};
 
 fn target(version: &str, device: &str) -> Target {
     Target::default().mlx(version.parse().unwrap()).device(device.parse().unwrap())
@@ -114,7 +114,8 @@ fn the_audit_finds_constants_that_a_kernel_would_garble() {
         ("(* x -0.0)", Hazard::ConstNegativeZero),
     ] {
         let program = Program::parse(&format!("{INPUTS} (output {outputs})")).unwrap();
-        assert_eq!(found(&lower::calls(&program, &newest).unwrap(), &newest), [hazard]);
+        let schedule = Schedule::of(&program.graph, &program.roots(), &newest).unwrap();
+        assert_eq!(found(&Plan::unprotected(&program, schedule.calls), &newest), [hazard]);
         assert_eq!(avoided(&plan(outputs, &newest)), [hazard]);
     }
 }

@@ -9,10 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::kernels::{garbled_by, kernels, text};
 use super::trace::{Array, Kind, Trace};
-use crate::back::plan::{Call, Plan, literal_calls};
+use crate::back::plan::{Call, Plan};
 use crate::error::Result;
 use crate::ir::{DType, Program, Scalar, Sizes, Value};
 use crate::mlx::Hazard;
+use crate::schedule::literal_calls;
 
 /// A hazard that a kernel meets, on a target that has it.
 pub(crate) struct Meeting {
@@ -29,7 +30,7 @@ pub(crate) fn literal_kernels(
     sizes: &Sizes,
     is_reversed: &dyn Fn(Value) -> bool,
 ) -> Result<Vec<Meeting>> {
-    let plan = literal_calls(program)?;
+    let plan = Plan::unprotected(program, literal_calls(&program.graph, &program.roots())?);
     let Some(trace) = Trace::record(&plan, sizes, None) else { return Ok(Vec::new()) };
     let arrays = &trace.arrays[..];
     let value = |id: usize| plan.steps[arrays[id].step].value;

@@ -10,7 +10,7 @@ const ROLES = {
 };
 
 function layoutOf(op) {
-  if (op.kernel !== op.id) return "Never stored: it stays inside a fused kernel.";
+  if (!op.stored) return "Never stored: it stays inside a fused kernel.";
   const traits = [
     op.strides.some((stride) => stride < 0) && "reversed",
     op.strides.includes(0) && "broadcast",

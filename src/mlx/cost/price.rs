@@ -1,8 +1,8 @@
 //! The work of one op.
 
-use super::layout::Layout;
 use super::work::{Kind, Work};
-use crate::ir::{Binary, Mode, Op, Repeats, Type, Unary};
+use crate::ir::{Binary, Dim, Mode, Op, Repeats, Type, Unary};
+use crate::mlx::Layout;
 
 /// What an op does with one of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +42,11 @@ pub(crate) struct Price {
 
 impl Price {
     pub fn of(op: &Op, ty: &Type, operands: &[&Layout]) -> Price {
-        let call = Work::of(Kind::Calls, 1.0);
+        let call = Work::call();
         let view = |layout, work| Price { layout, work, fusable: false, owned: false };
-        if let Some(layout) = operands.first().and_then(|operand| operand.view(op, ty)) {
+        if let Some(layout) =
+            operands.first().and_then(|operand| operand.view(op, ty, &Dim::typical))
+        {
             return view(layout, call);
         }
         let result = Layout::dense(ty);

@@ -1,6 +1,6 @@
 //! The kinds of work, and what each takes on a device.
 
-use std::{ops, sync::LazyLock};
+use std::{iter, ops, sync::LazyLock};
 
 use crate::mlx::Target;
 
@@ -46,6 +46,11 @@ impl Work {
         Work::default().and(kind, amount)
     }
 
+    /// One node of MLX's graph.
+    pub fn call() -> Work {
+        Work::of(Kind::Calls, 1.0)
+    }
+
     pub(super) fn and(mut self, kind: Kind, amount: f64) -> Work {
         self.0[kind as usize] += amount;
         self
@@ -88,6 +93,12 @@ impl ops::Add for Work {
 impl ops::AddAssign for Work {
     fn add_assign(&mut self, other: Work) {
         self.0.iter_mut().zip(other.0).for_each(|(total, amount)| *total += amount);
+    }
+}
+
+impl iter::Sum for Work {
+    fn sum<I: Iterator<Item = Work>>(parts: I) -> Work {
+        parts.fold(Work::default(), ops::Add::add)
     }
 }
 

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::front::text::spell;
 use crate::ir::Op;
-use crate::mlx::Target;
-use crate::mlx::cost::{Layout, Price, Rates, Use};
+use crate::mlx::cost::{Price, Rates, Use};
+use crate::mlx::{Layout, Target};
 use crate::search::egraph::{Id, Term, Terms};
 
 pub(super) fn egraph(terms: &Terms, target: &Target) -> EGraph {

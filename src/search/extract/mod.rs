@@ -1,21 +1,20 @@
 //! Picks the cheapest form of the program that the target runs correctly.
 //!
 //! The cheapest graph with sharing is NP-hard to find. So a few guesses are each improved by local
-//! changes, and then priced as whole graphs. The program as written is one of them, and stays
+//! changes, and then priced by their schedules. The program as written is one of them, and stays
 //! unless another is cheaper.
 
 mod flow;
-mod options;
+mod problem;
 mod selection;
 
 use crate::error::{Error, Result};
 use crate::ir::{Graph, Value};
-use crate::mlx::{
-    Target,
-    cost::{Rates, Work, estimate},
-};
+use crate::mlx::Target;
+use crate::mlx::cost::{Rates, Work};
+use crate::schedule::Schedule;
 use crate::search::egraph::Terms;
-use options::Options;
+use problem::Problem;
 use selection::Selection;
 
 /// A form that is cheaper on the whole may lose this much on one of the target's devices.
@@ -26,19 +25,35 @@ pub(crate) type Extracted = (Graph, Vec<Value>);
 
 pub(crate) fn extract(egraph: &Terms, target: &Target) -> Result<Extracted> {
     let rates = Rates::blended(target);
-    let options = Options::of(egraph, target, &rates);
-    let written = Selection::oldest(&options)
+    let problem = Problem::of(egraph, target, &rates);
+    let written = Selection::oldest(&problem)
         .ok_or_else(|| Error::new(format!("no rule lowers this program for {target}")))?;
-    let priced = |selection: &Selection| {
-        let (graph, roots) = selection.to_graph(egraph);
-        (estimate(&graph, &roots, target), (graph, roots))
-    };
-    let (baseline, mut best) = priced(&written);
+    let mut best = written.to_graph(egraph);
+    let guesses = guesses(written, egraph);
+    if guesses.is_empty() {
+        return Ok(best);
+    }
+    let work_of =
+        |(graph, roots): &Extracted| Ok::<_, Error>(Schedule::of(graph, roots, target)?.work());
+    let baseline = work_of(&best)?;
     let loses_nowhere = |work: &Work| {
         Rates::of_devices(target)
             .all(|(_, own)| own.seconds(work) <= TOLERATED_LOSS * own.seconds(&baseline))
     };
     let mut lowest = rates.seconds(&baseline);
+    for guess in guesses {
+        let work = work_of(&guess)?;
+        log::debug!("a guess takes {:.3e} s, against {lowest:.3e} s", rates.seconds(&work));
+        if rates.seconds(&work) < lowest && loses_nowhere(&work) {
+            (lowest, best) = (rates.seconds(&work), guess);
+        }
+    }
+    Ok(best)
+}
+
+/// The forms that local search finds, other than the one that it starts from.
+fn guesses(written: Selection, egraph: &Terms) -> Vec<Extracted> {
+    let mut guesses = Vec::new();
     let (mut selection, mut last) = (written.clone(), written);
     // First the program as written, then twice a guess from how the last form shares its values.
     for guess in 0..3 {
@@ -52,12 +67,8 @@ pub(crate) fn extract(egraph: &Terms, target: &Target) -> Result<Extracted> {
             }
             continue;
         }
-        let (work, extracted) = priced(&selection);
-        log::debug!("guess {guess}: {:.3e} s, against {lowest:.3e} s", rates.seconds(&work));
-        if rates.seconds(&work) < lowest && loses_nowhere(&work) {
-            (lowest, best) = (rates.seconds(&work), extracted);
-        }
+        guesses.push(selection.to_graph(egraph));
         last = selection.clone();
     }
-    Ok(best)
+    guesses
 }

@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 use super::{Listed, Listing};
 use crate::front::text::show_values;
 use crate::ir::{Dim, Op, Tensor};
+use crate::schedule::{Task, TaskKind};
 
 impl Listing {
     pub fn to_json(&self) -> Value {
         let ops: Vec<Value> = self.ops.iter().enumerate().map(|(id, op)| self.op(id, op)).collect();
-        json!({ "ops": ops, "outputs": self.outputs, "assertions": self.assertions })
+        let tasks: Vec<Value> = self.tasks.iter().map(task).collect();
+        json!({ "ops": ops, "tasks": tasks, "outputs": self.outputs, "assertions": self.assertions })
     }
 
     fn op(&self, id: usize, listed: &Listed) -> Value {
@@ -27,6 +29,7 @@ impl Listing {
             "strides": listed.strides,
             "role": listed.role.name(),
             "kernel": listed.kernel,
+            "stored": listed.is_stored,
             "operand_copies": listed.operand_copies,
             "bytes": listed.work.bytes(),
             "hazards": listed.hazards.iter().map(|hazard| hazard.name()).collect::<Vec<_>>(),
@@ -34,6 +37,24 @@ impl Listing {
             "emitted_lines": listed.emitted_lines,
         })
     }
+}
+
+fn task(task: &Task) -> Value {
+    let kind = match task.kind {
+        TaskKind::Data => "data",
+        TaskKind::View => "view",
+        TaskKind::Kernel => "kernel",
+        TaskKind::LibraryCall => "library_call",
+        TaskKind::Copy => "copy",
+    };
+    json!({
+        "kind": kind,
+        "members": task.members.iter().map(|value| value.index()).collect::<Vec<_>>(),
+        "operands": task.operands.iter().map(|value| value.index()).collect::<Vec<_>>(),
+        "results": task.results.iter().map(|(value, _)| value.index()).collect::<Vec<_>>(),
+        "kernels": task.work.kernels(),
+        "bytes": task.work.bytes(),
+    })
 }
 
 /// The one number of a filled array, as the format writes it.

@@ -10,8 +10,9 @@ use crate::back::plan::Plan;
 use crate::front::text::reader::clipped;
 use crate::front::text::spell;
 use crate::ir::{Graph, Op, Program, Type, Value};
-use crate::mlx::Hazard;
-use crate::mlx::cost::{Price, Work, itemize};
+use crate::mlx::cost::Work;
+use crate::mlx::{Hazard, Layout};
+use crate::schedule::{Schedule, Task, TaskKind};
 
 /// The most characters in a label.
 const MAX_LABEL: usize = 60;
@@ -20,6 +21,7 @@ const MAX_LABEL: usize = 60;
 pub(crate) struct Listing {
     /// Operands before their users. Each refers to others by their position here.
     pub ops: Vec<Listed>,
+    pub tasks: Vec<Task>,
     pub outputs: Vec<usize>,
     pub assertions: Vec<usize>,
     /// The emitted module.
@@ -33,10 +35,13 @@ pub(crate) struct Listed {
     pub ty: Type,
     pub name: Option<Arc<str>>,
     pub role: Role,
-    /// The result of the kernel that computes it; itself unless it is fused into a user.
+    /// The last op of the task that computes it; itself unless it is fused into a user.
     pub kernel: usize,
+    /// Whether it is the result of a task, and not only computed inside one.
+    pub is_stored: bool,
     /// In elements, at typical sizes.
     pub strides: Vec<i64>,
+    /// That of the task that it ends, and of the copies made for that task.
     pub work: Work,
     /// How many operands are copied first: a base that is still needed, or a reversed view.
     pub operand_copies: usize,
@@ -61,14 +66,14 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    fn of(op: &Op, price: &Price) -> Role {
+    fn of(op: &Op, task: TaskKind) -> Role {
         use Op::*;
         match op {
             Input { .. } => Role::Input,
             Full { .. } | Constant(_) | Size { .. } => Role::Constant,
             Unary(_) | Binary(_) | Where | Cast(_) => Role::Elementwise,
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => {
-                if price.owned {
+                if task == TaskKind::Copy {
                     Role::Copy
                 } else {
                     Role::View
@@ -93,13 +98,28 @@ impl Role {
 }
 
 impl Listing {
-    /// Lists a program that has no unused op, given the plan that was made of it.
-    pub fn of(program: &Program, plan: &Plan) -> Listing {
+    /// Lists a program that has no unused op, given the schedule and the plan that were made of it.
+    pub fn of(program: &Program, schedule: &Schedule, plan: &Plan) -> Listing {
         let graph = &program.graph;
-        let mut ops = Vec::with_capacity(graph.len());
-        itemize(graph, &program.roots(), &plan.target, |item| {
-            ops.push(Listed::new(graph, item.value, item.kernel, item.price, item.work));
-        });
+        let mut ops: Vec<Listed> = graph.values().map(|value| Listed::new(graph, value)).collect();
+        let mut copies = Work::default();
+        for task in &schedule.tasks {
+            let Some(last) = task.members.last().map(|last| last.index()) else {
+                copies += task.work;
+                continue;
+            };
+            for member in &task.members {
+                let listed = &mut ops[member.index()];
+                (listed.kernel, listed.role) = (last, Role::of(&listed.op, task.kind));
+            }
+            for (result, layout) in &task.results {
+                let listed = &mut ops[result.index()];
+                listed.is_stored = true;
+                listed.strides = layout.axes.iter().map(|axis| axis.stride).collect();
+            }
+            ops[last].operand_copies += copies.kernels() as usize;
+            ops[last].work += task.work + std::mem::take(&mut copies);
+        }
         let (python, lines) = python_with_lines(plan);
         for (step, line) in plan.steps.iter().zip(lines) {
             ops[step.value.index()].emitted_lines.push(line);
@@ -116,6 +136,7 @@ impl Listing {
         }
         Listing {
             ops,
+            tasks: schedule.tasks.clone(),
             outputs: program.outputs.iter().map(|output| output.index()).collect(),
             assertions: program.assertions.iter().map(|check| check.holds.index()).collect(),
             python,
@@ -123,7 +144,7 @@ impl Listing {
     }
 
     pub fn work(&self) -> Work {
-        self.ops.iter().fold(Work::default(), |total, op| total + op.work)
+        self.tasks.iter().map(|task| task.work).sum()
     }
 
     /// The op and its attributes, in a few words.
@@ -143,19 +164,21 @@ impl Listing {
 }
 
 impl Listed {
-    fn new(graph: &Graph, value: Value, kernel: Value, price: &Price, work: Work) -> Listed {
+    /// The op before any task has named it.
+    fn new(graph: &Graph, value: Value) -> Listed {
         let (node, origin) = (&graph[value], graph.origin(value));
-        let own = if kernel == value { price.work + price.store() } else { price.work };
+        let dense = Layout::dense(graph.ty(value));
         Listed {
             op: node.op.clone(),
             operands: node.operands.iter().map(|operand| operand.index()).collect(),
             ty: graph.ty(value).clone(),
             name: origin.name.clone(),
-            role: Role::of(&node.op, price),
-            kernel: kernel.index(),
-            strides: price.layout.strides().map(|stride| stride as i64).collect(),
-            work,
-            operand_copies: (work.kernels() - own.kernels()) as usize,
+            role: Role::of(&node.op, TaskKind::View),
+            kernel: value.index(),
+            is_stored: false,
+            strides: dense.axes.iter().map(|axis| axis.stride).collect(),
+            work: Work::default(),
+            operand_copies: 0,
             hazards: Vec::new(),
             source_line: origin.span.map(|span| span.line),
             emitted_lines: Vec::new(),

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Lowering, bounds::slices};
-use crate::back::plan::{Call, StepId};
 use crate::ir::{Axes, Binary, DType, Dim, Range, Type, Value, Window, strided_span};
 use crate::mlx::Hazard;
+use crate::schedule::{Call, StepId};
 
 /// Two slices become one unless the formulas of their ranges weigh more than this together.
 const MAX_COMPOSED_WEIGHT: usize = 24;
@@ -27,7 +27,7 @@ impl Lowering<'_> {
 
     /// The value in its own shape, which may be a broadcast view.
     pub(super) fn whole(&mut self, value: Value) -> StepId {
-        let (x, ty) = (self.compact(value), self.program.graph.ty(value));
+        let (x, ty) = (self.compact(value), self.graph.ty(value));
         let own = &self.ty(x).shape;
         let missing = ty.rank() - own.len();
         let stretched = |(axis, length): (usize, &Dim)| {
@@ -51,7 +51,7 @@ impl Lowering<'_> {
 
     /// As `whole`, but one number is written out, for those who read memory best or own it.
     pub(super) fn stored(&mut self, value: Value) -> StepId {
-        let ty = self.program.graph.ty(value);
+        let ty = self.graph.ty(value);
         if ty.rank() == 0 || !self.is_uniform(value) {
             return self.whole(value);
         }
@@ -61,7 +61,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn lower_broadcast(&mut self, x: Value, shape: &[Dim]) -> StepId {
-        let from = self.program.graph.ty(x);
+        let from = self.graph.ty(x);
         if from.shape.iter().zip(shape).all(|(from, to)| from.is(1) || from == to) {
             return self.compact(x);
         }
@@ -69,7 +69,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn lower_reshape(&mut self, x: Value, shape: &[Dim]) -> StepId {
-        let added = shape.strip_suffix(self.program.graph.ty(x).shape());
+        let added = shape.strip_suffix(self.graph.ty(x).shape());
         if added.is_some_and(|added| added.iter().all(|length| length.is(1))) {
             return self.compact(x);
         }
@@ -158,7 +158,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn concatenate(&mut self, parts: &[Value], axis: usize, ty: &Type) -> StepId {
-        let graph = &self.program.graph;
+        let graph = self.graph;
         let filled = parts.iter().filter(|&&part| !graph.ty(part).shape[axis].is(0));
         let parts: Vec<StepId> = filled.map(|&part| self.whole(part)).collect();
         match parts[..] {

@@ -13,17 +13,17 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Bypass, Call, Check, Instead, Plan, Step, StepId, Workaround};
+use super::{Bypass, Call, Calls, Instead, Step, StepId, Workaround};
 use crate::error::{Error, Result};
 use crate::ir::{
-    Axes, Cond, DType, Dim, Op, Origin, Program, Reduction, Scalar, Tensor, Type, Value, Window,
+    Axes, Cond, DType, Dim, Graph, Op, Origin, Reduction, Scalar, Tensor, Type, Value, Window,
 };
 use crate::mlx::{Hazard, Target};
 
 type Key = (Call, SmallVec<[StepId; 4]>, Type);
 
 struct Lowering<'a> {
-    program: &'a Program,
+    graph: &'a Graph,
     target: &'a Target,
     /// Whether to translate word for word.
     is_literal: bool,
@@ -39,56 +39,51 @@ struct Lowering<'a> {
     workarounds: Vec<Workaround>,
 }
 
-/// The calls of a program, before anything is done about layouts and fused kernels.
-pub(super) fn calls(program: &Program, target: &Target) -> Result<Plan> {
-    spell(program, target, false)
+/// The calls that compute the roots, before anything is done about layouts and fused kernels.
+pub(super) fn calls(graph: &Graph, roots: &[Value], target: &Target) -> Result<Calls> {
+    spell(graph, roots, target, false)
 }
 
 /// The calls that `mx.compile` would see in a word-for-word translation. They are not for running.
-pub(crate) fn literal_calls(program: &Program) -> Result<Plan> {
-    spell(program, &Target::default(), true)
+pub(crate) fn literal_calls(graph: &Graph, roots: &[Value]) -> Result<Calls> {
+    spell(graph, roots, &Target::default(), true)
 }
 
-fn spell(program: &Program, target: &Target, is_literal: bool) -> Result<Plan> {
-    let mut plan = Plan {
+fn spell(graph: &Graph, roots: &[Value], target: &Target, is_literal: bool) -> Result<Calls> {
+    let needed = graph.needed_by(roots.iter().copied());
+    let mut calls = Calls {
         target: target.clone(),
-        inputs: program.inputs.clone(),
-        requirements: program.requirements.clone(),
         steps: Vec::new(),
-        outputs: Vec::new(),
-        assertions: Vec::new(),
+        roots: Vec::new(),
         workarounds: Vec::new(),
+        order: graph.values().filter(|value| needed[value.index()]).collect(),
+        step_of: vec![None; graph.len()],
     };
-    let graph = &program.graph;
-    let Some(first) = graph.values().next() else { return Ok(plan) };
+    let Some(&first) = calls.order.first() else { return Ok(calls) };
     let mut lowering = Lowering {
-        program,
+        graph,
         target,
         is_literal,
         value: first,
         compact: vec![0; graph.len()],
-        steps: Vec::new(),
+        steps: Vec::with_capacity(calls.order.len()),
         known: FxHashMap::default(),
         slices: FxHashMap::default(),
         workarounds: Vec::new(),
     };
-    let needed = graph.needed_by(program.roots());
-    for value in graph.values().filter(|value| needed[value.index()]) {
+    lowering.known.reserve(calls.order.len());
+    for &value in &calls.order {
         lowering.value = value;
         let step = lowering.lower().map_err(|error| error.at(graph.origin(value).span))?;
         lowering.compact[value.index()] = step;
         lowering.name(step, value);
+        calls.step_of[value.index()] = Some(step);
     }
-    let mut root = |value| {
-        lowering.value = value;
-        lowering.stored(value)
-    };
-    plan.outputs = program.outputs.iter().map(|&value| root(value)).collect();
-    let checks = program.assertions.iter();
-    plan.assertions = checks
-        .map(|check| Check { holds: root(check.holds), message: check.message.clone() })
-        .collect();
-    Ok(Plan { steps: lowering.steps, workarounds: lowering.workarounds, ..plan })
+    for &root in roots {
+        lowering.value = root;
+        calls.roots.push(lowering.stored(root));
+    }
+    Ok(Calls { steps: lowering.steps, workarounds: lowering.workarounds, ..calls })
 }
 
 /// The condition that an array of this shape has no elements.
@@ -102,7 +97,7 @@ pub(super) fn is_empty(shape: &[Dim]) -> Cond {
 
 impl Lowering<'_> {
     fn lower(&mut self) -> Result<StepId> {
-        let graph = &self.program.graph;
+        let graph = self.graph;
         let (node, ty) = (&graph[self.value], graph.ty(self.value));
         let operands = &node.operands[..];
         let target = self.target;
@@ -198,7 +193,7 @@ impl Lowering<'_> {
         let (id, operands) = (self.steps.len(), SmallVec::from_slice(operands));
         let found = *self.known.entry((call.clone(), operands.clone(), ty.clone())).or_insert(id);
         if found == id {
-            let origin = Origin { name: None, span: self.program.graph.origin(self.value).span };
+            let origin = Origin { name: None, span: self.graph.origin(self.value).span };
             self.steps.push(Step::new(call, operands, ty, self.value, origin));
         }
         found
@@ -206,7 +201,7 @@ impl Lowering<'_> {
 
     fn name(&mut self, step: StepId, value: Value) {
         let own = &mut self.steps[step].origin;
-        own.name = own.name.take().or_else(|| self.program.graph.origin(value).name.clone());
+        own.name = own.name.take().or_else(|| self.graph.origin(value).name.clone());
     }
 
     /// Whether the target has the hazard, also where float64 sends a GPU's work to the CPU.

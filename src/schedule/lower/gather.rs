@@ -1,9 +1,9 @@
 //! Reads through index arrays.
 
 use super::{Lowering, is_empty};
-use crate::back::plan::{Call, Instead, StepId};
 use crate::ir::{Dim, Type};
 use crate::mlx::Hazard;
+use crate::schedule::{Call, Instead, StepId};
 
 impl Lowering<'_> {
     /// `source[:, ..., :, i, j, ...]`, with the first index at `axis`.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::back::plan::Bounds;
 use crate::ir::{Dim, Range, Window};
+use crate::schedule::Bounds;
 
 /// MLX adds a step to a length in 32 bits. Steps below this leave room for that.
 const LARGE_STEP: u64 = 1 << 20;

@@ -1,9 +1,9 @@
 //! Elementwise ops. The `lower_` functions give NumPy's meaning; the others make one MLX call.
 
 use super::Lowering;
-use crate::back::plan::{Call, StepId};
 use crate::ir::{Binary, DType, Dim, Scalar, Type, Unary};
 use crate::mlx::Hazard;
+use crate::schedule::{Call, StepId};
 
 impl Lowering<'_> {
     fn elementwise(&mut self, call: Call, operands: &[StepId], dtype: DType) -> StepId {

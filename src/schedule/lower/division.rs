@@ -1,10 +1,10 @@
 //! `//` and `%` as NumPy has them.
 
 use super::Lowering;
-use crate::back::plan::StepId;
 use crate::ir::Binary::{self, *};
 use crate::ir::{DType, Scalar, Unary};
 use crate::mlx::Hazard;
+use crate::schedule::StepId;
 
 impl Lowering<'_> {
     /// `op` is `//` or `%`.

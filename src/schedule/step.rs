@@ -1,4 +1,4 @@
-//! The calls that a plan is made of.
+//! The calls that a schedule is carried out by.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::ir::{
     Axes, Binary, Cond, Dim, Mode, Opaque, Origin, Reduction, Scalar, Tensor, Type, Unary, Value,
 };
 
-/// The position of a step in its plan.
+/// The position of a step in its list.
 pub(crate) type StepId = usize;
 
 /// One call of MLX and its result.

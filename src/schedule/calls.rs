@@ -1,27 +1,46 @@
-//! Edits of a finished list of steps. A pass appends steps and repoints operands, then tidies.
+//! A list of MLX calls, and edits of it. A pass appends steps and repoints operands, then tidies.
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
-use super::{Call, Plan, Step, StepId, Workaround};
-use crate::ir::DType;
-use crate::mlx::Hazard;
+use super::{Call, Step, StepId};
+use crate::ir::{DType, Value};
+use crate::mlx::{Hazard, Target};
 
-impl Plan {
-    /// The steps that a call must compute: the outputs, then the assertions.
-    pub fn roots(&self) -> impl Iterator<Item = StepId> {
-        self.outputs.iter().copied().chain(self.assertions.iter().map(|check| check.holds))
-    }
+/// The calls that compute some values of a graph.
+#[derive(Clone, Debug)]
+pub(crate) struct Calls {
+    pub target: Target,
+    /// Once tidied, operands come before their users, and every step is needed.
+    pub steps: Vec<Step>,
+    pub roots: Vec<StepId>,
+    pub workarounds: Vec<Workaround>,
+    /// The values that the calls compute, operands first.
+    pub(super) order: Vec<Value>,
+    /// For each value of the graph, a step that broadcasts to it, if one is left.
+    pub(super) step_of: Vec<Option<StepId>>,
+}
 
+/// A hazard that the calls take steps to avoid.
+#[derive(Clone, Debug)]
+pub(crate) struct Workaround {
+    pub hazard: Hazard,
+    /// The step that avoids it, or the last of them.
+    pub step: StepId,
+    /// The program's value that would have met it.
+    pub value: Value,
+}
+
+impl Calls {
     /// Appends a step that calls `call` on `source` alone, keeps its type and avoids the hazard.
-    pub(super) fn wrap(&mut self, source: StepId, call: Call, hazard: Hazard) -> StepId {
+    pub fn wrap(&mut self, source: StepId, call: Call, hazard: Hazard) -> StepId {
         let step = self.append(source, call);
         self.workarounds.push(Workaround { hazard, step, value: self.steps[step].value });
         step
     }
 
     /// Appends a step that calls `call` on `source` alone, and keeps its type.
-    pub(super) fn append(&mut self, source: StepId, call: Call) -> StepId {
+    pub fn append(&mut self, source: StepId, call: Call) -> StepId {
         let operands = smallvec![source; if matches!(call, Call::Binary(_)) { 2 } else { 1 }];
         let (step, Step { ty, value, origin, .. }) = (self.steps.len(), self.steps[source].clone());
         let on_cpu = ty.dtype == DType::Float64 && self.target.has(Hazard::Float64OnGpu);
@@ -52,9 +71,9 @@ impl Plan {
     }
 
     /// Drops the steps that nothing needs, and moves appended ones before their first user.
-    pub(super) fn tidy(&mut self) {
+    pub fn tidy(&mut self) {
         let mut needed = vec![false; self.steps.len()];
-        let mut pending: Vec<StepId> = self.roots().collect();
+        let mut pending: Vec<StepId> = self.roots.clone();
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut needed[id], true) {
                 pending.extend(&self.steps[id].operands);
@@ -80,8 +99,10 @@ impl Plan {
             }
         }
 
-        let checks = self.assertions.iter_mut().map(|check| &mut check.holds);
-        for root in self.outputs.iter_mut().chain(checks) {
+        for step in &mut self.step_of {
+            *step = step.and_then(|step| new[step]);
+        }
+        for root in &mut self.roots {
             *root = new[*root].expect("a root is needed");
         }
         let mut seen = FxHashSet::default();

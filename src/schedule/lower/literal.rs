@@ -1,13 +1,13 @@
 //! The calls of a word-for-word translation, which works around nothing.
 
 use super::{Lowering, bounds::slices};
-use crate::back::plan::{Call, StepId};
 use crate::ir::{Mode, Op};
+use crate::schedule::{Call, StepId};
 
 impl Lowering<'_> {
     /// `None` for an op that has one spelling only.
     pub(super) fn lower_literally(&mut self) -> Option<StepId> {
-        let graph = &self.program.graph;
+        let graph = self.graph;
         let (node, ty) = (&graph[self.value], graph.ty(self.value).clone());
         let operands = &node.operands[..];
         let (call, operands) = match &node.op {

@@ -1,11 +1,11 @@
 //! Sets and incs, of windows and through index arrays.
 
 use super::{Lowering, bounds::slices, is_empty};
-use crate::back::plan::{Call, Combine, Instead, StepId};
 use crate::ir::{
     Axes, Binary, Cond, DType, Dim, Mode, Op, Repeats, Type, Value, Window, element_count,
 };
 use crate::mlx::Hazard;
+use crate::schedule::{Call, Combine, Instead, StepId};
 
 impl Lowering<'_> {
     pub(super) fn update(
@@ -16,7 +16,7 @@ impl Lowering<'_> {
         mode: Mode,
     ) -> StepId {
         let is_slow = self.target.includes_cpu() && self.adds_slowly(base, value, window);
-        let (ty, mut value) = (self.program.graph.ty(base), self.compact(value));
+        let (ty, mut value) = (self.graph.ty(base), self.compact(value));
         if is_empty(&window.shape()) == Cond::TRUE {
             return self.compact(base);
         }
@@ -67,7 +67,7 @@ impl Lowering<'_> {
     /// element, some ten times slower, unless the value and the window have equal, long runs.
     fn adds_slowly(&self, base: Value, value: Value, window: &Window) -> bool {
         const SHORTEST_FAST_RUN: i64 = 32;
-        let graph = &self.program.graph;
+        let graph = self.graph;
         let shape = &graph.ty(base).shape;
         let (run, size) = (run_length(window, shape), element_count(&window.shape()).typical());
         let value_run = match &graph[value].op {
@@ -99,7 +99,7 @@ impl Lowering<'_> {
         mode: Mode,
         repeats: Repeats,
     ) -> StepId {
-        let graph = &self.program.graph;
+        let graph = self.graph;
         let (ty, written) = (graph.ty(operands[0]), graph.ty(operands[1]));
         let empty = is_empty(&written.shape);
         if empty == Cond::TRUE {

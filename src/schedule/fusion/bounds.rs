@@ -3,17 +3,12 @@
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
-use super::{Call, Instead, Plan, Step, StepId};
-use crate::ir::{DType, Dim, Mode, Unary, same_shape};
-
-/// `mx.compile` fuses no op this far below a kernel's root.
-const MAX_DEPTH: usize = 11;
-
-/// `mx.compile` stops fusing when a kernel has this many inputs.
-const MAX_INPUTS: usize = 24;
+use super::{MAX_DEPTH, MAX_INPUTS};
+use crate::ir::{DType, Mode, Unary, same_shape};
+use crate::schedule::{Call, Calls, Step, StepId};
 
 /// The steps in groups, such that no kernel reaches beyond one group.
-pub(super) struct Fusion<'a> {
+pub(crate) struct FusionBounds<'a> {
     steps: &'a [Step],
     /// The group of each step.
     set: Vec<usize>,
@@ -34,50 +29,6 @@ struct Group {
 }
 
 impl Step {
-    pub(super) fn is_elementwise(&self) -> bool {
-        matches!(self.call, Call::Unary(_) | Call::Binary(_) | Call::Where | Call::AsType)
-    }
-
-    /// Whether the dtype of the result does not tell that of the operands.
-    pub(super) fn converts(&self) -> bool {
-        matches!(self.call, Call::Binary(op) if op.is_comparison()) || self.call == Call::AsType
-    }
-
-    /// The operand that MLX returns, without adding an op, for some sizes.
-    pub(super) fn may_return(&self, steps: &[Step]) -> Option<StepId> {
-        let first = *self.operands.first()?;
-        let same = |shape: &[Dim]| !same_shape(shape, &steps[first].ty.shape).refuted();
-        let forward = |step: &Dim| !step.below(0).proved();
-        let skipped = match &self.call {
-            Call::Slice(slices) => slices.iter().all(|s| forward(&s.step)) && same(&self.ty.shape),
-            Call::Reshape | Call::Reduce { .. } => same(&self.ty.shape),
-            Call::Roll { axis, .. } => !self.ty.shape[*axis].at_least(1).proved(),
-            Call::SliceUpdate { slices, .. } => {
-                let may_cover = slices.iter().zip(self.ty.shape.iter()).all(|(slice, length)| {
-                    let [start, stop, step] = slice.explicit(length);
-                    let covers = start.equals(0) & stop.at_least(length) & step.equals(1);
-                    forward(&step) && !(covers | length.at_most(1)).refuted()
-                });
-                if may_cover {
-                    return Some(self.operands[1]);
-                }
-                false
-            }
-            _ => false,
-        };
-        (skipped || self.may_be_first_operand()).then_some(first)
-    }
-
-    fn may_be_first_operand(&self) -> bool {
-        self.bypass.as_ref().is_some_and(|bypass| bypass.result == Instead::FirstOperand)
-    }
-
-    /// As `may_return`, but counts both operands of an update that may write all or nothing.
-    pub(super) fn may_be(&self, operand: StepId, steps: &[Step]) -> bool {
-        (self.may_be_first_operand() && operand == self.operands[0])
-            || self.may_return(steps) == Some(operand)
-    }
-
     fn may_broadcast(&self, operand: &Step) -> bool {
         self.ty.shape != operand.ty.shape
     }
@@ -97,9 +48,9 @@ struct Use {
     is_certain: bool,
 }
 
-impl<'a> Fusion<'a> {
-    pub fn of(plan: &'a Plan) -> Fusion<'a> {
-        let steps = &plan.steps[..];
+impl<'a> FusionBounds<'a> {
+    pub fn of(calls: &'a Calls) -> FusionBounds<'a> {
+        let steps = &calls.steps[..];
         let returned: Vec<Option<StepId>> = steps.iter().map(|s| s.may_return(steps)).collect();
         // Whether a step may be a broadcast, which MLX copies into every kernel that reads it.
         let mut spreads: Vec<bool> = Vec::with_capacity(steps.len());
@@ -112,7 +63,7 @@ impl<'a> Fusion<'a> {
         }
 
         let mut is_output = vec![false; steps.len()];
-        plan.roots().for_each(|output| is_output[output] = true);
+        calls.roots.iter().for_each(|&output| is_output[output] = true);
         let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); steps.len()];
         let mut is_live = is_output.clone();
         let mut sets = UnionFind::<usize>::new(steps.len());
@@ -167,7 +118,7 @@ impl<'a> Fusion<'a> {
                 groups[set[user.by]].inputs += usize::from(may_be_input);
             }
         }
-        Fusion { steps, set, depth, uses, is_output, groups }
+        FusionBounds { steps, set, depth, uses, is_output, groups }
     }
 
     /// Whether no user of the step is in its group, so that it is the root of any kernel it is in.
