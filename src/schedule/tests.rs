@@ -52,10 +52,10 @@ fn a_barrier_keeps_only_dear_work_out_of_a_broadcast() {
 
 #[test]
 fn a_reversed_view_is_copied_only_for_a_kernel_that_misreads_it() {
-    let (fused, alone) = ("(exp (sin (flip x)))", "(exp (flip x))");
-    assert_eq!(tasks(fused, "0.31.2", "cuda"), ["View(flip) 0", "Copy() 1", "Kernel(sin exp) 1"]);
-    assert_eq!(tasks(fused, "0.32.0", "cuda"), ["View(flip) 0", "Kernel(sin exp) 1"]);
-    assert_eq!(tasks(alone, "0.31.2", "cuda"), ["View(flip) 0", "Kernel(exp) 1"]);
+    let (fused, alone) = (r#"(exp (sin (get x "::-1")))"#, r#"(exp (get x "::-1"))"#);
+    assert_eq!(tasks(fused, "0.31.2", "cuda"), ["View(get) 0", "Copy() 1", "Kernel(sin exp) 1"]);
+    assert_eq!(tasks(fused, "0.32.0", "cuda"), ["View(get) 0", "Kernel(sin exp) 1"]);
+    assert_eq!(tasks(alone, "0.31.2", "cuda"), ["View(get) 0", "Kernel(exp) 1"]);
 }
 
 #[test]
