@@ -62,7 +62,7 @@ fn binary(op: Binary, dtype: DType, dialect: Dialect) -> f64 {
         Divide => 6.0,
         FloorDivide | Remainder if dtype.is_integer() && dtype.bytes() < 8 => 30.0,
         FloorDivide | Remainder | Power if dtype.is_integer() => 100.0,
-        FloorDivide | Remainder | Power => function(100.0, dtype, dialect, false),
+        FloorDivide | Remainder | Power => function(120.0, dtype, dialect, false),
     }
 }
 

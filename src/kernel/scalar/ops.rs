@@ -63,13 +63,9 @@ pub(crate) fn binary(op: Binary, dtype: DType, a: &str, b: &str) -> String {
     }
 }
 
-/// `yes` where the truth value `test` holds, and else `no`.
+/// `yes` where the truth value `test` holds, and else `no`. It evaluates both.
 pub(crate) fn select(dtype: DType, test: &str, yes: &str, no: &str) -> String {
-    match dtype {
-        // A choice between structs is not vectorized.
-        DType::Complex64 => call("select", dtype, &format!("{test}, {yes}, {no}")),
-        _ => format!("{test} ? {yes} : {no}"),
-    }
+    call("select", dtype, &format!("{test}, {yes}, {no}"))
 }
 
 /// A call of the prelude's function. A narrow integer is computed in 32 bits, and then wraps.
@@ -88,14 +84,14 @@ fn wrapping(dtype: DType, a: &str, operator: &str, b: &str) -> String {
     }
 }
 
-/// A float to a literal power that one or two operations give as accurately as `pow` does.
+/// A literal power that one or two operations give about as accurately as `pow` does.
 fn small_power(dtype: DType, base: &str, exponent: &str) -> Option<String> {
-    let is = |value: f64| dtype.is_float() && exponent == literal(value.into(), dtype);
-    if is(2.0) {
-        Some(format!("{base} * {base}"))
-    } else if is(3.0) {
+    let is = |value: i32| exponent == literal(value.into(), dtype);
+    if is(2) {
+        Some(unary(Unary::Square, dtype, base))
+    } else if is(3) && dtype.is_float() {
         Some(format!("{base} * {base} * {base}"))
-    } else if is(-1.0) {
+    } else if is(-1) && dtype.is_float() {
         Some(format!("1 / {base}"))
     } else {
         None

@@ -56,14 +56,9 @@ INLINE float fma_f32(float a, float b, float c) {
 #endif
 }
 
-// A choice that the compiler does not turn into a branch, and so copies no code for.
-INLINE float pick_f32(unsigned test, float yes, float no) {
-  return from_bits_f32((bits_f32(yes) & -test) | (bits_f32(no) & ~-test));
-}
+INLINE float at_least_f32(float x, float low) { return select_f32(x < low, low, x); }
 
-INLINE float at_least_f32(float x, float low) { return pick_f32(x < low, low, x); }
-
-INLINE float at_most_f32(float x, float high) { return pick_f32(x > high, high, x); }
+INLINE float at_most_f32(float x, float high) { return select_f32(x > high, high, x); }
 
 // a * b + c. Nothing relies on its being rounded only once.
 INLINE double fma_f64(double a, double b, double c) {
@@ -74,11 +69,31 @@ INLINE double fma_f64(double a, double b, double c) {
 #endif
 }
 
-// A choice that the compiler does not turn into a branch, and so copies no code for.
-INLINE double pick_f64(unsigned long long test, double yes, double no) {
-  return from_bits_f64((bits_f64(yes) & -test) | (bits_f64(no) & ~-test));
+INLINE double at_least_f64(double x, double low) { return select_f64(x < low, low, x); }
+
+INLINE double at_most_f64(double x, double high) { return select_f64(x > high, high, x); }
+
+// A choice by a test that is 0 or 1. With `?:`, gcc moves the code that follows into the two
+// branches, and then often fails to vectorize the loop.
+INLINE unsigned select_u32(unsigned test, unsigned yes, unsigned no) {
+  return no ^ ((yes ^ no) & -test);
 }
 
-INLINE double at_least_f64(double x, double low) { return pick_f64(x < low, low, x); }
+INLINE unsigned long long select_u64(
+    long long test, unsigned long long yes, unsigned long long no) {
+  return no ^ ((yes ^ no) & -test);
+}
 
-INLINE double at_most_f64(double x, double high) { return pick_f64(x > high, high, x); }
+INLINE int select_i32(int test, int yes, int no) { return select_u32(test, yes, no); }
+
+INLINE long long select_i64(long long test, long long yes, long long no) {
+  return select_u64(test, yes, no);
+}
+
+INLINE float select_f32(int test, float yes, float no) {
+  return from_bits_f32(select_u32(test, bits_f32(yes), bits_f32(no)));
+}
+
+INLINE double select_f64(long long test, double yes, double no) {
+  return from_bits_f64(select_u64(test, bits_f64(yes), bits_f64(no)));
+}

@@ -5,7 +5,7 @@ INLINE float load_bfloat16(unsigned short stored) { return from_bits_f32((unsign
 // The nearest bfloat16 is in the upper half of the result.
 INLINE unsigned carry_bfloat16(float x) {
   unsigned bits = bits_f32(x);
-  return x != x ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
+  return select_u32(x != x, 0x7fc00000, bits + 0x7fff + (bits >> 16 & 1));
 }
 
 INLINE unsigned short store_bfloat16(float x) { return carry_bfloat16(x) >> 16; }
@@ -18,8 +18,8 @@ INLINE float load_float16(unsigned short stored) {
   int magnitude = extended & 0x0fffe000;
   unsigned normal = magnitude + (112 << 23) + (-(magnitude >= 31 << 23) & 112 << 23);
   unsigned subnormal = bits_f32((float)magnitude * 0x1p-37f);
-  unsigned is_subnormal = -(magnitude < 1 << 23);
-  return from_bits_f32((extended & 0x80000000) | (subnormal & is_subnormal) | (normal & ~is_subnormal));
+  unsigned sign = extended & 0x80000000;
+  return from_bits_f32(sign | select_u32(magnitude < 1 << 23, subnormal, normal));
 }
 
 // The power of two whose last place is that of the float16s around a magnitude.
@@ -47,22 +47,34 @@ INLINE float round_float16(float x) {
 
 // C leaves the conversion of a float outside the integer's range undefined.
 
-INLINE int i32_from_f32(float x) { return (int)(abs_f32(x) < 0x1p31f ? x : -0x1p31f); }
-
-INLINE unsigned u32_from_f32(float x) { return (unsigned)((x > 0) & (x < 0x1p32f) ? x : 0); }
-
-INLINE long long i64_from_f32(float x) { return (long long)(abs_f32(x) < 0x1p63f ? x : -0x1p63f); }
-
-INLINE unsigned long long u64_from_f32(float x) {
-  return (unsigned long long)((x > 0) & (x < 0x1p64f) ? x : 0);
+INLINE int i32_from_f32(float x) {
+  return (int)select_f32(abs_f32(x) < 0x1p31f, x, -0x1p31f);
 }
 
-INLINE int i32_from_f64(double x) { return (int)(abs_f64(x) < 0x1p31 ? x : -0x1p31); }
+INLINE unsigned u32_from_f32(float x) {
+  return (unsigned)select_f32((x > 0) & (x < 0x1p32f), x, 0);
+}
 
-INLINE unsigned u32_from_f64(double x) { return (unsigned)((x > 0) & (x < 0x1p32) ? x : 0); }
+INLINE long long i64_from_f32(float x) {
+  return (long long)select_f32(abs_f32(x) < 0x1p63f, x, -0x1p63f);
+}
 
-INLINE long long i64_from_f64(double x) { return (long long)(abs_f64(x) < 0x1p63 ? x : -0x1p63); }
+INLINE unsigned long long u64_from_f32(float x) {
+  return (unsigned long long)select_f32((x > 0) & (x < 0x1p64f), x, 0);
+}
+
+INLINE int i32_from_f64(double x) {
+  return (int)select_f64(abs_f64(x) < 0x1p31, x, -0x1p31);
+}
+
+INLINE unsigned u32_from_f64(double x) {
+  return (unsigned)select_f64((x > 0) & (x < 0x1p32), x, 0);
+}
+
+INLINE long long i64_from_f64(double x) {
+  return (long long)select_f64(abs_f64(x) < 0x1p63, x, -0x1p63);
+}
 
 INLINE unsigned long long u64_from_f64(double x) {
-  return (unsigned long long)((x > 0) & (x < 0x1p64) ? x : 0);
+  return (unsigned long long)select_f64((x > 0) & (x < 0x1p64), x, 0);
 }

@@ -35,13 +35,13 @@ INLINE float exp_f32(float x) { return halved_exp_f32(at_most_f32(at_least_f32(x
 INLINE float expm1_f32(float x) {
   int is_large = x > 32;
   float part = halved_expm1_f32(at_most_f32(at_least_f32(x, -32), 89), 2 * is_large);
-  return copysign_f32(part * pick_f32(is_large, 4, 1), x);
+  return copysign_f32(part * select_f32(is_large, 4, 1), x);
 }
 
 INLINE float sinh_f32(float x) {
   int is_large = abs_f32(x) > 32;
   float e = halved_expm1_f32(at_most_f32(abs_f32(x), 89.5f), 2 * is_large);
-  return copysign_f32((e + e / (e + 1)) * pick_f32(is_large, 2, 0.5f), x);
+  return copysign_f32((e + e / (e + 1)) * select_f32(is_large, 2, 0.5f), x);
 }
 
 INLINE float cosh_f32(float x) {
@@ -109,13 +109,13 @@ INLINE double exp_f64(double x) {
 INLINE double expm1_f64(double x) {
   long long is_large = x > 64;
   double part = halved_expm1_f64(at_most_f64(at_least_f64(x, -64), 710), 2 * is_large);
-  return copysign_f64(part * pick_f64(is_large, 4, 1), x);
+  return copysign_f64(part * select_f64(is_large, 4, 1), x);
 }
 
 INLINE double sinh_f64(double x) {
   long long is_large = abs_f64(x) > 64;
   double e = halved_expm1_f64(at_most_f64(abs_f64(x), 710.5), 2 * is_large);
-  return copysign_f64((e + e / (e + 1)) * pick_f64(is_large, 2, 0.5), x);
+  return copysign_f64((e + e / (e + 1)) * select_f64(is_large, 2, 0.5), x);
 }
 
 INLINE double cosh_f64(double x) {

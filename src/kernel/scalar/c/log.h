@@ -6,7 +6,7 @@ typedef struct { float exponent, rest; } parts_f32;
 
 INLINE parts_f32 split_f32(float x) {
   int is_subnormal = x < 0x1p-126f;
-  unsigned bits = bits_f32(x * pick_f32(is_subnormal, 0x1p23f, 1));
+  unsigned bits = bits_f32(x * select_f32(is_subnormal, 0x1p23f, 1));
   int exponent = (int)(bits - bits_f32(0.70710677f)) >> 23;
   float rest = from_bits_f32(bits - ((unsigned)exponent << 23)) - 1;
   return (parts_f32){exponent - (-is_subnormal & 23), rest};
@@ -30,8 +30,8 @@ INLINE float log_of_parts_f32(float exponent, float f) {
 
 // The logarithm of x, given what it is where x is positive and finite.
 INLINE float finish_log_f32(float x, float usual) {
-  float unusual = pick_f32(x == 0, -INF_F32, NAN_F32);
-  return pick_f32(x > 0, pick_f32(x == INF_F32, x, usual), unusual);
+  float unusual = select_f32(x == 0, -INF_F32, NAN_F32);
+  return select_f32(x > 0, select_f32(x == INF_F32, x, usual), unusual);
 }
 
 INLINE float log_f32(float x) {
@@ -63,31 +63,32 @@ INLINE float log1p_f32(float x) {
 INLINE float arcsinh_f32(float x) {
   float a = abs_f32(x), near = a + a * a / (1 + sqrt_f32(fma_f32(a, a, 1)));
   int is_far = a > 0x1p24f;
-  return copysign_f32(log1p_f32(pick_f32(is_far, a, near)) + pick_f32(is_far, 0.6931472f, 0), x);
+  return copysign_f32(log1p_f32(select_f32(is_far, a, near)) + select_f32(is_far, 0.6931472f, 0), x);
 }
 
 INLINE float arccosh_f32(float x) {
   float t = x - 1, near = t + sqrt_f32(fma_f32(t, t, 2 * t));
   int is_far = abs_f32(x) > 0x1p24f;
-  float usual = log1p_f32(pick_f32(is_far, x, near)) + pick_f32(is_far, 0.6931472f, 0);
-  return pick_f32(x < 1, NAN_F32, usual);
+  float usual = log1p_f32(select_f32(is_far, x, near)) + select_f32(is_far, 0.6931472f, 0);
+  return select_f32(x < 1, NAN_F32, usual);
 }
 
 INLINE float arctanh_f32(float x) {
   float a = abs_f32(x), ratio = 2 * a / (1 - a);
-  return copysign_f32(0.5f * log1p_f32(pick_f32(a < 0.5f, fma_f32(ratio, a, 2 * a), ratio)), x);
+  return copysign_f32(0.5f * log1p_f32(select_f32(a < 0.5f, fma_f32(ratio, a, 2 * a), ratio)), x);
 }
 
 // erfinv(x) / x is smooth in w = -log(1 - x^2), and in the tails in the root of w.
 INLINE float erfinv_f32(float x) {
   float w = -log_f32((1 - x) * (1 + x)), t = sqrt_f32(w) - 3;
-  float middle = fma_f32(1.8108966e-07f, w, -6.8802556e-06f);
-  middle = fma_f32(middle, w, 7.546427e-05f);
-  middle = fma_f32(middle, w, -0.00017787746f);
-  middle = fma_f32(middle, w, -0.0022890635f);
-  middle = fma_f32(middle, w, 0.011528713f);
-  middle = fma_f32(middle, w, 0.23201713f);
-  middle = fma_f32(middle, w, 0.88622683f);
+  float middle = fma_f32(4.8403624e-08f, w, -5.7368464e-07f);
+  middle = fma_f32(middle, w, -2.1215715e-06f);
+  middle = fma_f32(middle, w, 5.9936505e-05f);
+  middle = fma_f32(middle, w, -0.00015003097f);
+  middle = fma_f32(middle, w, -0.002315895f);
+  middle = fma_f32(middle, w, 0.011541224f);
+  middle = fma_f32(middle, w, 0.23201495f);
+  middle = fma_f32(middle, w, 0.8862269f);
   float tail = fma_f32(-3.342368e-05f, t, -2.747524e-06f);
   tail = fma_f32(tail, t, 0.00021716215f);
   tail = fma_f32(tail, t, -0.00031388708f);
@@ -99,7 +100,7 @@ INLINE float erfinv_f32(float x) {
   tail = fma_f32(tail, t, 0.009444934f);
   tail = fma_f32(tail, t, 1.0016752f);
   tail = fma_f32(tail, t, 2.8329768f);
-  return x * pick_f32(w < 4, middle, pick_f32(w == INF_F32, w, tail));
+  return x * select_f32(w < 4, middle, select_f32(w == INF_F32, w, tail));
 }
 
 // The exponent that leaves a factor between the roots of 1/2 and 2, in its place among the bits.
@@ -127,14 +128,14 @@ INLINE double log_of_parts_f64(double exponent, double f) {
 
 // The logarithm of x, given what it is where x is positive and finite.
 INLINE double finish_log_f64(double x, double usual) {
-  double unusual = pick_f64(x == 0, -INF_F64, NAN_F64);
-  return pick_f64(x > 0, pick_f64(x == INF_F64, x, usual), unusual);
+  double unusual = select_f64(x == 0, -INF_F64, NAN_F64);
+  return select_f64(x > 0, select_f64(x == INF_F64, x, usual), unusual);
 }
 
 INLINE double log_f64(double x) {
-  double normal = x * pick_f64(x < 0x1p-1022, 0x1p52, 1);
+  double normal = x * select_f64(x < 0x1p-1022, 0x1p52, 1);
   unsigned long long shift = exponent_bits_f64(normal);
-  double exponent = exponent_value_f64(shift) - pick_f64(x < 0x1p-1022, 52, 0);
+  double exponent = exponent_value_f64(shift) - select_f64(x < 0x1p-1022, 52, 0);
   return finish_log_f64(x, log_of_parts_f64(exponent, from_bits_f64(bits_f64(normal) - shift) - 1));
 }
 

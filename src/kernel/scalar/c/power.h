@@ -24,10 +24,10 @@ INLINE float narrow_exp2_f64(double x) {
 
 INLINE float power_f32(float x, float y) {
   float usual = narrow_exp2_f64(y * wide_log2_f32(abs_f32(x)));
-  float magnitude = pick_f32((abs_f32(x) == 1) | (y == 0), 1, usual);
+  float magnitude = select_f32((abs_f32(x) == 1) | (y == 0), 1, usual);
   int is_whole = trunc_f32(y) == y, is_odd = is_whole & (trunc_f32(y / 2) != y / 2);
-  float power = copysign_f32(magnitude, pick_f32(is_odd, x, 1));
-  return pick_f32((x < 0) & (x > -INF_F32) & (trunc_f32(y) != y), NAN_F32, power);
+  float power = copysign_f32(magnitude, select_f32(is_odd, x, 1));
+  return select_f32((x < 0) & (x > -INF_F32) & (trunc_f32(y) != y), NAN_F32, power);
 }
 
 // A whole number less the nearest multiple of m. Below 2^52 it is exact.
@@ -50,7 +50,7 @@ INLINE float fmod_f32(float a, float b) {
   r = residue_f64(r * r, m);
   r = residue_f64(r * r * from_bits_f32((127 + (gap & 3)) << 23), m);
   float rest = residue_f64(r * significand_f32(a), m);
-  rest += pick_f32(rest < 0, significand_f32(b), 0);
+  rest += select_f32(rest < 0, significand_f32(b), 0);
   rest = copysign_f32(rest * 0x1p-23f * from_bits_f32((unsigned)scale_f32(b) << 23), a);
-  return pick_f32(abs_f32(a) < abs_f32(b), a, pick_f32((a - a == 0) & (b == b), rest, NAN_F32));
+  return select_f32(abs_f32(a) < abs_f32(b), a, select_f32((a - a == 0) & (b == b), rest, NAN_F32));
 }

@@ -2,7 +2,7 @@
 // The polynomials are fits that minimize the largest relative error of the result.
 
 INLINE double by_size_f64(double a, double usual, double large, double huge) {
-  return pick_f64(a < 0x1p58, usual, pick_f64(a < 0x1p93, large, huge));
+  return select_f64(a < 0x1p58, usual, select_f64(a < 0x1p93, large, huge));
 }
 
 // sin(|x| + phase * pi). The angle is taken in turns, by three pieces of 1 / (2 pi), of which the
@@ -44,25 +44,25 @@ INLINE float slope_angle_f32(float t, int is_steep) {
   p = fma_f32(p, z, 0.19993769f);
   p = fma_f32(p, z, -0.33333153f);
   float angle = fma_f32(p * z, t, t);
-  return pick_f32(is_steep, 1.5707964f - angle, angle);
+  return select_f32(is_steep, 1.5707964f - angle, angle);
 }
 
 INLINE float arctan_f32(float x) {
   float a = abs_f32(x);
-  return copysign_f32(slope_angle_f32(pick_f32(a > 1, 1 / a, a), a > 1), x);
+  return copysign_f32(slope_angle_f32(select_f32(a > 1, 1 / a, a), a > 1), x);
 }
 
 INLINE float arctan2_f32(float y, float x) {
   float rise = abs_f32(y), run = abs_f32(x);
-  float t = pick_f32(rise > run, run, rise) / pick_f32(rise > run, rise, run);
+  float t = select_f32(rise > run, run, rise) / select_f32(rise > run, rise, run);
   // Two zeros, or two infinities, have no quotient.
-  float angle = slope_angle_f32(pick_f32(rise == run, pick_f32(run == 0, 0, 1), t), rise > run);
-  return copysign_f32(pick_f32((int)bits_f32(x) < 0, 3.1415927f - angle, angle), y);
+  float angle = slope_angle_f32(select_f32(rise == run, select_f32(run == 0, 0, 1), t), rise > run);
+  return copysign_f32(select_f32((int)bits_f32(x) < 0, 3.1415927f - angle, angle), y);
 }
 
 // The arcsine of an a up to 1/2. Of a larger one it is the arccosine.
 INLINE float small_arc_f32(float a) {
-  float z = pick_f32(a > 0.5f, 0.5f - 0.5f * a, a * a), s = pick_f32(a > 0.5f, 2 * sqrt_f32(z), a);
+  float z = select_f32(a > 0.5f, 0.5f - 0.5f * a, a * a), s = select_f32(a > 0.5f, 2 * sqrt_f32(z), a);
   float p = fma_f32(0.042211797f, z, 0.024152093f);
   p = fma_f32(p, z, 0.04547604f);
   p = fma_f32(p, z, 0.07495252f);
@@ -72,10 +72,10 @@ INLINE float small_arc_f32(float a) {
 
 INLINE float arcsin_f32(float x) {
   float arc = small_arc_f32(abs_f32(x));
-  return copysign_f32(pick_f32(abs_f32(x) > 0.5f, 1.5707964f - arc - 4.371139e-8f, arc), x);
+  return copysign_f32(select_f32(abs_f32(x) > 0.5f, 1.5707964f - arc - 4.371139e-8f, arc), x);
 }
 
 INLINE float arccos_f32(float x) {
   float arc = copysign_f32(small_arc_f32(abs_f32(x)), x);
-  return pick_f32(abs_f32(x) > 0.5f, pick_f32(x < 0, 3.1415927f, 0) + arc, 1.5707964f - arc);
+  return select_f32(abs_f32(x) > 0.5f, select_f32(x < 0, 3.1415927f, 0) + arc, 1.5707964f - arc);
 }

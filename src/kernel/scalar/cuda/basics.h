@@ -19,6 +19,20 @@
 #define i64_from_f64 __double2ll_rz
 #define u64_from_f64 __double2ull_rz
 
+INLINE int select_i32(int test, int yes, int no) { return test ? yes : no; }
+
+INLINE unsigned select_u32(int test, unsigned yes, unsigned no) { return test ? yes : no; }
+
+INLINE long long select_i64(int test, long long yes, long long no) { return test ? yes : no; }
+
+INLINE unsigned long long select_u64(int test, unsigned long long yes, unsigned long long no) {
+  return test ? yes : no;
+}
+
+INLINE float select_f32(int test, float yes, float no) { return test ? yes : no; }
+
+INLINE double select_f64(int test, double yes, double no) { return test ? yes : no; }
+
 INLINE float load_float16(unsigned short stored) {
   float x;
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(stored));

@@ -19,7 +19,7 @@ INLINE complex128 widen_c64(complex64 z) { return make_c128(z.re, z.im); }
 INLINE complex64 narrow_c128(complex128 z) { return make_c64(z.re, z.im); }
 
 INLINE complex64 select_c64(int test, complex64 yes, complex64 no) {
-  return make_c64(test ? yes.re : no.re, test ? yes.im : no.im);
+  return make_c64(select_f32(test, yes.re, no.re), select_f32(test, yes.im, no.im));
 }
 
 INLINE int is_nan_c64(complex64 z) { return (z.re != z.re) | (z.im != z.im); }

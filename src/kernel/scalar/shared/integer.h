@@ -4,26 +4,24 @@ INLINE int abs_i32(int x) { return (int)(x < 0 ? 0 - (unsigned)x : (unsigned)x);
 
 INLINE unsigned floor_divide_u32(unsigned a, unsigned b) {
   unsigned quotient = quotient_u32(a, b | (b == 0));
-  return b == 0 ? 0 : quotient;
+  return select_u32(b == 0, 0, quotient);
 }
 
 INLINE unsigned remainder_u32(unsigned a, unsigned b) {
-  unsigned rest = a - floor_divide_u32(a, b) * b;
-  return b == 0 ? 0 : rest;
+  return select_u32(b == 0, 0, a - floor_divide_u32(a, b) * b);
 }
 
 INLINE int floor_divide_i32(int a, int b) {
   int could_trap = (b == 0) | (b == -1);
-  int divisor = could_trap ? 1 : b;
+  int divisor = select_i32(could_trap, 1, b);
   int quotient = quotient_i32(a, divisor);
   int rest = a - quotient * divisor;
-  quotient -= (rest != 0) & ((rest ^ divisor) < 0);
-  return could_trap ? (int)((unsigned)a * b) : quotient;
+  quotient += select_i32(divisor < 0, -rest, rest) >> 31;
+  return select_i32(could_trap, (unsigned)a * b, quotient);
 }
 
 INLINE int remainder_i32(int a, int b) {
-  int rest = (int)(a - (unsigned)floor_divide_i32(a, b) * b);
-  return b == 0 ? 0 : rest;
+  return select_i32(b == 0, 0, a - (unsigned)floor_divide_i32(a, b) * b);
 }
 
 INLINE unsigned power_u32(unsigned base, unsigned exponent) {
@@ -37,7 +35,7 @@ INLINE int power_i32(int base, int exponent) {
 }
 
 INLINE unsigned left_shift_u32(unsigned a, unsigned count) {
-  return count < 32 ? a << (count & 31) : 0;
+  return select_u32(count < 32, a << (count & 31), 0);
 }
 
 INLINE int left_shift_i32(int a, int count) {
@@ -45,7 +43,7 @@ INLINE int left_shift_i32(int a, int count) {
 }
 
 INLINE unsigned right_shift_u32(unsigned a, unsigned count) {
-  return count < 32 ? a >> (count & 31) : 0;
+  return select_u32(count < 32, a >> (count & 31), 0);
 }
 
 INLINE int right_shift_i32(int a, unsigned count) {
@@ -56,26 +54,24 @@ INLINE long long abs_i64(long long x) { return (long long)(x < 0 ? 0 - (unsigned
 
 INLINE unsigned long long floor_divide_u64(unsigned long long a, unsigned long long b) {
   unsigned long long quotient = a / (b | (b == 0));
-  return b == 0 ? 0 : quotient;
+  return select_u64(b == 0, 0, quotient);
 }
 
 INLINE unsigned long long remainder_u64(unsigned long long a, unsigned long long b) {
-  unsigned long long rest = a - floor_divide_u64(a, b) * b;
-  return b == 0 ? 0 : rest;
+  return select_u64(b == 0, 0, a - floor_divide_u64(a, b) * b);
 }
 
 INLINE long long floor_divide_i64(long long a, long long b) {
   int could_trap = (b == 0) | (b == -1);
-  long long divisor = could_trap ? 1 : b;
+  long long divisor = select_i64(could_trap, 1, b);
   long long quotient = a / divisor;
   long long rest = a - quotient * divisor;
-  quotient -= (rest != 0) & ((rest ^ divisor) < 0);
-  return could_trap ? (long long)((unsigned long long)a * b) : quotient;
+  quotient += select_i64(divisor < 0, -rest, rest) >> 63;
+  return select_i64(could_trap, (unsigned long long)a * b, quotient);
 }
 
 INLINE long long remainder_i64(long long a, long long b) {
-  long long rest = (long long)(a - (unsigned long long)floor_divide_i64(a, b) * b);
-  return b == 0 ? 0 : rest;
+  return select_i64(b == 0, 0, a - (unsigned long long)floor_divide_i64(a, b) * b);
 }
 
 INLINE unsigned long long power_u64(unsigned long long base, unsigned long long exponent) {
@@ -89,7 +85,7 @@ INLINE long long power_i64(long long base, long long exponent) {
 }
 
 INLINE unsigned long long left_shift_u64(unsigned long long a, unsigned long long count) {
-  return count < 64 ? a << (count & 63) : 0;
+  return select_u64(count < 64, a << (count & 63), 0);
 }
 
 INLINE long long left_shift_i64(long long a, long long count) {
@@ -97,7 +93,7 @@ INLINE long long left_shift_i64(long long a, long long count) {
 }
 
 INLINE unsigned long long right_shift_u64(unsigned long long a, unsigned long long count) {
-  return count < 64 ? a >> (count & 63) : 0;
+  return select_u64(count < 64, a >> (count & 63), 0);
 }
 
 INLINE long long right_shift_i64(long long a, unsigned long long count) {

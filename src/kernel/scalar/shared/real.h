@@ -1,62 +1,66 @@
 // Ops on real floats that are the same in every dialect.
 
-INLINE float maximum_f32(float a, float b) { return (a > b) | (a != a) ? a : b; }
+INLINE float maximum_f32(float a, float b) { return select_f32((a > b) | (a != a), a, b); }
 
-INLINE float minimum_f32(float a, float b) { return (a < b) | (a != a) ? a : b; }
+INLINE float minimum_f32(float a, float b) { return select_f32((a < b) | (a != a), a, b); }
 
 // Adding 0 keeps NaN, and turns -0 into 0.
-INLINE float sign_f32(float x) { return abs_f32(x) > 0 ? copysign_f32(1, x) : x + 0.0f; }
+INLINE float sign_f32(float x) { return select_f32(abs_f32(x) > 0, copysign_f32(1, x), x + 0.0f); }
 
 INLINE float sigmoid_f32(float x) {
   float small = exp_f32(-abs_f32(x));
-  return (x < 0 ? small : 1) / (1 + small);
+  return select_f32(x < 0, small, 1) / (1 + small);
 }
 
 INLINE float logaddexp_f32(float a, float b) {
-  float gap = a == b ? 0 : abs_f32(a - b);  // Equal infinities have no difference.
-  return (a > b ? a : b) + log1p_f32(exp_f32(-gap));
+  float gap = select_f32(a == b, 0, abs_f32(a - b));  // Equal infinities have no difference.
+  return select_f32(a > b, a, b) + log1p_f32(exp_f32(-gap));
 }
+
+INLINE int opposes_f32(float rest, float b) { return rest * copysign_f32(1, b) < 0; }
 
 INLINE float remainder_f32(float a, float b) {
   float rest = fmod_f32(a, b);
-  return copysign_f32((rest != 0) & ((rest < 0) != (b < 0)) ? rest + b : rest, b);
+  return copysign_f32(select_f32(opposes_f32(rest, b), rest + b, rest), b);
 }
 
 // Going by the remainder, which is exact, keeps the two consistent: 1 // 0.1 is 9.
 INLINE float floor_divide_f32(float a, float b) {
   float rest = fmod_f32(a, b), ratio = a / b;
-  float nearly_whole = (a - rest) / b - ((rest != 0) & ((rest < 0) != (b < 0)) ? 1.0f : 0.0f);
+  float nearly_whole = (a - rest) / b - select_f32(opposes_f32(rest, b), 1, 0);
   float below = floor_f32(nearly_whole);
-  float whole = nearly_whole - below > 0.5f ? below + 1 : below;
-  return b == 0 ? ratio : copysign_f32(whole, ratio);
+  float whole = select_f32(nearly_whole - below > 0.5f, below + 1, below);
+  return select_f32(b == 0, ratio, copysign_f32(whole, ratio));
 }
 
-INLINE double maximum_f64(double a, double b) { return (a > b) | (a != a) ? a : b; }
+INLINE double maximum_f64(double a, double b) { return select_f64((a > b) | (a != a), a, b); }
 
-INLINE double minimum_f64(double a, double b) { return (a < b) | (a != a) ? a : b; }
+INLINE double minimum_f64(double a, double b) { return select_f64((a < b) | (a != a), a, b); }
 
 // Adding 0 keeps NaN, and turns -0 into 0.
-INLINE double sign_f64(double x) { return abs_f64(x) > 0 ? copysign_f64(1, x) : x + 0.0; }
+INLINE double sign_f64(double x) { return select_f64(abs_f64(x) > 0, copysign_f64(1, x), x + 0.0); }
 
 INLINE double sigmoid_f64(double x) { return 1 / (1 + exp_f64(-x)); }
 
 INLINE double logaddexp_f64(double a, double b) {
-  double gap = a == b ? 0 : abs_f64(a - b);  // Equal infinities have no difference.
-  return (a > b ? a : b) + log1p_f64(exp_f64(-gap));
+  double gap = select_f64(a == b, 0, abs_f64(a - b));  // Equal infinities have no difference.
+  return select_f64(a > b, a, b) + log1p_f64(exp_f64(-gap));
 }
+
+INLINE int opposes_f64(double rest, double b) { return rest * copysign_f64(1, b) < 0; }
 
 INLINE double remainder_f64(double a, double b) {
   double rest = fmod_f64(a, b);
-  return copysign_f64((rest != 0) & ((rest < 0) != (b < 0)) ? rest + b : rest, b);
+  return copysign_f64(select_f64(opposes_f64(rest, b), rest + b, rest), b);
 }
 
 // Going by the remainder, which is exact, keeps the two consistent: 1 // 0.1 is 9.
 INLINE double floor_divide_f64(double a, double b) {
   double rest = fmod_f64(a, b), ratio = a / b;
-  double nearly_whole = (a - rest) / b - ((rest != 0) & ((rest < 0) != (b < 0)) ? 1.0 : 0.0);
+  double nearly_whole = (a - rest) / b - select_f64(opposes_f64(rest, b), 1, 0);
   double below = floor_f64(nearly_whole);
-  double whole = nearly_whole - below > 0.5 ? below + 1 : below;
-  return b == 0 ? ratio : copysign_f64(whole, ratio);
+  double whole = select_f64(nearly_whole - below > 0.5, below + 1, below);
+  return select_f64(b == 0, ratio, copysign_f64(whole, ratio));
 }
 
 // Rounds an inexact value to the neighbour whose last bit is set. Rounding that to fewer bits

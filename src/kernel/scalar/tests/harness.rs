@@ -43,11 +43,11 @@ impl Case {
     }
 }
 
-const READ_BUFFER: &str = "
+const DRIVER: &str = "
 #include <stdio.h>
 #include <stdlib.h>
 static void run(void (*loop)(void* const*, long), long count, int operands, const int* widths) {
-  void* buffers[4];
+  void* buffers[4] = {0};
   for (int at = 0; at <= operands; at++) buffers[at] = malloc(count * widths[at]);
   for (int at = 0; at < operands; at++) if (!fread(buffers[at], widths[at], count, stdin)) abort();
   loop(buffers, count);
@@ -69,7 +69,7 @@ fn source(cases: &[&Case]) -> String {
         let (count, operands) = (case.expected.shape()[0], case.operands.len());
         writeln!(calls, "run(loop{number}, {count}, {operands}, (int[]){{{widths}}});").unwrap();
     }
-    format!("{}{loops}{READ_BUFFER}int main(void) {{\n{calls}}}\n", prelude(Dialect::C, &loops))
+    format!("{}{loops}{DRIVER}int main(void) {{\n{calls}}}\n", prelude(Dialect::C, &loops))
 }
 
 /// The results of each case.

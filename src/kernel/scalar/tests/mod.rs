@@ -127,15 +127,16 @@ fn half_cases(half: DType) -> Vec<Case> {
     cases
 }
 
-/// In units of the last place. Only NaN is near NaN, and only an infinity or a zero of the same
-/// sign is near one.
+/// In units of the last place. NaN and the infinities are near only themselves, and real numbers
+/// of opposite signs are far apart, zeros too. A complex number's unit goes by its modulus.
 fn distance(found: Scalar, expected: Scalar, dtype: DType) -> f64 {
     match (found, expected) {
         _ if found == expected => 0.0,
         (Scalar::Complex(a, b), Scalar::Complex(c, d)) if expected.is_finite() => {
             let [a, b, c, d] = [a, b, c, d].map(f64::from);
             let unit = (c.hypot(d) * f64::from(f32::EPSILON)).max(f32::from_bits(1).into());
-            ((a - c).hypot(b - d) / unit).max(f64::MIN_POSITIVE) + 0.0 * (a + b)
+            // Parts that differ only in the sign of a zero are still not the same bits.
+            (a - c).hypot(b - d) / unit + f64::MIN_POSITIVE
         }
         (Scalar::Float(a), Scalar::Float(b)) if a.is_finite() && b.is_finite() => {
             encode(found, dtype).abs_diff(encode(expected, dtype)) as f64
@@ -206,6 +207,26 @@ fn vectors_give_the_same_bits_as_scalars() {
     let vectors = run(&cases, VECTORIZED);
     for ((case, scalars), vectors) in cases.iter().zip(run(&cases, "-O0")).zip(vectors) {
         assert!(scalars == vectors, "{}", case.expression);
+    }
+}
+
+#[test]
+fn cuda_defines_every_function_that_an_op_calls() {
+    let mut body = String::new();
+    for dtype in DType::ALL {
+        let unaries = Unary::ALL.iter().filter(|op| op.accepts(dtype));
+        let binaries = Binary::ALL.iter().filter(|op| op.accepts(dtype));
+        let expressions = (unaries.map(|&op| unary(op, dtype, "a")))
+            .chain(binaries.map(|&op| binary(op, dtype, "a", "b")))
+            .chain(DType::ALL.map(|to| cast(dtype, to, "a")))
+            .chain([select(dtype, "a", "b", "c")]);
+        body.extend(expressions.map(|expression| expression + ";\n"));
+    }
+    let source = prelude(Dialect::Cuda, &body) + &body;
+    let words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let is_ours = |word: &&str| word.contains('_') && word.ends_with(|c: char| c.is_ascii_digit());
+    for name in words.filter(is_ours) {
+        assert!(!prelude(Dialect::Cuda, name).is_empty(), "{name}");
     }
 }
 
