@@ -280,51 +280,99 @@ named_ops! {
     }
 }
 
-impl Binary {
-    pub(crate) fn is_comparison(self) -> bool {
-        use Binary::*;
-        matches!(self, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
+impl Unary {
+    fn is_reproducible(self, dtype: DType) -> bool {
+        use Unary::*;
+        let is_integral = !dtype.is_inexact();
+        match self {
+            Real | Imag | Conjugate => true,
+            Negative | Abs | Sign | Square | Floor | Ceil | Trunc | Round => {
+                is_integral || dtype.is_float()
+            }
+            LogicalNot | Invert | Sqrt | Rsqrt | Sigmoid | Erf | Erfinv => is_integral,
+            Exp | Expm1 | Log | Log1p | Log2 | Log10 => is_integral,
+            Sin | Cos | Tan | Arcsin | Arccos | Arctan => is_integral,
+            Sinh | Cosh | Tanh | Arcsinh | Arccosh | Arctanh => is_integral,
+        }
     }
 }
 
+impl Binary {
+    pub(crate) fn is_comparison(self) -> bool {
+        use Binary::*;
+        match self {
+            Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => true,
+            Add | Subtract | Multiply | Divide | FloorDivide | Remainder | Power => false,
+            Maximum | Minimum | Arctan2 | Logaddexp | LogicalAnd | LogicalOr => false,
+            BitwiseAnd | BitwiseOr | BitwiseXor | LeftShift | RightShift => false,
+        }
+    }
+
+    fn is_reproducible(self, dtype: DType) -> bool {
+        use Binary::*;
+        let is_exact_on_floats = match self {
+            Add | Subtract | Multiply | Divide | Maximum | Minimum => true,
+            Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => true,
+            FloorDivide | Remainder | Power | Arctan2 | Logaddexp | LogicalAnd | LogicalOr => false,
+            BitwiseAnd | BitwiseOr | BitwiseXor | LeftShift | RightShift => false,
+        };
+        !dtype.is_inexact() || (dtype.is_float() && is_exact_on_floats)
+    }
+}
+
+/// Ops that rules, cost and lowering treat alike.
+#[derive(PartialEq, Eq)]
+enum Family {
+    Free,
+    Elementwise,
+    View,
+    Other,
+}
+
 impl Op {
+    fn family(&self) -> Family {
+        use Op::*;
+        match self {
+            Input { .. } | Full { .. } => Family::Free,
+            Unary(_) | Binary(_) | Where | Cast(_) => Family::Elementwise,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => {
+                Family::View
+            }
+            Constant(_) | Size { .. } | Arange { .. } | SliceGrad { .. } => Family::Other,
+            Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => Family::Other,
+            Pad { .. } | Concatenate { .. } | Roll { .. } => Family::Other,
+            Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => Family::Other,
+        }
+    }
+
     pub fn is_elementwise(&self) -> bool {
-        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_))
+        self.family() == Family::Elementwise
     }
 
     /// Whether the op takes no work at all.
     pub fn is_free(&self) -> bool {
-        matches!(self, Op::Input { .. } | Op::Full { .. })
+        self.family() == Family::Free
     }
 
     /// Whether the op only picks or rearranges the elements of its one operand, by strides.
     pub fn is_view(&self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. }
-        )
+        self.family() == Family::View
     }
 
     /// Whether every device gives the same bits for a first operand of this dtype, so that the op
     /// can be worked out ahead of time.
     pub fn is_reproducible(&self, dtype: DType) -> bool {
-        use Unary::*;
+        use Op::*;
         match self {
-            Op::Opaque { .. } => false,
-            _ if !dtype.is_inexact() => true,
-            Op::Unary(op) => {
-                let is_exact =
-                    matches!(op, Negative | Abs | Sign | Square | Floor | Ceil | Trunc | Round);
-                matches!(op, Real | Imag | Conjugate) || (dtype.is_float() && is_exact)
-            }
-            Op::Binary(op) => {
-                use Binary::*;
-                let is_exact = matches!(op, Add | Subtract | Multiply | Divide | Maximum | Minimum);
-                dtype.is_float() && (is_exact || op.is_comparison())
-            }
-            Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul | Op::Scatter { .. } => false,
-            _ => true,
+            Opaque { .. } => false,
+            Unary(op) => op.is_reproducible(dtype),
+            Binary(op) => op.is_reproducible(dtype),
+            // The order of a sum is the device's choice.
+            Reduce { .. } | Cumsum { .. } | Matmul | Scatter { .. } => !dtype.is_inexact(),
+            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => true,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => true,
+            Where | Cast(_) | SliceGrad { .. } | Update { .. } | Gather { .. } => true,
+            TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
         }
     }
 

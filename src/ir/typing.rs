@@ -209,57 +209,66 @@ impl Op {
         let agree_off = |axis: usize, a: &Type, b: &Type| {
             Cond::all((0..a.rank()).filter(|&k| k != axis).map(|k| a.shape[k].equals(&b.shape[k])))
         };
-        match (self, operands) {
-            (Op::Full { ty, .. }, _) => not_negative(&ty.shape),
-            (Op::Arange { count, .. }, _) => count.at_least(0),
-            (Op::Binary(_) | Op::Where, _) => all_like_first(operands),
-            (Op::Broadcast(shape), [x]) => {
-                let pairs = x.shape.iter().zip(shape.iter());
+        match self {
+            Op::Input { .. } | Op::Constant(_) | Op::Size { .. } => Cond::TRUE,
+            Op::Unary(_) | Op::Cast(_) | Op::Transpose(_) | Op::Flip(_) => Cond::TRUE,
+            Op::Roll { .. } | Op::Cumsum { .. } => Cond::TRUE,
+            Op::Full { ty, .. } => not_negative(&ty.shape),
+            Op::Arange { count, .. } => count.at_least(0),
+            Op::Binary(_) | Op::Where => all_like_first(operands),
+            Op::Broadcast(shape) => {
+                let pairs = operands[0].shape.iter().zip(shape.iter());
                 not_negative(shape)
                     & Cond::all(pairs.map(|(from, to)| from.equals(to) | from.equals(1)))
             }
-            (Op::Reshape(shape), [x]) => {
-                not_negative(shape) & element_count(shape).equals(element_count(&x.shape))
+            Op::Reshape(shape) => {
+                not_negative(shape) & element_count(shape).equals(element_count(&operands[0].shape))
             }
-            (Op::Slice(window), [x]) => window.fits(&x.shape),
-            (Op::Strided { shape, strides, offset }, [x]) => {
-                let (first, last) = strided_span(shape, strides, offset);
+            Op::Slice(window) => window.fits(&operands[0].shape),
+            Op::Strided { shape, strides, offset } => {
+                let (lowest, highest) = strided_span(shape, strides, offset);
                 let is_empty = Cond::any(shape.iter().map(|length| length.equals(0)));
-                let is_inside = first.at_least(0) & last.below(element_count(&x.shape));
+                let is_inside =
+                    lowest.at_least(0) & highest.below(element_count(&operands[0].shape));
                 not_negative(shape) & (is_empty | is_inside)
             }
-            (Op::SliceGrad { window, shape }, [value]) => {
-                not_negative(shape) & window.fits(shape) & same_shape(&window.shape(), &value.shape)
+            Op::SliceGrad { window, shape } => {
+                not_negative(shape)
+                    & window.fits(shape)
+                    & same_shape(&window.shape(), &operands[0].shape)
             }
-            (Op::Update { window, .. }, [base, value]) => {
-                window.fits(&base.shape) & same_shape(&window.shape(), &value.shape)
+            Op::Update { window, .. } => {
+                window.fits(&operands[0].shape) & same_shape(&window.shape(), &operands[1].shape)
             }
-            (Op::Gather { .. }, [_, indices @ ..]) => all_like_first(indices),
-            (Op::Scatter { axis, .. }, [base, value, indices @ ..]) => {
-                gathered(base, *axis, indices).map_or(Cond::FALSE, |ty| {
+            Op::Gather { .. } => all_like_first(&operands[1..]),
+            Op::Scatter { axis, .. } => {
+                let (value, indices) = (operands[1], &operands[2..]);
+                gathered(operands[0], *axis, indices).map_or(Cond::FALSE, |ty| {
                     all_like_first(indices) & same_shape(&ty.shape, &value.shape)
                 })
             }
-            (Op::TakeAlong { axis }, [source, index]) => agree_off(*axis, source, index),
-            (Op::Pad { widths, .. }, _) => Cond::all(
+            Op::TakeAlong { axis } => agree_off(*axis, operands[0], operands[1]),
+            Op::Pad { widths, .. } => Cond::all(
                 widths.iter().map(|(before, after)| before.at_least(0) & after.at_least(0)),
             ),
-            (Op::Concatenate { axis }, [first, rest @ ..]) => {
-                Cond::all(rest.iter().map(|other| agree_off(*axis, first, other)))
+            Op::Concatenate { axis } => {
+                Cond::all(operands[1..].iter().map(|other| agree_off(*axis, operands[0], other)))
             }
-            (Op::Reduce { kind: Reduction::Max | Reduction::Min, axes }, [x]) => {
-                Cond::all(axes.iter().map(|axis| x.shape[axis].at_least(1)))
+            Op::Reduce { kind: Reduction::Sum, .. } => Cond::TRUE,
+            Op::Reduce { kind: Reduction::Max | Reduction::Min, axes } => {
+                Cond::all(axes.iter().map(|axis| operands[0].shape[axis].at_least(1)))
             }
-            (Op::Matmul, [a, b]) => {
+            Op::Matmul => {
+                let (a, b) = (operands[0], operands[1]);
                 let batch = b.rank() - 2;
                 same_shape(&a.shape[..batch], &b.shape[..batch])
                     & a.shape[a.rank() - 1].equals(&b.shape[batch])
             }
-            (Op::Opaque { call, result }, [x, ..]) => {
+            Op::Opaque { call, .. } if call.row_axes == 0 => Cond::TRUE,
+            Op::Opaque { call, result } => {
                 let rows = ..call.row_axes;
-                same_shape(&x.shape[rows], &call.results[*result].shape[rows])
+                same_shape(&operands[0].shape[rows], &call.results[*result].shape[rows])
             }
-            _ => Cond::TRUE,
         }
     }
 }

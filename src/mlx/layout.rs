@@ -160,6 +160,9 @@ impl Layout {
 
     /// MLX reshapes without a copy if each new axis divides one stretch of evenly spaced elements.
     fn reshaped(&self, mut view: Layout) -> Option<Layout> {
+        if view.axes.iter().any(|axis| axis.length == 0) {
+            return Some(view.made_dense());
+        }
         let mut stretches = self.stretches().into_iter();
         let mut left = Axis { length: 1, stride: 1 };
         for axis in view.axes.iter_mut().rev().filter(|axis| axis.length > 1) {
@@ -200,6 +203,15 @@ impl Layout {
     /// Whether it is column-major, and not row-major as well.
     pub fn is_column_major(&self) -> bool {
         is_dense(self.axes.iter()) && !self.is_row_major()
+    }
+
+    /// The layout that an elementwise op keeps because all its array operands are column-major.
+    /// The rates were fitted without it, so cost takes every such result for row-major.
+    pub fn common_column_major<'a>(
+        mut operands: impl Iterator<Item = &'a Layout>,
+    ) -> Option<&'a Layout> {
+        let first = operands.next()?;
+        (first.is_column_major() && operands.all(Layout::is_column_major)).then_some(first)
     }
 }
 

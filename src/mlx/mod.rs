@@ -19,7 +19,7 @@ pub(crate) use probe::Probe;
 pub use version::{Device, Version};
 
 use crate::error::Result;
-use crate::ir::{DType, Op, Unary};
+use crate::ir::{self, DType, Op};
 
 /// The first release with `mx.flip`.
 const FLIP_SINCE: Version = Version::new(0, 32, 0);
@@ -105,11 +105,16 @@ impl Target {
 
     /// Whether a plan can be made of the op. Rules lower those for which none can.
     pub(crate) fn can_run(&self, op: &Op) -> bool {
+        use Op::*;
         match op {
-            Op::SliceGrad { .. } => false,
-            Op::Unary(Unary::Trunc) => !self.has(Hazard::TruncBuiltin),
-            Op::Flip(_) => self.version.is_some_and(|version| version >= FLIP_SINCE),
-            _ => true,
+            SliceGrad { .. } => false,
+            Unary(op) => *op != ir::Unary::Trunc || !self.has(Hazard::TruncBuiltin),
+            Flip(_) => self.version.is_some_and(|version| version >= FLIP_SINCE),
+            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => true,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Slice(_) | Strided { .. } => true,
+            Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => true,
+            Binary(_) | Where | Cast(_) | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
+            Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => true,
         }
     }
 }

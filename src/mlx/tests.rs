@@ -1,5 +1,5 @@
 use super::*;
-use crate::ir::{Axes, Binary, Reduction, Type};
+use crate::ir::{Axes, Binary, Reduction, Type, Unary};
 
 fn target(version: &str, device: &str) -> Target {
     Target::default().mlx(version.parse().unwrap()).device(device.parse().unwrap())

@@ -1,7 +1,7 @@
 //! What MLX does with each kind of call.
 
 use super::{Call, Instead, Step, StepId};
-use crate::ir::{Dim, same_shape};
+use crate::ir::{Dim, Mode, same_shape};
 
 /// Calls that MLX treats alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,11 @@ impl Call {
 impl Step {
     pub fn is_elementwise(&self) -> bool {
         self.call.class() == Class::Elementwise
+    }
+
+    /// Whether this is `.at[slices].add`, which is a plain addition if the slices take everything.
+    pub fn is_window_inc(&self) -> bool {
+        matches!(self.call, Call::SliceUpdate { mode: Mode::Inc, .. })
     }
 
     /// Whether the dtype of the result does not tell that of the operands.

@@ -14,9 +14,9 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::ir::{Axes, Binary, DType, Dim, Mode, Scalar, Tensor, Type, Unary};
+use crate::ir::{Axes, Binary, DType, Dim, Scalar, Tensor, Type, Unary};
 use crate::mlx::{Hazard, Target};
-use crate::schedule::{Bounds, Call, Calls, FusionBounds, Step, StepId};
+use crate::schedule::{Bounds, Call, Calls, Class, FusionBounds, Step, StepId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Form {
@@ -79,12 +79,15 @@ fn choose_forms(calls: &Calls) -> Vec<(StepId, usize, Form)> {
     let mut uses = Vec::new();
     for (id, step) in steps.iter().enumerate() {
         for (position, &operand) in step.operands.iter().enumerate() {
-            let reaches_kernel = || match step.call {
-                Call::Broadcast => fusion.feeds_kernel(id),
-                Call::Opaque { .. } => true,
-                _ if step.is_elementwise() => fusion.may_fuse(id),
-                Call::SliceUpdate { mode: Mode::Inc, .. } => step.may_return(steps).is_some(),
-                _ => fusion.feeds_kernel(id) && step.may_be(operand, steps),
+            let reaches_kernel = || match step.call.class() {
+                Class::Broadcast => fusion.feeds_kernel(id),
+                Class::Opaque => true,
+                Class::Elementwise => fusion.may_fuse(id),
+                Class::Update if step.is_window_inc() => step.may_return(steps).is_some(),
+                Class::Data | Class::Copy => false,
+                Class::View | Class::Gather | Class::Update | Class::Library => {
+                    fusion.feeds_kernel(id) && step.may_be(operand, steps)
+                }
             };
             if matches!(steps[operand].call, Call::Scalar(_) | Call::Size(_)) && reaches_kernel() {
                 uses.push((id, position, operand, garbled_by(&steps[operand], &calls.target)));

@@ -41,7 +41,7 @@ fn copies(plan: &Plan) -> usize {
 }
 
 /// A hazard, outputs that meet it, a target that has it, and one that does not.
-const MEETINGS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
+const WORKAROUNDS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
     (Hazard::FusedFlip, r#"(* 2 (get x "::-1"))"#, ["0.31.1", "cuda"], ["0.32.0", "cuda"]),
     (Hazard::FusedFlip, "(+ (* x z) z)", ["0.31.2", "metal"], ["0.31.2", "cpu"]),
     (Hazard::FusedFlip, r#"(exp (exp (get x "::k")))"#, ["0.31.2", "cuda"], ["0.31.2", "cpu"]),
@@ -79,7 +79,7 @@ const MEETINGS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
 
 #[test]
 fn a_workaround_is_made_only_where_it_is_needed_and_the_audit_misses_it() {
-    for &(hazard, outputs, affected, clear) in MEETINGS {
+    for &(hazard, outputs, affected, clear) in WORKAROUNDS {
         let [affected, clear] = [affected, clear].map(|[version, device]| target(version, device));
         assert!(avoided(&plan(outputs, &affected)).contains(&hazard), "{hazard}: {outputs}");
         let lax = plan(outputs, &clear);
@@ -90,7 +90,7 @@ fn a_workaround_is_made_only_where_it_is_needed_and_the_audit_misses_it() {
 
 #[test]
 fn lowering_leaves_the_audit_nothing_to_find() {
-    let outputs: Vec<&str> = MEETINGS.iter().map(|meeting| meeting.1).collect();
+    let outputs: Vec<&str> = WORKAROUNDS.iter().map(|case| case.1).collect();
     let more = [
         "(mean (astype m :dtype uint16) :axis 0) (sum (astype m :dtype int32) :axis 0)",
         "(sum (transpose (astype m :dtype float64)) :axis 2)",

@@ -133,7 +133,14 @@ impl Auditor<'_> {
                     check(Hazard::IncInt64, dtype.bytes() == 8);
                     check(Hazard::SetDuplicates, step.last_must_win && !writes_agree(steps, step));
                 }
-                _ => {}
+                Call::Input(_) | Call::Scalar(_) | Call::Size(_) | Call::Constant(_) => {}
+                Call::Full | Call::Arange { .. } | Call::Unary(_) | Call::Binary(_) => {}
+                Call::Where | Call::Broadcast | Call::Reshape | Call::Squeeze(_) => {}
+                Call::ExpandDims(_) | Call::Transpose(_) | Call::Slice(_) => {}
+                Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
+                Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
+                Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
+                Call::Cumsum { .. } | Call::Matmul | Call::Opaque { .. } => {}
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::mlx::Hazard;
 use crate::schedule::literal_calls;
 
 /// A hazard that a kernel meets, on a target that has it.
-pub(crate) struct Meeting {
+pub(crate) struct KernelFinding {
     pub hazard: Hazard,
     /// The op at fault.
     pub value: Value,
@@ -29,18 +29,18 @@ pub(crate) fn literal_kernels(
     program: &Program,
     sizes: &Sizes,
     is_reversed: &dyn Fn(Value) -> bool,
-) -> Result<Vec<Meeting>> {
+) -> Result<Vec<KernelFinding>> {
     let plan = Plan::unprotected(program, literal_calls(&program.graph, &program.roots())?);
     let Some(trace) = Trace::record(&plan, sizes, None) else { return Ok(Vec::new()) };
     let arrays = &trace.arrays[..];
     let value = |id: usize| plan.steps[arrays[id].step].value;
-    let (mut meetings, mut named) = (Vec::new(), FxHashMap::default());
+    let (mut findings, mut named) = (Vec::new(), FxHashMap::default());
     for members in kernels(&plan, &trace).iter().rev() {
         let Some(&root) = members.iter().rfind(|&&id| arrays[id].kind != Kind::Broadcast) else {
             continue;
         };
         let mut meets = |hazard, at: usize, other: Option<Value>| {
-            meetings.push(Meeting { hazard, value: value(at), other });
+            findings.push(KernelFinding { hazard, value: value(at), other });
         };
         if arrays[root].shape.contains(&0) {
             meets(Hazard::EmptyKernel, root, None);
@@ -70,7 +70,7 @@ pub(crate) fn literal_kernels(
             meets(Hazard::SameKernelOtherDtype, root, Some(value(*first_root)));
         }
     }
-    Ok(meetings)
+    Ok(findings)
 }
 
 /// What tells kernels apart. MLX names one by its ops and by its constants run together.

@@ -220,7 +220,12 @@ impl Trace {
                 ),
             ],
             Call::Gather => &[(Hazard::TakeOfTranspose, transposes(0..inputs.len() - 1))],
-            _ => &[],
+            Call::Input(_) | Call::Scalar(_) | Call::Size(_) | Call::Constant(_) => &[],
+            Call::Full | Call::Arange { .. } | Call::Unary(_) | Call::Binary(_) => &[],
+            Call::Where | Call::AsType | Call::Broadcast | Call::Reshape | Call::Squeeze(_) => &[],
+            Call::ExpandDims(_) | Call::Transpose(_) | Call::Slice(_) | Call::Strided { .. } => &[],
+            Call::Contiguous { .. } | Call::TakeAlong { .. } | Call::Pad(_) => &[],
+            Call::Concatenate { .. } | Call::Roll { .. } => &[],
         };
         candidates.iter().filter(|(_, met)| *met).map(|(hazard, _)| *hazard).collect()
     }

@@ -81,7 +81,12 @@ impl Linter<'_> {
             }
             Op::Pad { .. } => check(is_own && is_empty, Hazard::EmptyKernel),
             Op::Scatter { .. } => check(ty.dtype.bytes() == 8, Hazard::IncInt64),
-            _ => {}
+            Op::Input { .. } | Op::Constant(_) | Op::Size { .. } | Op::Unary(_) => {}
+            Op::Binary(_) | Op::Where | Op::Cast(_) | Op::Broadcast(_) | Op::Reshape(_) => {}
+            Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Strided { .. } => {}
+            Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
+            Op::TakeAlong { .. } | Op::Concatenate { .. } | Op::Roll { .. } | Op::Matmul => {}
+            Op::Opaque { .. } => {}
         }
     }
 
@@ -128,7 +133,13 @@ impl Linter<'_> {
                 };
                 check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), Hazard::HalfSum);
             }
-            _ => {}
+            Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => {}
+            Op::Arange { .. } | Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {}
+            Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {}
+            Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
+            Op::Scatter { .. } | Op::TakeAlong { .. } | Op::Pad { .. } => {}
+            Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {}
+            Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 
@@ -179,7 +190,12 @@ impl Linter<'_> {
                 Op::Cast(_) | Op::Gather { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {
                     operand(0)
                 }
-                op => op.is_view() && operand(0),
+                Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => operand(0),
+                Op::Slice(_) | Op::Strided { .. } => operand(0),
+                Op::Input { .. } | Op::Unary(_) | Op::Binary(_) | Op::SliceGrad { .. } => false,
+                Op::Update { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => false,
+                Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } | Op::Matmul => false,
+                Op::Opaque { .. } => false,
             };
             found.push(is_so);
         }

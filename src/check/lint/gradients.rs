@@ -116,7 +116,12 @@ impl Linter<'_> {
                 let is_active = pass.is_active(value) && pass.is_active(node.operands[1]);
                 check(is_active && self.may_overwrite(value), Hazard::GradSetDuplicates);
             }
-            _ => {}
+            Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => {}
+            Op::Arange { .. } | Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {}
+            Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) => {}
+            Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
+            Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {}
+            Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 

@@ -63,12 +63,12 @@ pub(crate) fn lint(written: &Written, target: &Target) -> Result<Vec<Finding>> {
     linter.check_arithmetic();
     let layouts = linter.check_layouts();
     let is_reversed = |value: Value| layouts[value.index()].reversed_by.is_some();
-    for meeting in literal_kernels(&written.program, &linter.sizes, &is_reversed)? {
-        let related = meeting.other.and_then(|other| match meeting.hazard {
+    for found in literal_kernels(&written.program, &linter.sizes, &is_reversed)? {
+        let related = found.other.and_then(|other| match found.hazard {
             Hazard::FusedFlip => layouts[other.index()].blame(&linter),
             _ => linter.span(other).map(|span| (span, "this kernel gets the same name")),
         });
-        linter.report(meeting.hazard, linter.span(meeting.value), related);
+        linter.report(found.hazard, linter.span(found.value), related);
     }
     let mut findings = linter.findings.into_inner();
     let key = |each: &Finding| (each.span.map(|span| (span.start, span.end)), each.hazard.name());

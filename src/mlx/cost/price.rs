@@ -19,12 +19,19 @@ pub(crate) enum Use {
 
 impl Use {
     pub fn of(op: &Op, operand: usize) -> Use {
-        match (op, operand) {
-            _ if op.is_elementwise() => Use::Fused,
-            _ if op.is_view() => Use::Held,
-            (Op::Update { .. } | Op::Scatter { .. }, 0) => Use::Overwritten,
-            (Op::Gather { .. } | Op::TakeAlong { .. }, 0) | (Op::Matmul, _) => Use::Held,
-            _ => Use::Streamed,
+        use Op::*;
+        match op {
+            Unary(_) | Binary(_) | Where | Cast(_) => Use::Fused,
+            Update { .. } | Scatter { .. } if operand == 0 => Use::Overwritten,
+            Gather { .. } | TakeAlong { .. } if operand == 0 => Use::Held,
+            Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => {
+                Use::Held
+            }
+            Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => Use::Held,
+            Matmul => Use::Held,
+            Update { .. } | Scatter { .. } | Gather { .. } | TakeAlong { .. } => Use::Streamed,
+            SliceGrad { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Use::Streamed,
+            Reduce { .. } | Cumsum { .. } | Opaque { .. } => Use::Streamed,
         }
     }
 }
@@ -57,10 +64,9 @@ impl Price {
                 return view(Layout::repeated(ty), Work::default());
             }
             Op::Constant(_) => return view(result, call),
-            Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {
-                let (kind, weight) = effort(op);
-                Work::of(kind, weight * elements)
-            }
+            Op::Unary(op) => unary_work(*op, elements),
+            Op::Binary(op) => binary_work(*op, elements),
+            Op::Where | Op::Cast(_) => Work::of(Kind::Arithmetic, elements),
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {
                 operands[0].copy()
             }
@@ -131,21 +137,29 @@ impl Price {
     }
 }
 
-fn effort(op: &Op) -> (Kind, f64) {
+fn unary_work(op: Unary, elements: f64) -> Work {
     use Unary::*;
-    match op {
-        // The same calls as its lowering.
-        Op::Unary(Trunc) => (Kind::Arithmetic, 4.0),
-        Op::Unary(Negative | Abs | Sign | Square | Floor | Ceil | LogicalNot) => {
-            (Kind::Arithmetic, 1.0)
-        }
-        Op::Unary(Round | Invert | Real | Imag | Conjugate) => (Kind::Arithmetic, 1.0),
-        Op::Unary(Sqrt | Rsqrt) | Op::Binary(Binary::Divide) => (Kind::Arithmetic, 4.0),
-        Op::Unary(_) => (Kind::Functions, 1.0),
-        Op::Binary(Binary::Power | Binary::Remainder | Binary::FloorDivide) => {
-            (Kind::Functions, 2.0)
-        }
-        Op::Binary(Binary::Arctan2 | Binary::Logaddexp) => (Kind::Functions, 2.0),
-        _ => (Kind::Arithmetic, 1.0),
-    }
+    let (kind, weight) = match op {
+        Negative | Abs | Sign | Square | Floor | Ceil | Round => (Kind::Arithmetic, 1.0),
+        LogicalNot | Invert | Real | Imag | Conjugate => (Kind::Arithmetic, 1.0),
+        // `trunc` has the same calls as its lowering.
+        Trunc | Sqrt | Rsqrt => (Kind::Arithmetic, 4.0),
+        Exp | Expm1 | Log | Log1p | Log2 | Log10 | Sigmoid | Erf | Erfinv => (Kind::Functions, 1.0),
+        Sin | Cos | Tan | Arcsin | Arccos | Arctan => (Kind::Functions, 1.0),
+        Sinh | Cosh | Tanh | Arcsinh | Arccosh | Arctanh => (Kind::Functions, 1.0),
+    };
+    Work::of(kind, weight * elements)
+}
+
+fn binary_work(op: Binary, elements: f64) -> Work {
+    use Binary::*;
+    let (kind, weight) = match op {
+        Add | Subtract | Multiply | Maximum | Minimum => (Kind::Arithmetic, 1.0),
+        Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => (Kind::Arithmetic, 1.0),
+        LogicalAnd | LogicalOr | LeftShift | RightShift => (Kind::Arithmetic, 1.0),
+        BitwiseAnd | BitwiseOr | BitwiseXor => (Kind::Arithmetic, 1.0),
+        Divide => (Kind::Arithmetic, 4.0),
+        Power | Remainder | FloorDivide | Arctan2 | Logaddexp => (Kind::Functions, 2.0),
+    };
+    Work::of(kind, weight * elements)
 }

@@ -4,8 +4,8 @@ use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
 use super::{MAX_DEPTH, MAX_INPUTS};
-use crate::ir::{DType, Mode, Unary, same_shape};
-use crate::schedule::{Call, Calls, Step, StepId};
+use crate::ir::{DType, Unary, same_shape};
+use crate::schedule::{Call, Calls, Class, Step, StepId};
 
 /// The steps in groups, such that no kernel reaches beyond one group.
 pub(crate) struct FusionBounds<'a> {
@@ -55,10 +55,16 @@ impl<'a> FusionBounds<'a> {
         // Whether a step may be a broadcast, which MLX copies into every kernel that reads it.
         let mut spreads: Vec<bool> = Vec::with_capacity(steps.len());
         for (step, returned) in steps.iter().zip(&returned) {
-            spreads.push(match step.call {
-                Call::Broadcast | Call::Opaque { .. } => true,
-                Call::SliceUpdate { .. } => returned.is_some(),
-                _ => returned.is_some_and(|operand| spreads[operand]),
+            spreads.push(match step.call.class() {
+                Class::Broadcast | Class::Opaque => true,
+                // An update of a whole array is a broadcast of its value.
+                Class::Update if matches!(step.call, Call::SliceUpdate { .. }) => {
+                    returned.is_some()
+                }
+                Class::Data | Class::Elementwise | Class::Copy => false,
+                Class::View | Class::Gather | Class::Update | Class::Library => {
+                    returned.is_some_and(|operand| spreads[operand])
+                }
             });
         }
 
@@ -86,9 +92,10 @@ impl<'a> FusionBounds<'a> {
             }
 
             let is_opaque = matches!(step.call, Call::Opaque { .. });
-            let joins_all = match step.call {
-                Call::SliceUpdate { mode, .. } => mode == Mode::Inc && spreads[id],
-                _ => step.is_elementwise() || is_opaque || step.call == Call::Broadcast,
+            let joins_all = match step.call.class() {
+                Class::Elementwise | Class::Broadcast | Class::Opaque => true,
+                Class::Update => step.is_window_inc() && spreads[id],
+                Class::Data | Class::View | Class::Copy | Class::Gather | Class::Library => false,
             };
             let may_drop = step.bypass.is_some() || (returned[id].is_some() && !joins_all);
             for (position, &operand) in step.operands.iter().enumerate() {

@@ -36,7 +36,11 @@ impl Lowering<'_> {
             Op::Gather { .. } | Op::Scatter { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {
                 (Call::Gather, self.wholes(operands))
             }
-            _ => return None,
+            Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => return None,
+            Op::Arange { .. } | Op::Where | Op::Broadcast(_) | Op::Reshape(_) => return None,
+            Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Strided { .. } => return None,
+            Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } => return None,
+            Op::Roll { .. } | Op::Matmul | Op::Opaque { .. } => return None,
         };
         Some(self.push(call, &operands, ty))
     }
