@@ -63,7 +63,8 @@ INLINE float log1p_f32(float x) {
 INLINE float arcsinh_f32(float x) {
   float a = abs_f32(x), near = a + a * a / (1 + sqrt_f32(fma_f32(a, a, 1)));
   int is_far = a > 0x1p24f;
-  return copysign_f32(log1p_f32(select_f32(is_far, a, near)) + select_f32(is_far, 0.6931472f, 0), x);
+  float size = log1p_f32(select_f32(is_far, a, near)) + select_f32(is_far, 0.6931472f, 0);
+  return copysign_f32(size, x);
 }
 
 INLINE float arccosh_f32(float x) {

@@ -62,7 +62,8 @@ INLINE float arctan2_f32(float y, float x) {
 
 // The arcsine of an a up to 1/2. Of a larger one it is the arccosine.
 INLINE float small_arc_f32(float a) {
-  float z = select_f32(a > 0.5f, 0.5f - 0.5f * a, a * a), s = select_f32(a > 0.5f, 2 * sqrt_f32(z), a);
+  float z = select_f32(a > 0.5f, 0.5f - 0.5f * a, a * a);
+  float s = select_f32(a > 0.5f, 2 * sqrt_f32(z), a);
   float p = fma_f32(0.042211797f, z, 0.024152093f);
   p = fma_f32(p, z, 0.04547604f);
   p = fma_f32(p, z, 0.07495252f);

@@ -82,7 +82,7 @@ INLINE complex64 divide_c64(complex64 a, complex64 b) {
 
 INLINE double modulus_c64(complex64 z) {
   double modulus = sqrt_f64((double)z.re * z.re + (double)z.im * z.im);
-  return (abs_f32(z.re) == INF_F32) | (abs_f32(z.im) == INF_F32) ? INF_F64 : modulus;
+  return select_f64((abs_f32(z.re) == INF_F32) | (abs_f32(z.im) == INF_F32), INF_F64, modulus);
 }
 
 INLINE float abs_c64(complex64 z) { return modulus_c64(z); }

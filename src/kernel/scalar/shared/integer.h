@@ -50,7 +50,9 @@ INLINE int right_shift_i32(int a, unsigned count) {
   return a >> (count < 31 ? count : 31);
 }
 
-INLINE long long abs_i64(long long x) { return (long long)(x < 0 ? 0 - (unsigned long long)x : (unsigned long long)x); }
+INLINE long long abs_i64(long long x) {
+  return (long long)(x < 0 ? 0 - (unsigned long long)x : (unsigned long long)x);
+}
 
 INLINE unsigned long long floor_divide_u64(unsigned long long a, unsigned long long b) {
   unsigned long long quotient = a / (b | (b == 0));

@@ -10,8 +10,9 @@ use crate::ir::{DType, Scalar, Tensor};
 use crate::kernel::Dialect;
 use crate::kernel::scalar::{load, prelude, storage_type, store, value_type};
 
-pub const SANITIZED: &str =
-    "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
+/// Without inlining, it builds much sooner.
+pub const SANITIZED: &str = "-O0 -Dalways_inline= -fsanitize=address,undefined,float-cast-overflow \
+                             -fno-sanitize-recover=all";
 pub const VECTORIZED: &str = "-O3 -fwrapv";
 const ALWAYS: &str = "-std=c11 -march=native -ffp-contract=off -fno-math-errno -fno-trapping-math";
 

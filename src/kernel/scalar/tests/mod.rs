@@ -205,7 +205,7 @@ fn vectors_give_the_same_bits_as_scalars() {
     let cases: Vec<Case> = cases.collect();
     let cases: Vec<&Case> = cases.iter().collect();
     let vectors = run(&cases, VECTORIZED);
-    for ((case, scalars), vectors) in cases.iter().zip(run(&cases, "-O0")).zip(vectors) {
+    for ((case, scalars), vectors) in cases.iter().zip(run(&cases, SANITIZED)).zip(vectors) {
         assert!(scalars == vectors, "{}", case.expression);
     }
 }

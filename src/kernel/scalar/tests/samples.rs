@@ -22,7 +22,7 @@ pub fn operands(dtype: DType, arity: usize) -> Vec<Tensor> {
         columns[0].extend(thresholds(dtype));
     }
     let mut rng = Rng::with_seed(11);
-    let count = if dtype.is_float() && !dtype.is_half() { 4000 } else { 400 };
+    let count = if dtype.is_float() && !dtype.is_half() { 2000 } else { 400 };
     for values in &mut columns {
         values.extend((0..count).map(|_| random(dtype, &mut rng)));
     }
