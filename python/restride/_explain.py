@@ -23,12 +23,14 @@ def explain(
     check_bounds: bool = False,
     rules: str | None = None,
     budget: int | None = None,
+    kernels: bool | None = None,
 ) -> Explanation:
     """A report on what `restride.compile` makes of `fun(*args)`, or `optimize` of a `Program`.
 
     The report prints as text, and draws itself in a notebook. The function is traced, not run.
-    One that `restride.compile` returned brings its own state and `exact`. The keywords from `mlx`
-    on are those of `optimize`, but for a function the default target is `current_target()`.
+    One that `restride.compile` returned brings its own state, `exact` and `kernels`. The keywords
+    from `mlx` on are those of `optimize`, but for a function the defaults are those of
+    `restride.compile`: the target is `current_target()`, and kernels are generated.
 
     Args:
         kwargs: the function's keyword arguments.
@@ -42,12 +44,12 @@ def explain(
     if isinstance(fun, Program):
         if args or kwargs or inputs is not None or outputs is not None:
             raise TypeError("restride.explain takes no arguments or state with a Program")
-        return report(fun, "program", mlx=mlx, device=device, avoid=avoid, exact=exact)
+        return report(fun, "program", mlx=mlx, device=device, avoid=avoid, exact=exact, kernels=bool(kernels))
     if not callable(fun):
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
     from ._transforms.program import program_of
 
-    program, exact = program_of(
+    program, exact, own_kernels = program_of(
         fun, args, dict(kwargs or {}), inputs=inputs, outputs=outputs, exact=exact
     )
     here = current_target()
@@ -58,4 +60,5 @@ def explain(
         device=device or here["device"],
         avoid=avoid or here["avoid"],
         exact=exact,
+        kernels=(own_kernels and device != "gpu") if kernels is None else kernels,
     )

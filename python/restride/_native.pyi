@@ -139,6 +139,8 @@ class Program:
     def parse(source: str) -> Program:
         """Reads a program in the `.sexp` format."""
 
+    def _at_sizes(self, sizes: Sequence[Sequence[int]]) -> Program: ...
+
 @final
 class Builder:
     """Builds a `Program`, one op at a time.
@@ -330,6 +332,7 @@ def optimize(
     check_bounds: bool = False,
     rules: str | None = None,
     budget: int | None = None,
+    kernels: bool = False,
 ) -> Optimized:
     """Finds the cheapest program that gives the same answers on the target.
 
@@ -373,6 +376,7 @@ def explain(
     check_bounds: bool = False,
     rules: str | None = None,
     budget: int | None = None,
+    kernels: bool = False,
 ) -> Explanation:
     """As `optimize`, but gives a report with the title `name`."""
 

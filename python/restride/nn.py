@@ -15,7 +15,7 @@ __all__ = ["value_and_grad"]
 
 
 def value_and_grad(
-    model: Module, fn: Callable[..., Any], *, strict: bool = False, exact: bool = False
+    model: Module, fn: Callable[..., Any], *, strict: bool = False, exact: bool = False, kernels: bool = True
 ) -> Callable[..., Any]:
     """A function that gives `fn`'s value and its gradient in the model's trainable parameters.
 
@@ -27,7 +27,7 @@ def value_and_grad(
         model.update(parameters)
         return fn(*args, **kwargs)
 
-    differentiated = grad.value_and_grad(of_parameters, strict=strict, exact=exact)
+    differentiated = grad.value_and_grad(of_parameters, strict=strict, exact=exact, kernels=kernels)
 
     @functools.wraps(fn, updated=())
     def wrapped(*args: Any, **kwargs: Any) -> Any:

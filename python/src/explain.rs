@@ -45,7 +45,7 @@ impl Explanation {
 #[pyfunction]
 #[pyo3(signature = (
     program, name, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
-    rules=None, budget=None
+    rules=None, budget=None, kernels=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn explain(
@@ -58,12 +58,13 @@ pub fn explain(
     check_bounds: bool,
     rules: Option<&str>,
     budget: Option<usize>,
+    kernels: bool,
 ) -> PyResult<Explanation> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
         restride::explain(
             program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?,
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?.kernels(kernels),
         )
     };
     detached(py, work).map(|explanation| Explanation(explanation.source(name, "")))

@@ -17,6 +17,11 @@ impl Program {
         detached(py, || restride::Program::parse(source)).map(Program)
     }
 
+    /// The program for one call: each input's shape, or for an `int` input its one value.
+    fn _at_sizes(&self, py: Python<'_>, sizes: Vec<Vec<i64>>) -> PyResult<Program> {
+        detached(py, || self.0.at_sizes(&sizes)).map(Program)
+    }
+
     fn __str__(&self, py: Python<'_>) -> String {
         py.detach(|| self.0.to_string())
     }
@@ -40,7 +45,8 @@ impl Optimized {
         self.0.budget_spent()
     }
 
-    /// The source of a Python module that imports only `mlx.core`.
+    /// The source of a Python module that imports only `mlx.core`, and `restride` if it has
+    /// generated kernels.
     fn python(&self, py: Python<'_>) -> PyResult<String> {
         detached(py, || self.0.python())
     }
@@ -54,11 +60,12 @@ impl Optimized {
 /// Finds the cheapest program that gives the same answers on the target.
 ///
 /// By default the target is every supported MLX release and device. `rules` is the text of a rule
-/// file, and `budget` the number of terms that rules may add for each op.
+/// file, and `budget` the number of terms that rules may add for each op. `kernels` asks for
+/// generated kernels, and needs a device.
 #[pyfunction]
 #[pyo3(signature = (
     program, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
-    rules=None, budget=None
+    rules=None, budget=None, kernels=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn optimize(
@@ -70,12 +77,13 @@ pub fn optimize(
     check_bounds: bool,
     rules: Option<&str>,
     budget: Option<usize>,
+    kernels: bool,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
         restride::optimize(
             program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?,
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?.kernels(kernels),
         )
     };
     detached(py, work).map(Optimized)

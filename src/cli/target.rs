@@ -45,6 +45,10 @@ pub(super) struct TargetArgs {
     #[arg(long)]
     pub check_bounds: bool,
 
+    /// Generate kernels; needs `--device cpu` or `--device cuda`
+    #[arg(long, requires = "device")]
+    pub kernels: bool,
+
     /// How many terms the search may add for each op; 0 only lowers the program
     #[arg(long, value_name = "TERMS", default_value_t = DEFAULT_BUDGET)]
     pub budget: usize,
@@ -61,6 +65,7 @@ impl TargetArgs {
             .target(self.machine.target()?)
             .exact(self.exact)
             .check_bounds(self.check_bounds)
+            .kernels(self.kernels)
             .budget(self.budget))
     }
 }

@@ -9,7 +9,7 @@ mod replay;
 mod text;
 
 use crate::back::emit::Listing;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::{Dim, Program};
 use crate::pipeline::{Optimized, Options, observe, prepared};
 use crate::search::rules::Rule;
@@ -23,6 +23,8 @@ pub struct Explanation {
     options: Options,
     /// With its gradients expanded.
     written: Program,
+    /// Whether the figures rest on typical sizes.
+    is_symbolic: bool,
     optimized: Optimized,
     /// The program as written, only lowered.
     before: Listing,
@@ -44,20 +46,39 @@ pub struct Explanation {
 /// # Ok::<(), restride::Error>(())
 /// ```
 pub fn explain(program: &Program, options: &Options) -> Result<Explanation> {
-    let written = prepared(program, options)?.into_owned();
+    let mut written = prepared(program, options)?.into_owned();
+    let is_symbolic =
+        written.inputs().any(|(_, ty)| ty.is_none_or(|ty| ty.known_shape().is_none()));
+    if is_symbolic && options.generator()?.is_some() {
+        written = at_typical_sizes(&written)?;
+    }
     let mut recorder = chain::Recorder::default();
     let optimized = observe(&written, options, &mut recorder)?;
-    let lowered = observe(&written, &options.clone().budget(0), &mut ())?;
+    let lowered = observe(&written, &options.clone().budget(0).kernels(false), &mut ())?;
     let (before, after) = (lowered.listing(), optimized.listing());
     Ok(Explanation {
         steps: recorder.finish()?,
         hazards: hazards::avoided(&written, &options.target, &before, &after),
         options: options.clone(),
         written,
+        is_symbolic,
         optimized,
         before,
         after,
         source: ("program".into(), String::new()),
+    })
+}
+
+/// Kernels are generated for numbers, so those of a typical call stand in for the others.
+fn at_typical_sizes(program: &Program) -> Result<Program> {
+    let numbers = program.inputs().map(|(name, ty)| match ty {
+        Some(ty) => ty.shape().iter().map(Dim::typical).collect(),
+        None => vec![Dim::integer(name).typical()],
+    });
+    program.at_sizes(&numbers.collect::<Vec<_>>()).map_err(|cause| {
+        Error::new(format!(
+            "to see its kernels, give the program sizes; typical ones do not suit it: {cause}"
+        ))
     })
 }
 
@@ -118,16 +139,10 @@ impl Explanation {
         }
     }
 
-    /// Whether the figures rest on typical sizes.
-    fn is_symbolic(&self) -> bool {
-        let mut types = self.written.inputs().map(|(_, ty)| ty);
-        types.any(|ty| ty.is_none_or(|ty| ty.known_shape().is_none()))
-    }
-
     /// What a reader must know of the figures.
     fn caveat(&self) -> String {
         let mut caveat = String::from("These are predictions of the cost model, not measurements.");
-        if self.is_symbolic() {
+        if self.is_symbolic {
             let [length, integer] = [Dim::named("n"), Dim::integer("k")].map(|dim| dim.typical());
             caveat +=
                 &format!(" A named length counts as {length}, and an int input as {integer}.");

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
+use rustc_hash::FxHashMap;
+
 use super::Explanation;
 use crate::front::text::reader::clipped;
 use crate::mlx::cost::Rates;
@@ -17,6 +19,7 @@ impl fmt::Display for Explanation {
             program.to_string().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
         }
         self.write_steps(f)?;
+        self.write_kernels(f)?;
         self.write_hazards(f)?;
         self.write_search(f)?;
         self.write_cost(f)
@@ -40,6 +43,40 @@ impl Explanation {
         for rule in rules.iter().filter(|each| each.used > 0).map(|each| each.rule) {
             let inexact = if rule.exact { "" } else { " (not bit for bit)" };
             writeln!(f, "  {}{inexact}\n    {}", rule.name, clipped(&rule.equation, usize::MAX))?;
+        }
+        Ok(())
+    }
+
+    fn write_kernels(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if !self.options.kernels {
+            return Ok(());
+        }
+        writeln!(f, "\nGenerated kernels")?;
+        let listing = &self.after;
+        if listing.kernels.is_empty() {
+            writeln!(f, "  None: MLX's own ops run all of it.")?;
+        }
+        let mut first_uses = FxHashMap::default();
+        for (number, listed) in (1..).zip(&listing.kernels) {
+            let task = &listing.tasks[listed.task];
+            let (ops, operands) = (task.members.len(), task.operands.len());
+            writeln!(f, "  {number}. Ops: {ops}. Arrays read: {operands}.")?;
+            for (op, reason) in &listed.endings {
+                let (label, ty) = (listing.label(&listing.ops[*op]), &listing.ops[*op].ty);
+                writeln!(
+                    f,
+                    "     It stores %{op}, {label}, {ty}. {}",
+                    clipped(reason, usize::MAX)
+                )?;
+            }
+            match *first_uses.entry(listed.kernel.name()).or_insert(number) {
+                first if first < number => writeln!(f, "     Its source is that of {first}.")?,
+                _ => listed
+                    .kernel
+                    .source()
+                    .lines()
+                    .try_for_each(|line| writeln!(f, "     | {line}"))?,
+            }
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cond, Graph, Type, Value};
+use super::{Cond, Graph, Op, Type, Value};
 
 /// A typed graph with NumPy's meaning, its inputs and its outputs.
 #[derive(Clone, Debug)]
@@ -58,6 +58,11 @@ impl Program {
     /// The values that a call must compute: the outputs, then the assertions.
     pub(crate) fn roots(&self) -> Vec<Value> {
         self.outputs.iter().copied().chain(self.assertions.iter().map(|a| a.holds)).collect()
+    }
+
+    pub(crate) fn calls_host(&self) -> bool {
+        let mut ops = self.graph.values().map(|value| &self.graph[value].op);
+        ops.any(|op| matches!(op, Op::Opaque { call, .. } if call.is_of_host()))
     }
 
     /// The same signature over another graph, less what `roots` do not need.

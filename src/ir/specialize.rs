@@ -11,6 +11,31 @@ use crate::error::{Result, ensure};
 type Map<'a> = &'a dyn Fn(&Dim) -> Dim;
 
 impl Program {
+    /// The program for one call, given each input's shape, or for an `int` input its one value.
+    #[doc(hidden)]
+    pub fn at_sizes(&self, inputs: &[Vec<i64>]) -> Result<Program> {
+        let mut sizes = Sizes::new();
+        for (input, numbers) in self.inputs.iter().zip(inputs) {
+            let names = match &input.ty {
+                Some(ty) => ty.shape.iter().map(Dim::name).collect(),
+                None => vec![Some(&input.name)],
+            };
+            for (name, &number) in names.into_iter().zip(numbers) {
+                sizes.extend(name.map(|name| (name.clone(), number)));
+            }
+        }
+        self.specialized(&sizes)
+    }
+
+    /// Whether some length or integer is known only at the call.
+    pub(crate) fn is_symbolic(&self) -> bool {
+        let is_open = |dim: &Dim| dim.known().is_none();
+        self.graph.values().any(|value| {
+            let attributes = self.graph[value].op.attribute_dims();
+            self.graph.ty(value).shape.iter().chain(attributes).any(is_open)
+        })
+    }
+
     /// The program for one call: each named length and `int` input is replaced by its number.
     ///
     /// The `int` inputs stay in the signature, unused. Fails if `sizes` lacks a name or breaks a

@@ -1,10 +1,23 @@
 //! Generated kernels: from a region of a program to source code, and from that to machine code.
+//!
+//! [`element`] inlines a region's ops into a [`Body`], `loops` arranges the iterations for a
+//! device, `render` writes them out, and `runtime` builds and runs the result.
 
+mod body;
+mod element;
+mod generate;
+mod loops;
+mod region;
+mod render;
 mod runtime;
-#[allow(dead_code, unused_imports)]
 mod scalar;
 mod source;
 
+pub(crate) use body::{Body, Point};
+pub(crate) use element::{Lengths, can_generate, element, element_count, lengths};
+pub(crate) use generate::generate;
+pub(crate) use region::Region;
 pub use runtime::{CpuKernel, CudaKernel, LazyKernel};
+pub(crate) use scalar::effort;
 pub use source::Kernel;
 pub(crate) use source::{Dialect, Launch};

@@ -6,13 +6,14 @@ mod segments;
 use std::{borrow::Cow, path::PathBuf};
 
 use crate::back::emit;
-use crate::back::plan::Plan;
+use crate::back::plan::{Plan, Recipe};
 use crate::check::audit::audit;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
-use crate::mlx::Target;
-use crate::schedule::Schedule;
+use crate::kernel::{Dialect, Kernel};
+use crate::mlx::{Device, Target};
+use crate::schedule::{Generator, Schedule};
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
 use crate::search::rules::Rules;
@@ -31,6 +32,7 @@ pub struct Options {
     pub(crate) target: Target,
     pub(crate) exact: bool,
     check_bounds: bool,
+    pub(crate) kernels: bool,
     pub(crate) rules: Rules,
     pub(crate) budget: usize,
     dump: Option<PathBuf>,
@@ -43,6 +45,7 @@ impl Default for Options {
             target,
             exact: false,
             check_bounds: false,
+            kernels: false,
             rules,
             budget: DEFAULT_BUDGET,
             dump: None,
@@ -66,6 +69,11 @@ impl Options {
         Options { check_bounds, ..self }
     }
 
+    /// Whether to generate kernels. The target must then have one device, and Metal gets none.
+    pub fn kernels(self, kernels: bool) -> Options {
+        Options { kernels, ..self }
+    }
+
     /// The rewrite rules, in place of the shipped ones alone.
     pub fn rules(self, rules: Rules) -> Options {
         Options { rules, ..self }
@@ -81,6 +89,20 @@ impl Options {
     /// the environment variable `RESTRIDE_DUMP` may name the folder.
     pub fn dump(self, folder: impl Into<PathBuf>) -> Options {
         Options { dump: Some(folder.into()), ..self }
+    }
+
+    /// How kernels are generated, if they are asked for and the device has a dialect.
+    pub(crate) fn generator(&self) -> Result<Option<Generator>> {
+        let dialect = match self.target.only_device() {
+            _ if !self.kernels => return Ok(None),
+            Some(Device::Cpu) => Dialect::C,
+            Some(Device::Cuda) => Dialect::Cuda,
+            Some(Device::Metal) => return Ok(None),
+            Some(Device::Gpu) | None => {
+                bail!("kernels are generated for one kind of device: name cpu or cuda")
+            }
+        };
+        Ok(Some(Generator { dialect, exact: self.exact }))
     }
 }
 
@@ -143,13 +165,16 @@ pub(crate) fn observe(
     observer: &mut dyn Observer,
 ) -> Result<Optimized> {
     let mut report = Report::default();
-    let program = segments::rewrite(program, |graph, roots| {
+    let (written, wanted) = (program, options.generator()?);
+    // Kernels for symbolic sizes are made when a call gives the numbers.
+    let generator = wanted.filter(|_| !written.is_symbolic());
+    let program = segments::rewrite(written, |graph, roots| {
         let mut egraph = Terms::of(graph, roots);
         let budget = options.budget.saturating_mul(graph.len().max(SMALLEST_BUDGETED));
         let witness = &mut |egraph: &Terms, firing: Firing| observer.rewriting(egraph, firing);
         report.absorb(saturate(&mut egraph, &options.rules, options.exact, budget, witness));
         observer.saturated(&egraph);
-        let extracted = extract(&egraph, &options.target)?;
+        let extracted = extract(&egraph, &options.target, generator)?;
         observer.extracted((graph, roots), &extracted);
         Ok(extracted)
     })?;
@@ -159,10 +184,15 @@ pub(crate) fn observe(
             "the search spent its budget; the result is right, but a larger budget may find a faster one"
         );
     }
-    let schedule = Schedule::of(&program.graph, &program.roots(), &options.target)?;
-    let plan = Plan::of(&program, &schedule);
+    let schedule = Schedule::of(&program.graph, &program.roots(), &options.target, generator)?;
+    let mut plan = Plan::of(&program, &schedule);
+    if wanted.is_some() && (generator.is_none() || !plan.kernels.is_empty()) {
+        let Options { exact, budget, .. } = *options;
+        let rules = options.rules.users_text();
+        plan.recipe = Some(Recipe { program: written.clone(), exact, budget, rules });
+    }
     if let Some(finding) = audit(&plan, &options.target).first() {
-        crate::error::bail!("this is a bug in restride: {finding}");
+        bail!("this is a bug in restride: {finding}");
     }
     Ok(Optimized { program, schedule, plan, report })
 }
@@ -184,7 +214,12 @@ impl Optimized {
         &self.plan
     }
 
-    /// A Python module that imports only `mlx.core`.
+    /// The generated kernels, each once. A program with symbolic sizes has none until it is called.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.plan.kernels
+    }
+
+    /// A Python module that imports only `mlx.core`, and `restride` if kernels are generated.
     pub fn python(&self) -> Result<String> {
         Ok(emit::python(&self.plan))
     }
@@ -203,7 +238,7 @@ impl Optimized {
         emit::Listing::of(&self.program, &self.schedule, &self.plan)
     }
 
-    /// Rust source for mlx-rs.
+    /// Rust source for mlx-rs. Fails if kernels are generated.
     pub fn rust(&self) -> Result<String> {
         emit::rust(&self.plan)
     }

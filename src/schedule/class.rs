@@ -22,6 +22,8 @@ pub(crate) enum Class {
     Update,
     /// Any other call with kernels of its own.
     Library,
+    /// A generated kernel, which reads any layout rightly.
+    Generated,
     /// May be any calls at all.
     Opaque,
 }
@@ -41,6 +43,7 @@ impl Call {
             SliceUpdate { .. } | Scatter(_) => Class::Update,
             Full | Arange { .. } | Pad(_) | Concatenate { .. } | Roll { .. } => Class::Library,
             Reduce { .. } | Cumsum { .. } | Matmul => Class::Library,
+            Generated { .. } => Class::Generated,
             Opaque { .. } => Class::Opaque,
         }
     }
@@ -89,7 +92,7 @@ impl Step {
             }
             Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Scatter(_) => false,
             Call::Pad(_) | Call::Concatenate { .. } | Call::Cumsum { .. } | Call::Matmul => false,
-            Call::Opaque { .. } => false,
+            Call::Generated { .. } | Call::Opaque { .. } => false,
         };
         (skipped || self.may_be_first_operand()).then_some(first)
     }

@@ -53,6 +53,7 @@ fn misread(
     }
     match step.call.class() {
         Class::Data | Class::Broadcast | Class::View | Class::Copy | Class::Gather => None,
+        Class::Generated => None,
         Class::Elementwise => target.misread_in_kernel().filter(|_| may_fuse()),
         Class::Update | Class::Library | Class::Opaque => {
             target.misread(&graph[step.value].op, &graph.operand_types(step.value))

@@ -31,6 +31,7 @@ pub(super) fn skip_kernels(calls: &mut Calls) {
                 | Class::Copy
                 | Class::Gather
                 | Class::Library
+                | Class::Generated
                 | Class::Opaque => {
                     !(step.can_be_zeros() && step.is_empty_with(&calls.steps[operand]))
                 }
@@ -56,6 +57,8 @@ impl Step {
             Class::Elementwise | Class::Broadcast | Class::Copy | Class::Gather => true,
             Class::Library => !self.operands.is_empty() && self.call != Call::Full,
             Class::Data | Class::View | Class::Update | Class::Opaque => false,
+            // Its results are never empty.
+            Class::Generated => false,
         };
         runs_kernel && self.bypass.as_ref().is_none_or(|bypass| bypass.result == Instead::Zeros)
     }

@@ -9,6 +9,7 @@ mod class;
 mod copies;
 mod empty;
 mod fusion;
+mod generated;
 mod lower;
 mod step;
 mod tasks;
@@ -20,6 +21,7 @@ use smallvec::SmallVec;
 pub(crate) use calls::{Calls, Workaround};
 pub(crate) use class::Class;
 pub(crate) use fusion::FusionBounds;
+pub(crate) use generated::{Ending, Generator, Kernels};
 pub(crate) use lower::literal_calls;
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
 
@@ -34,6 +36,7 @@ pub(crate) struct Schedule {
     pub tasks: Vec<Task>,
     /// The calls that carry out the tasks. They are right for all sizes and layouts.
     pub calls: Calls,
+    pub kernels: Kernels,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +60,8 @@ pub(crate) enum TaskKind {
     View,
     /// Elementwise ops that run as one loop, with the broadcasts between them.
     Kernel,
+    /// The generated kernel with this position in [`Schedule::kernels`].
+    Generated(usize),
     /// An op for which MLX has kernels of its own. An update also has the elementwise ops that
     /// are fused with its addition.
     LibraryCall,
@@ -67,14 +72,21 @@ pub(crate) enum TaskKind {
 
 impl Schedule {
     /// Fails on an op that the target cannot run; see [`Target::can_run`].
-    pub fn of(graph: &Graph, roots: &[Value], target: &Target) -> Result<Schedule> {
-        let mut calls = lower::calls(graph, roots, target)?;
+    pub fn of(
+        graph: &Graph,
+        roots: &[Value],
+        target: &Target,
+        generator: Option<Generator>,
+    ) -> Result<Schedule> {
+        let kernels = generator.map(|generator| Kernels::of(graph, roots, target, generator));
+        let kernels = kernels.unwrap_or_default();
+        let mut calls = lower::calls(graph, roots, target, &kernels)?;
         calls.tidy();
         empty::skip_kernels(&mut calls);
         calls.move_float64_to_cpu();
         barriers::compute_before_broadcast(&mut calls);
         copies::make_forward(&mut calls, graph);
-        Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls), calls })
+        Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls, &kernels), calls, kernels })
     }
 
     pub fn work(&self) -> Work {

@@ -154,6 +154,13 @@ pub(crate) enum Call {
     },
     Matmul,
 
+    /// One result of the generated kernel with this position. It gets its operands in row-major
+    /// order, whatever their strides are. Steps with the same kernel and operands are one call.
+    Generated {
+        kernel: usize,
+        result: usize,
+    },
+
     /// One result of a call. Steps with the same call and operands are one call.
     Opaque {
         call: Arc<Opaque>,

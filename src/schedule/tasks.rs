@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::fusion::kernel_roots;
-use super::{Call, Calls, Class, StepId, Task, TaskKind};
+use super::{Call, Calls, Class, Kernels, StepId, Task, TaskKind};
 use crate::ir::{Graph, Value};
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Use, Work};
@@ -12,6 +12,7 @@ use crate::mlx::cost::{Price, Use, Work};
 struct Builder<'a> {
     graph: &'a Graph,
     calls: &'a Calls,
+    kernels: &'a Kernels,
     kernel_roots: Vec<StepId>,
     is_root: Vec<bool>,
     /// How often each value is an operand or a root.
@@ -26,11 +27,17 @@ struct Builder<'a> {
     tasks: Vec<Task>,
 }
 
-pub(super) fn tasks(graph: &Graph, roots: &[Value], calls: &Calls) -> Vec<Task> {
-    let mut builder = Builder::new(graph, roots, calls);
+pub(super) fn tasks(graph: &Graph, roots: &[Value], calls: &Calls, kernels: &Kernels) -> Vec<Task> {
+    let mut builder = Builder::new(graph, roots, calls, kernels);
     let last_members = builder.last_members();
     let mut members: Vec<SmallVec<[Value; 2]>> = vec![SmallVec::new(); graph.len()];
     for &value in &calls.order {
+        if let Some((kernel, result)) = kernels.maker(value) {
+            if result == 0 {
+                builder.add_generated(kernel);
+            }
+            continue;
+        }
         let last = last_members[value.index()];
         members[last.index()].push(value);
         if last == value {
@@ -41,10 +48,17 @@ pub(super) fn tasks(graph: &Graph, roots: &[Value], calls: &Calls) -> Vec<Task> 
 }
 
 impl<'a> Builder<'a> {
-    fn new(graph: &'a Graph, roots: &[Value], calls: &'a Calls) -> Builder<'a> {
+    fn new(
+        graph: &'a Graph,
+        roots: &[Value],
+        calls: &'a Calls,
+        kernels: &'a Kernels,
+    ) -> Builder<'a> {
         let (mut is_root, mut uses) = (vec![false; graph.len()], vec![0; graph.len()]);
         roots.iter().for_each(|root| is_root[root.index()] = true);
-        for used in calls.order.iter().flat_map(|&value| &graph[value].operands).chain(roots) {
+        for used in
+            calls.order.iter().flat_map(|&value| kernels.operands(graph, value)).chain(roots)
+        {
             uses[used.index()] += 1;
         }
         let mut copies_read: FxHashMap<Value, SmallVec<_>> = FxHashMap::default();
@@ -58,6 +72,7 @@ impl<'a> Builder<'a> {
         Builder {
             graph,
             calls,
+            kernels,
             kernel_roots: kernel_roots(calls),
             is_root,
             uses,
@@ -96,7 +111,7 @@ impl<'a> Builder<'a> {
                 last[value.index()] = task;
             }
             let own = Users::In(last[value.index()]);
-            for operand in &self.graph[value].operands {
+            for operand in self.kernels.operands(self.graph, value) {
                 let users = &mut users[operand.index()];
                 *users = if *users == Users::None || *users == own { own } else { Users::Apart };
             }
@@ -104,8 +119,32 @@ impl<'a> Builder<'a> {
         last
     }
 
+    fn add_generated(&mut self, kernel: usize) {
+        let (graph, generated) = (self.graph, &self.kernels.all[kernel]);
+        for &operand in &generated.operands {
+            let layout = self.layouts[operand.index()].as_ref().expect("operands come first");
+            if !layout.is_row_major() {
+                self.add_copy(operand, Layout::dense(graph.ty(operand)), layout.copy());
+            }
+        }
+        let dense = |&(result, _): &(Value, _)| (result, Layout::dense(graph.ty(result)));
+        let results: SmallVec<[_; 1]> = generated.results.iter().map(dense).collect();
+        for (result, layout) in &results {
+            self.layouts[result.index()] = Some(layout.clone());
+            self.is_owned[result.index()] = true;
+        }
+        self.tasks.push(Task {
+            kind: TaskKind::Generated(kernel),
+            members: SmallVec::from_slice(&generated.members),
+            operands: SmallVec::from_slice(&generated.operands),
+            results,
+            work: generated.work,
+        });
+    }
+
     /// Adds the task that computes these values, after the copies that it needs.
-    fn add_task(&mut self, members: SmallVec<[Value; 2]>) {
+    fn add_task(&mut self, mut members: SmallVec<[Value; 2]>) {
+        members.sort_unstable();
         let graph = self.graph;
         let (mut operands, mut results) = (SmallVec::new(), SmallVec::new());
         let (mut work, mut seen) = (Work::default(), FxHashSet::default());

@@ -11,7 +11,7 @@ fn tasks(outputs: &str, version: &str, device: &str) -> Vec<String> {
     let target = Target::default().mlx(version.parse().unwrap()).device(device.parse().unwrap());
     let program = Program::parse(&format!("{INPUTS} (output {outputs})")).unwrap();
     let graph = &program.graph;
-    let schedule = Schedule::of(graph, &program.roots(), &target).unwrap();
+    let schedule = Schedule::of(graph, &program.roots(), &target, None).unwrap();
 
     let mut in_memory = Vec::new();
     for task in &schedule.tasks {

@@ -8,10 +8,10 @@ def start_mlx(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("mlx")
     running = {}
 
-    def start(release, *, compiled=True, trap=False):
-        key = release, compiled, trap
+    def start(release, *, compiled=True, trap=False, sanitize=False):
+        key = release, compiled, trap, sanitize
         if key not in running:
-            running[key] = MlxProcess(interpreter(release), scratch, compiled=compiled, trap=trap)
+            running[key] = MlxProcess(interpreter(release), scratch, compiled=compiled, trap=trap, sanitize=sanitize)
             assert running[key].release == release
         return running[key]
 

@@ -12,6 +12,7 @@ from collections import Counter
 from harness.cases import CASES
 from harness.check import Trial, fault, host, target_flags
 from harness.mlx_process import RELEASES, MlxProcess, interpreter
+from oracle.chains import chain
 from oracle.dtypes import FLOAT64
 from oracle.generate import generate
 from oracle.shrink import shrink
@@ -27,9 +28,12 @@ def parse_arguments():
     add("-j", "--jobs", type=int, default=1)
     add("--python", nargs="+", default=[interpreter(release) for release in RELEASES])
     add("--device", choices=["cpu", "gpu"], default="cpu", help="where the code runs")
-    add("--targets", nargs="+", choices=TARGETS, default=TARGETS, help="what it is emitted for")
+    add("--targets", nargs="+", choices=[*TARGETS, "cuda"], default=TARGETS, help="what it is emitted for")
     add("--rotate", action="store_true", help="one target for each program and release, in turn")
     add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
+    add("--kernels", action="store_true", help="generate kernels; for the targets cpu and cuda")
+    add("--sanitize", action="store_true", help="run them under the sanitizers, CUDA's on the CPU")
+    add("--chains", action="store_true", help="draw chains of index ops on large arrays")
     add("--trap", action="store_true", help="fused CPU kernels die where a GPU would go wrong")
     add("--flips", action="store_true", help="put arithmetic on a flip in every program")
     add("--cases", action="store_true", help="run tests/cases too")
@@ -46,7 +50,7 @@ def kind(problem):
 
 def check_program(program, mlx, flags, *, minimal=True):
     """A report on what is wrong, or None."""
-    if "gpu" in flags and program.uses(FLOAT64):
+    if {"gpu", "cuda"} & set(flags) and program.uses(FLOAT64):
         flags = []  # No GPU has float64.
     problem = fault(Trial.of(program), mlx, flags)
     if problem and minimal:
@@ -59,7 +63,9 @@ def check_program(program, mlx, flags, *, minimal=True):
 
 def check(item, processes, options):
     """Runs a case or a seed, prints what is wrong, and yields each `(release, verdict)`."""
-    program = None if item in CASES else generate(item, flips=options.flips)
+    program = None
+    if item not in CASES:
+        program = chain(item) if options.chains else generate(item, flips=options.flips)
     if program and options.device == "gpu" and program.uses(FLOAT64):
         return
     for turn, release in enumerate(processes):
@@ -67,7 +73,7 @@ def check(item, processes, options):
         if options.rotate and program:
             targets = [targets[(item + turn) % len(targets)]]
         for target in targets:
-            flags, mlx = target_flags(target, release), processes[release]
+            flags, mlx = target_flags(target, release, kernels=options.kernels), processes[release]
             if options.device == "cpu":
                 mlx = processes.get(host(target, release), mlx)
             if program:
@@ -84,7 +90,7 @@ def work(options, scratch, items):
     deadline = time.monotonic() + options.seconds
     started = [
         MlxProcess(
-            python, scratch, device=options.device, compiled=options.compiled, trap=options.trap
+            python, scratch, device=options.device, compiled=options.compiled, trap=options.trap, sanitize=options.sanitize
         )
         for python in options.python
     ]

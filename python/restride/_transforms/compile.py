@@ -29,6 +29,7 @@ def compile(
     *,
     strict: bool = False,
     exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[P, R]: ...
 
 
@@ -40,6 +41,7 @@ def compile(
     shapeless: bool = False,
     strict: bool = False,
     exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 
 
@@ -51,6 +53,7 @@ def compile(
     *,
     strict: bool = False,
     exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[..., Any]:
     """`mx.compile`, with the function's graph optimized first.
 
@@ -66,13 +69,14 @@ def compile(
         strict: raise `CaptureError` where the function cannot be optimized. By default it runs
             under `mx.compile`, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
+        kernels: generate kernels, on the CPU and on CUDA. Without them only MLX's own ops run.
     """
     if fun is None:
-        return lambda fun: compile(fun, inputs, outputs, shapeless, strict=strict, exact=exact)
+        return lambda fun: compile(fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels)
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     function = fun
-    tracer = Tracer(function, inputs, outputs, strict=strict, exact=exact)
+    tracer = Tracer(function, inputs, outputs, strict=strict, exact=exact, kernels=kernels)
     fallback = Fallback("compile", function, strict)
 
     def fresh(traced: Callable[..., Any], shapeless: bool = False) -> Callable[..., Any]:
@@ -85,7 +89,7 @@ def compile(
     def compiled(*args: Any, **kwargs: Any) -> Any:
         nonlocal optimized
         if not (would_compile() or _would_compile_after_other_traces()):
-            hooks.pass_on(exact=exact)
+            hooks.pass_on(exact=exact, kernels=kernels)
             return plain(*args, **kwargs)
         result = optimized(*args, **kwargs)
         if failures and (cause := failures.pop(threading.get_ident(), None)):
@@ -120,10 +124,10 @@ class Tracer:
     """What `mx.compile` traces: the function, with optimized results in place of its own."""
 
     def __init__(
-        self, fun: Callable[..., Any], inputs: object, outputs: object, *, strict: bool, exact: bool
+        self, fun: Callable[..., Any], inputs: object, outputs: object, *, strict: bool, exact: bool, kernels: bool
     ) -> None:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
-        self.strict, self.exact = strict, exact
+        self.strict, self.exact, self.kernels = strict, exact, kernels
         # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
         self.failures: dict[int, BaseException] = {}
 
@@ -152,7 +156,8 @@ class Tracer:
         if changed:
             graph = Graph([outputs[k] for k in changed])
             operands = graph.operands()
-            results = self.rewrite(graph, self.exact or trace.is_exact).traced(*operands)
+            exact, kernels = self.exact or trace.is_exact, self.kernels and trace.allows_kernels
+            results = self.rewrite(graph, exact, kernels).traced(*operands)
             for k, array in zip(changed, results, strict=True):
                 arrays[k] = array
         values = iter(arrays)
@@ -160,5 +165,5 @@ class Tracer:
         trees.fill(self.outputs, values)
         return result
 
-    def rewrite(self, graph: Graph, exact: bool) -> Module:
-        return rewrite(graph, exact=exact)
+    def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
+        return rewrite(graph, exact=exact, kernels=kernels)

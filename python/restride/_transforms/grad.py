@@ -21,9 +21,10 @@ def grad(
     *,
     strict: bool = False,
     exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[..., Any]:
     """`mx.grad`, with the gradient worked out and optimized here. See `value_and_grad`."""
-    return _differentiated("grad", fun, argnums, argnames, strict, exact)
+    return _differentiated("grad", fun, argnums, argnames, strict, exact, kernels)
 
 
 def value_and_grad(
@@ -33,6 +34,7 @@ def value_and_grad(
     *,
     strict: bool = False,
     exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[..., Any]:
     """`mx.value_and_grad`, with the gradient worked out and optimized here.
 
@@ -46,8 +48,9 @@ def value_and_grad(
         strict: raise `CaptureError` where the function cannot be optimized. By default MLX
             differentiates it, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
+        kernels: generate kernels, as `restride.compile` does.
     """
-    return _differentiated("value_and_grad", fun, argnums, argnames, strict, exact)
+    return _differentiated("value_and_grad", fun, argnums, argnames, strict, exact, kernels)
 
 
 def _differentiated(
@@ -57,6 +60,7 @@ def _differentiated(
     argnames: str | Sequence[str],
     strict: bool,
     exact: bool,
+    kernels: bool,
 ) -> Callable[..., Any]:
     names = [argnames] if isinstance(argnames, str) else list(argnames)
     transform = functools.partial(getattr(mx, name), argnums=argnums, argnames=names)
@@ -64,7 +68,7 @@ def _differentiated(
     if argnums is None:
         argnums = [] if names else [0]
     positions = [argnums] if isinstance(argnums, int) else sorted(argnums)
-    programs = Programs(exact)
+    programs = Programs(exact, kernels)
     fallback = Fallback(name, fun, strict)
 
     def variables_of(args: Any, kwargs: Any) -> list[mx.array]:
@@ -73,7 +77,7 @@ def _differentiated(
 
     @functools.wraps(fun, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
-        hooks.pass_on(exact=exact)
+        hooks.pass_on(exact=exact, kernels=kernels)
         call = _Call(fun, variables_of, programs, with_value=name == "value_and_grad")
         answer = call.under(transform, args, kwargs)
         if call.failure:

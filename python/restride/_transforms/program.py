@@ -5,6 +5,7 @@ from typing import Any
 
 import mlx.core as mx
 
+from .._kernels import are_allowed
 from .._loader import Module
 from .._native import Program
 from .capture.graph import Graph
@@ -17,9 +18,9 @@ from .translate.program import translate
 class _Translator(Tracer):
     program: Program | None = None
 
-    def rewrite(self, graph: Graph, exact: bool) -> Module:
+    def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
         self.program, _ = translate(graph, exact=exact, differentiable=False)
-        self.exact = exact
+        self.exact, self.kernels = exact, kernels
         # A strict tracer that fails puts the state back.
         raise Unsupported("only its program is wanted")
 
@@ -32,18 +33,22 @@ def program_of(
     inputs: object,
     outputs: object,
     exact: bool,
-) -> tuple[Program, bool]:
-    """The program, and whether it is to be exact. The function's state is left as it was."""
+) -> tuple[Program, bool, bool]:
+    """The program, whether it is to be exact, and whether it may have generated kernels.
+
+    The function's state is left as it was.
+    """
     if not would_compile():
         raise CaptureError("restride cannot trace while compilation is off, or inside a transform")
+    kernels = are_allowed()
     if own := tracer_of(fun):
-        fun, exact = own.fun, exact or own.exact
+        fun, exact, kernels = own.fun, exact or own.exact, kernels and own.kernels
         inputs = own.inputs if inputs is None else inputs
         outputs = own.outputs if outputs is None else outputs
-    tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact)
+    tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact, kernels=kernels)
     mx.compile(lambda *a, **k: tracer(*a, **k), inputs, outputs)(*args, **kwargs)
     if tracer.program is not None:
-        return tracer.program, tracer.exact
+        return tracer.program, tracer.exact, tracer.kernels
     cause = next(iter(tracer.failures.values()), Unsupported("it computes no array"))
     if not isinstance(cause, Exception):
         raise cause

@@ -2,6 +2,7 @@
 
 import logging
 
+from .. import _kernels
 from .._loader import Module, current_target, load
 from .._native import optimize
 from .capture.graph import Graph
@@ -10,12 +11,14 @@ from .translate.program import translate
 _log = logging.getLogger("restride")
 
 
-def rewrite(graph: Graph, *, exact: bool, differentiable: bool = False) -> Module:
+def rewrite(graph: Graph, *, exact: bool, kernels: bool, differentiable: bool = False) -> Module:
     """A module that takes `graph.operands()`, for the installed MLX and the current device.
 
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
+    It then has no generated kernels, which MLX cannot transform.
     """
     program, host = translate(graph, exact=exact, differentiable=differentiable)
-    module = load(optimize(program, exact=exact, **current_target()), host)
+    kernels = kernels and not differentiable and _kernels.are_allowed()
+    module = load(optimize(program, exact=exact, kernels=kernels, **current_target()), host)
     _log.debug("%s", module.source)
     return module

@@ -58,8 +58,8 @@ class Scope:
 class Programs:
     """The optimized gradients of one function, by its graph. Closures may change between calls."""
 
-    def __init__(self, exact: bool) -> None:
-        self.exact = exact
+    def __init__(self, exact: bool, kernels: bool) -> None:
+        self.exact, self.kernels = exact, kernels
         self.modules: dict[Hashable, Module] = {}
 
     def prepare(
@@ -86,11 +86,11 @@ class Programs:
         graph = Graph([*traced.outputs[: len(values)], *gradients])
 
         operands = graph.operands()
-        exact = self.exact or trace.is_exact
-        key = (graph.fingerprint(), exact, scope.is_nested, current_target()["device"])
+        exact, kernels = self.exact or trace.is_exact, self.kernels and trace.allows_kernels
+        key = (graph.fingerprint(), exact, kernels, scope.is_nested, current_target()["device"])
         module = self.modules.pop(key, None)
         if module is None:
-            module = rewrite(graph, exact=exact, differentiable=scope.is_nested)
+            module = rewrite(graph, exact=exact, kernels=kernels, differentiable=scope.is_nested)
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
         self.modules[key] = module
         if len(self.modules) > _MAX_PROGRAMS:

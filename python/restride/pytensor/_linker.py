@@ -12,6 +12,7 @@ from pytensor.tensor.random.type import RandomType
 
 from . import _arithmetic, _indexing, _shapes, _stock  # noqa: F401 (they register translations)
 from ._path import Path
+from ._region import Settings
 from ._registry import translation_of
 from ._rewrites import prepared
 from ._schedule import Schedule
@@ -25,7 +26,20 @@ _UNRECORDED = Path()
 
 
 class RestrideLinker(MLXLinker):
-    """Runs a graph as restride programs, made for the shapes that its calls have."""
+    """Runs a graph as restride programs, made for the shapes that its calls have.
+
+    With `kernels=False` it generates no kernels, and only MLX's own ops run.
+    """
+
+    def __init__(self, use_compile: bool = True, *args: Any, kernels: bool = True, **kwargs: Any):
+        super().__init__(use_compile, *args, **kwargs)
+        self.kernels = kernels
+
+    def accept(self, *args: Any, **kwargs: Any) -> "RestrideLinker":
+        # For a second graph PyTensor makes a new linker, with the default options.
+        linker: RestrideLinker = super().accept(*args, **kwargs)
+        linker.use_compile, linker.kernels = self.use_compile, self.kernels
+        return linker
 
     def fgraph_convert(
         self, fgraph: FunctionGraph, input_storage: Any, storage_map: Any, **kwargs: Any
@@ -35,7 +49,7 @@ class RestrideLinker(MLXLinker):
             super().fgraph_convert(
                 fgraph, input_storage, storage_map, conversion_func=lambda op, **_: None, **kwargs
             )
-        return Runner(prepared(fgraph), self.use_compile)
+        return Runner(prepared(fgraph), Settings(self.use_compile, self.kernels))
 
     def jit_compile(self, fn: Callable[..., Any]) -> Callable[..., Any]:
         return fn
@@ -44,10 +58,10 @@ class RestrideLinker(MLXLinker):
 class Runner:
     """Calls a graph: by a path that an earlier call recorded, or by tracing a new one."""
 
-    def __init__(self, graph: FunctionGraph, use_compile: bool) -> None:
+    def __init__(self, graph: FunctionGraph, settings: Settings) -> None:
         self.schedule = Schedule(graph)
         self.inputs = graph.inputs
-        self.use_compile = use_compile
+        self.settings = settings
         self.stock = {
             node: _stock.convert(node)
             for node in self.schedule.nodes
@@ -74,7 +88,7 @@ class Runner:
             self.traces = 0
         self.traces += 1
         stored = dict(zip(self.inputs, arguments, strict=True))
-        trace = Trace(self.schedule, self.paths.setdefault(key, Path()), stored, self.use_compile)
+        trace = Trace(self.schedule, self.paths.setdefault(key, Path()), stored, self.settings)
         for node in trace.device_nodes():
             translation = translation_of(node)
             if translation is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 import numpy as np
@@ -35,6 +35,13 @@ def upload(array: Any, dtype: mx.Dtype | None = None) -> mx.array:
     if dtype is None:
         return mlx_typify(array)
     return mx.array(np.asarray(array, order="C"), dtype)
+
+
+class Settings(NamedTuple):
+    """The options of the linker."""
+
+    use_compile: bool
+    kernels: bool
 
 
 class Region:
@@ -78,11 +85,11 @@ class Region:
     def is_idle(self) -> bool:
         return not self._checks
 
-    def step(self, results: Mapping[Key, Value], use_compile: bool) -> Step:
+    def step(self, results: Mapping[Key, Value], settings: Settings) -> Step:
         """Optimizes the program that computes these values."""
         program = self.builder.finish([*results.values(), *(check[0] for check in self._checks)])
-        module = load(optimize(program, **current_target()), self._host)
-        function = mx.compile(module.traced) if use_compile else module.traced
+        module = load(optimize(program, kernels=settings.kernels, **current_target()), self._host)
+        function = mx.compile(module.traced) if settings.use_compile else module.traced
         if self._checks:
             function = partial(_checked, function, [check[1:] for check in self._checks])
         return Step(function, self._arguments, list(results), module.source)

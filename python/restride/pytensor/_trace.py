@@ -20,7 +20,7 @@ from pytensor.tensor.shape import Shape, Shape_i
 
 from .. import Builder, Value
 from ._path import Fixed, Key, Path, Recorder, Step
-from ._region import Region, device_dtype, mlx_dtype, upload
+from ._region import Region, Settings, device_dtype, mlx_dtype, upload
 from ._registry import translation_of
 from ._schedule import Schedule, is_discrete, runs_on_numpy
 
@@ -32,12 +32,12 @@ class Trace:
     """The state of the walk, and what translations may ask of it."""
 
     def __init__(
-        self, schedule: Schedule, path: Path, arguments: dict[Key, Any], use_compile: bool
+        self, schedule: Schedule, path: Path, arguments: dict[Key, Any], settings: Settings
     ) -> None:
         self.schedule = schedule
         self.recorder = Recorder(path, arguments)
         self.region = Region()
-        self._use_compile = use_compile
+        self._settings = settings
         self._position = 0
         self._pending: dict[Key, Value] = {}
         self._results: set[Key] = set()
@@ -120,7 +120,7 @@ class Trace:
         region, self.region, self._pending = self.region, Region(), {}
         self._results.update(results)
         if results or not region.is_idle():
-            self.recorder.run_made(lambda: region.step(results, self._use_compile))
+            self.recorder.run_made(lambda: region.step(results, self._settings))
 
     def arguments(self, keys: Sequence[Key]) -> list[Key | Fixed]:
         """What gives a step the contents of these in any call, from NumPy or from MLX."""

@@ -23,7 +23,7 @@ from ._tensors import to_mlx, to_torch
 from ._translate import Translation, example, suits_literal, why_not_covered
 
 _log = logging.getLogger("restride.torch")
-_DEFAULTS = {"exact": False, "check_bounds": True}
+_DEFAULTS = {"exact": False, "check_bounds": True, "kernels": True}
 
 
 def backend(
@@ -35,8 +35,8 @@ def backend(
 ) -> Callable[..., Any]:
     """What `torch.compile(f, backend="restride")` calls. Ops that are not covered run in PyTorch.
 
-    `options` may set `exact` (default false) and `check_bounds` (default true), which mean what
-    they do for `restride.optimize`. `mode` has no effect.
+    `options` may set `exact` (default false), `check_bounds` and `kernels` (default true), which
+    mean what they do for `restride.optimize`. `mode` has no effect.
     """
     if unknown := sorted(set(options or {}) - set(_DEFAULTS)):
         raise ValueError(f"unknown options {unknown}: restride has {sorted(_DEFAULTS)}")

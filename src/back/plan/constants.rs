@@ -85,7 +85,7 @@ fn choose_forms(calls: &Calls) -> Vec<(StepId, usize, Form)> {
                 Class::Elementwise => fusion.may_fuse(id),
                 Class::Update if step.is_window_inc() => step.may_return(steps).is_some(),
                 Class::Data | Class::Copy => false,
-                Class::View | Class::Gather | Class::Update | Class::Library => {
+                Class::View | Class::Gather | Class::Update | Class::Library | Class::Generated => {
                     fusion.feeds_kernel(id) && step.may_be(operand, steps)
                 }
             };

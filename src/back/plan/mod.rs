@@ -4,11 +4,13 @@
 //! constants of fused kernels.
 
 mod constants;
+mod generated;
 mod kernel_names;
 #[cfg(test)]
 mod tests;
 
 use crate::ir::{Input, Program, Requirement};
+use crate::kernel::Kernel;
 use crate::mlx::Target;
 pub(crate) use crate::schedule::{Bounds, Call, Combine, Instead, Step, StepId};
 use crate::schedule::{Calls, Schedule, Workaround};
@@ -25,6 +27,20 @@ pub(crate) struct Plan {
     pub outputs: Vec<StepId>,
     pub assertions: Vec<Check>,
     pub workarounds: Vec<Workaround>,
+    /// The generated kernels that the steps call, each once.
+    pub kernels: Vec<Kernel>,
+    pub recipe: Option<Recipe>,
+}
+
+/// What it takes to optimize the program again when it is called: without the plan's kernels if
+/// they cannot be built, or, if it has none because sizes are symbolic, with kernels for that call.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub program: Program,
+    pub exact: bool,
+    pub budget: usize,
+    /// The text of the user's rules.
+    pub rules: String,
 }
 
 /// A `bool` of rank 0 that is false when an index array is out of range.
@@ -41,7 +57,8 @@ impl Plan {
         let mut calls = schedule.calls.clone();
         kernel_names::name_dtypes(&mut calls);
         constants::protect(&mut calls);
-        Plan::unprotected(program, calls)
+        let kernels = generated::sources(&program.graph, &schedule.kernels, &mut calls.steps);
+        Plan { kernels, ..Plan::unprotected(program, calls) }
     }
 
     /// The calls as they stand.
@@ -58,6 +75,8 @@ impl Plan {
                 .map(|(holds, check)| Check { holds, message: check.message.clone() })
                 .collect(),
             workarounds,
+            kernels: Vec::new(),
+            recipe: None,
         }
     }
 
@@ -70,5 +89,5 @@ impl Plan {
 /// The plan of a program as it is written.
 #[cfg(test)]
 pub(crate) fn lower(program: &Program, target: &Target) -> crate::error::Result<Plan> {
-    Ok(Plan::of(program, &Schedule::of(&program.graph, &program.roots(), target)?))
+    Ok(Plan::of(program, &Schedule::of(&program.graph, &program.roots(), target, None)?))
 }

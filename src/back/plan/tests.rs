@@ -114,7 +114,7 @@ fn the_audit_finds_constants_that_a_kernel_would_garble() {
         ("(* x -0.0)", Hazard::ConstNegativeZero),
     ] {
         let program = Program::parse(&format!("{INPUTS} (output {outputs})")).unwrap();
-        let schedule = Schedule::of(&program.graph, &program.roots(), &newest).unwrap();
+        let schedule = Schedule::of(&program.graph, &program.roots(), &newest, None).unwrap();
         assert_eq!(found(&Plan::unprotected(&program, schedule.calls), &newest), [hazard]);
         assert_eq!(avoided(&plan(outputs, &newest)), [hazard]);
     }

@@ -1,7 +1,7 @@
 //! Runs a plan on the MLX that mlx-rs is linked with.
 
 mod convert;
-mod kernels;
+pub(crate) mod kernels;
 mod trace;
 mod unwrapped;
 
@@ -56,10 +56,12 @@ pub(crate) fn execute(plan: &Plan, arguments: &[Tensor], compiled: bool) -> Resu
     mlx_rs::Device::try_default().map_err(failure)?;
     let arrays = arguments.iter().map(to_array).collect::<Result<Vec<_>, _>>().map_err(failure)?;
 
-    let eagerly = || trace(plan, &arrays, &sizes);
+    let kernels = if plan.kernels.is_empty() { Vec::new() } else { kernels::build(&plan.kernels)? };
+
+    let eagerly = || trace(plan, &kernels, &arrays, &sizes);
     let results = if compiled {
-        let (plan, sizes) = (plan.clone(), sizes.clone());
-        let body = move |arrays: &[Array]| trace(&plan, arrays, &sizes);
+        let (plan, kernels, sizes) = (plan.clone(), kernels.clone(), sizes.clone());
+        let body = move |arrays: &[Array]| trace(&plan, &kernels, arrays, &sizes);
         // `compile` hides why a trace failed.
         compile(body, false)(&arrays).map_err(|error| eagerly().err().unwrap_or(error))
     } else {

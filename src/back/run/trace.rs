@@ -1,23 +1,41 @@
 //! Makes the calls of a plan. They are lazy, so this only builds MLX's graph.
 
+use std::collections::hash_map::Entry;
+
 use mlx_rs::error::{Exception, Result};
 use mlx_rs::ops::indexing::{
     ArrayIndex, ArrayIndexOp, IntoStrideBy, TryIndexOp, TryIndexUpdateOp, UpdateMode,
 };
 use mlx_rs::ops::{self, ContiguousOptions};
 use mlx_rs::{Array, Stream, with_stream};
+use rustc_hash::FxHashMap;
 
 use super::convert::{dtype, narrow, to_array};
+use super::kernels::Built;
 use super::unwrapped::{c_binary, c_unary};
 use crate::back::plan::{Bounds, Call, Combine, Instead, Plan, Step};
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Tensor, Unary, roll_cut};
 
 /// The outputs, then the assertions. `arguments` has one array for each input.
-pub(super) fn trace(plan: &Plan, arguments: &[Array], sizes: &Sizes) -> Result<Vec<Array>> {
+pub(super) fn trace(
+    plan: &Plan,
+    kernels: &[Built],
+    arguments: &[Array],
+    sizes: &Sizes,
+) -> Result<Vec<Array>> {
     let tracer = Tracer { arguments, sizes };
     let mut values: Vec<Array> = Vec::with_capacity(plan.steps.len());
+    let mut kernel_calls = FxHashMap::default();
     for step in &plan.steps {
         let operands: Vec<&Array> = step.operands.iter().map(|&id| &values[id]).collect();
+        if let Call::Generated { kernel, result } = step.call {
+            let results = match kernel_calls.entry((kernel, &step.operands)) {
+                Entry::Occupied(made) => made.into_mut(),
+                Entry::Vacant(new) => new.insert(kernels[kernel].apply(&operands)?),
+            };
+            values.push(results[result].clone());
+            continue;
+        }
         let run = || tracer.step(step, &operands);
         let value = if step.on_cpu { with_stream(&Stream::cpu(), run) } else { run() }?;
         values.push(value);
@@ -120,6 +138,7 @@ impl Tracer<'_> {
             Call::Cumsum { axis, reverse } => x(0).cumsum(*axis as i32, *reverse, true),
             Call::Matmul => x(0).matmul(x(1)),
 
+            Call::Generated { .. } => unreachable!("`trace` calls the kernels"),
             Call::Opaque { call, .. } => {
                 Err(Exception::custom(format!("mlx-rs cannot run the opaque op `{}`", call.name())))
             }

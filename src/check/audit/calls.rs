@@ -140,7 +140,10 @@ impl Auditor<'_> {
                 Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
                 Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
                 Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
-                Call::Cumsum { .. } | Call::Matmul | Call::Opaque { .. } => {}
+                Call::Cumsum { .. }
+                | Call::Matmul
+                | Call::Generated { .. }
+                | Call::Opaque { .. } => {}
             }
         }
     }

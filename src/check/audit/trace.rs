@@ -170,9 +170,11 @@ impl Trace {
             Call::Constant(_) | Call::Pad(_) | Call::Concatenate { .. } | Call::Matmul => {
                 self.push(Array { is_row_major: true, ..new })
             }
-            Call::Full | Call::Arange { .. } | Call::Scatter(_) | Call::Gather => {
-                self.push(Array { is_row_major: true, ..new })
-            }
+            Call::Full
+            | Call::Arange { .. }
+            | Call::Scatter(_)
+            | Call::Gather
+            | Call::Generated { .. } => self.push(Array { is_row_major: true, ..new }),
             Call::Take { .. } | Call::TakeAlong { .. } | Call::Roll { .. } => self.push(new),
             Call::Reduce { .. } | Call::Cumsum { .. } | Call::Strided { .. } => self.push(new),
         })
@@ -225,7 +227,7 @@ impl Trace {
             Call::Where | Call::AsType | Call::Broadcast | Call::Reshape | Call::Squeeze(_) => &[],
             Call::ExpandDims(_) | Call::Transpose(_) | Call::Slice(_) | Call::Strided { .. } => &[],
             Call::Contiguous { .. } | Call::TakeAlong { .. } | Call::Pad(_) => &[],
-            Call::Concatenate { .. } | Call::Roll { .. } => &[],
+            Call::Concatenate { .. } | Call::Roll { .. } | Call::Generated { .. } => &[],
         };
         candidates.iter().filter(|(_, met)| *met).map(|(hazard, _)| *hazard).collect()
     }

@@ -32,7 +32,7 @@ pub(super) struct Args {
     verify: bool,
 
     /// Run the reference interpreter alone, without the optimizer or MLX
-    #[arg(long, conflicts_with_all = ["verify", "kernel_cache"])]
+    #[arg(long, conflicts_with_all = ["verify", "kernels", "kernel_cache"])]
     reference: bool,
 
     /// Use only rewrites that keep every bit
@@ -42,6 +42,10 @@ pub(super) struct Args {
     /// Make an index that is out of range an error
     #[arg(long)]
     check_bounds: bool,
+
+    /// Generate kernels, on the CPU
+    #[arg(long)]
+    kernels: bool,
 
     /// Keep MLX's compiled CPU kernels here for later runs, which must take turns
     #[arg(long, value_name = "DIR")]

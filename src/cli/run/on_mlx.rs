@@ -5,10 +5,10 @@ use std::{env, ffi::OsString, path::Path};
 use tempfile::TempDir;
 
 use super::{Args, create_folder, label};
-use crate::back::run::{execute, target};
+use crate::back::run::{execute, kernels, target};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::source::Source;
-use crate::ir::interpret::{Closeness, compare};
+use crate::ir::interpret::{Closeness, bind, compare};
 use crate::ir::{Program, Tensor};
 use crate::pipeline::{Options, optimize};
 
@@ -27,7 +27,18 @@ pub(super) fn run(
     log::info!("running on {target}");
     let options =
         Options::default().target(target).exact(args.exact).check_bounds(args.check_bounds);
-    let optimized = optimize(program, &options).map_err(blame)?;
+    let mut optimized = None;
+    if args.kernels {
+        let program = program.specialized(&bind(program, inputs)?).map_err(blame)?;
+        let generated = optimize(&program, &options.clone().kernels(true)).map_err(blame)?;
+        match kernels::build(generated.kernels()) {
+            Ok(_) => optimized = Some(generated),
+            Err(cause) => {
+                log::warn!("generated kernels cannot be used, so MLX's own ops run: {cause}")
+            }
+        }
+    }
+    let optimized = optimized.map_or_else(|| optimize(program, &options), Ok).map_err(blame)?;
     let outputs = execute(optimized.plan(), inputs, true).map_err(blame)?;
 
     for (position, (expected, found)) in expected.iter().flatten().zip(&outputs).enumerate() {

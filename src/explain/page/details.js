@@ -35,6 +35,7 @@ function details(op, report) {
     fact("Op", html("pre", {}, `%${op.id} = ${clipped(op.form, 400)}`), ROLES[op.role] + copies),
     fact("Type", html("code", {}, `${op.dtype} (${op.shape.join(", ")})`)),
     fact("Layout", layoutOf(op)),
+    op.generated ? fact("Generated kernel", `${op.generated.join(", ")}. `, op.ending ? prose(op.ending) : "") : [],
     fact("Bytes moved", showBytes(op.bytes)),
     fact("Source line", op.source_line ? quotation(report.sourceLines, op.source_line) : "None: it was not read from text."),
     fact("Emitted line", emitted.length ? emitted : "None: it needs no call of its own."),

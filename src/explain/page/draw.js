@@ -105,7 +105,8 @@ function kernelBox(ops, actions) {
   const above = ports.size ? 0 : KERNEL_PADDING;
   const size = { width: Math.max(inner.width + 2 * KERNEL_PADDING, 90), height: above + inner.height + 20 };
   const [left, top] = [-inner.width / 2, above - size.height / 2];
-  const title = svg("text", { x: 6 - size.width / 2, y: size.height / 2 - 6 }, "fused");
+  const name = ops.at(-1).generated ? `kernel ${ops.at(-1).generated[0]}` : "fused";
+  const title = svg("text", { x: 6 - size.width / 2, y: size.height / 2 - 6 }, name);
   const content = svg("g", { transform: `translate(${left} ${top})` }, drawing(all));
   const result = boxes.get(ops.at(-1));
   const exit = left + result.x;

@@ -13,7 +13,8 @@ function kernelsOf(side) {
   side.ops.forEach((op) => drawnOperands(op).forEach((operand) => isDrawn.add(operand)));
   const members = side.ops.map(() => []);
   side.ops.filter((op) => isDrawn.has(op)).forEach((op) => members[op.kernel].push(op));
-  return members.filter((ops) => ops.length).map((ops) => ({ ops, isFold: false }));
+  const units = members.filter((ops) => ops.length).map((ops) => ({ ops, isFold: false }));
+  return units.sort((a, b) => a.ops[0].task - b.ops[0].task);
 }
 
 // Keeps what changed, what that reads directly, and the ops in `opened`. The rest is folded.

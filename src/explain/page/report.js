@@ -11,6 +11,11 @@ function readSide(name, sign, fate) {
   const { graph, python } = report[name];
   const side = { name, sign, fate, ops: graph.ops, pythonLines: python.split("\n") };
   for (const op of side.ops) Object.assign(op, { side, inputs: op.operands.map((id) => side.ops[id]) });
+  graph.tasks.forEach((task, position) => task.members.forEach((id) => (side.ops[id].task ??= position)));
+  for (const [k, kernel] of graph.generated.entries()) {
+    graph.tasks[kernel.task].members.forEach((id) => (side.ops[id].generated ??= []).push(k + 1));
+    kernel.endings.forEach(({ op, reason }) => (side.ops[op].ending = reason));
+  }
   const roots = (kind) => (id, k) => ({ op: side.ops[id], title: `${kind} ${k}` });
   side.roots = [...graph.outputs.map(roots("output")), ...graph.assertions.map(roots("assertion"))];
   side.canvas = find(`#${name} .canvas`);
@@ -103,6 +108,15 @@ function writeSections() {
   find("#steps").append(
     listed(["", "Rule", "Line", "Where it applied"], report.steps.map(step), "None: no form that the search found is cheaper."),
   );
+  const { generated, tasks, ops } = report.after.graph;
+  const kernel = (each, k) => {
+    const { members, operands } = tasks[each.task];
+    const title = `Kernel ${k + 1}: ${counted(members.length, "op")}, reading ${counted(operands.length, "array")}`;
+    const ending = ({ op, reason }) => html("p", {}, "It stores ", code(`%${op} = ${ops[op].label}`), ". ", prose(reason));
+    return [html("details", {}, html("summary", {}, title), html("pre", {}, each.source)), ...each.endings.map(ending)];
+  };
+  find("#kernels").hidden = !generated.length;
+  generated.flatMap(kernel).forEach((element) => find("#kernels").append(element));
   const hazard = (each) => [
     name(each.hazard),
     each.outcome,

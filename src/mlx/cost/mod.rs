@@ -7,5 +7,5 @@ mod price;
 mod traffic;
 mod work;
 
-pub(crate) use price::{Price, Use};
+pub(crate) use price::{Price, Use, is_small_update};
 pub(crate) use work::{Rates, Work};

@@ -131,10 +131,40 @@ impl Price {
         Price { layout: result, work: work + call, fusable: op.is_elementwise(), owned: true }
     }
 
+    /// As [`Price::of`] where kernels are generated, so that an op which moves elements is fusable
+    /// and costs a test or an index for each.
+    pub fn with_kernels(op: &Op, ty: &Type, operands: &[&Layout]) -> Price {
+        let price = Price::of(op, ty, operands);
+        let elements = price.layout.elements();
+        let work = match op {
+            Op::Update { .. } if is_small_update(operands[1].elements(), elements) => return price,
+            Op::Update { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {
+                Work::of(Kind::Arithmetic, elements)
+            }
+            Op::Gather { .. } | Op::TakeAlong { .. } => {
+                price.layout.read().and(Kind::Arithmetic, 4.0 * operands.len() as f64 * elements)
+            }
+            _ if op.is_view() && price.owned => Work::of(Kind::Arithmetic, elements),
+            _ => return price,
+        };
+        Price { work: work + Work::call(), fusable: true, ..price }
+    }
+
+    /// What the op, which has this price, does with the operand at a position.
+    pub fn use_of(&self, op: &Op, operand: usize) -> Use {
+        let is_source = matches!(op, Op::Gather { .. } | Op::TakeAlong { .. }) && operand == 0;
+        if self.fusable && !is_source { Use::Fused } else { Use::of(op, operand) }
+    }
+
     /// The further work of an elementwise op whose result some user needs in memory.
     pub fn store(&self) -> Work {
         if self.fusable { self.layout.write() } else { Work::default() }
     }
+}
+
+/// Whether MLX's update of a window, in place, beats a kernel that writes the whole array.
+pub(crate) fn is_small_update(window: f64, whole: f64) -> bool {
+    4.0 * window <= whole
 }
 
 fn unary_work(op: Unary, elements: f64) -> Work {

@@ -35,6 +35,10 @@ kinds! {
     Indices = "indices",
     Scattered = "scattered",
     Flops = "flops",
+    /// Read and written by generated kernels.
+    GeneratedBytes = "generated_bytes",
+    /// Simple instructions of generated kernels, counted for each element.
+    Instructions = "instructions",
 }
 
 /// An amount of each kind of work.
@@ -51,6 +55,16 @@ impl Work {
         Work::of(Kind::Calls, 1.0)
     }
 
+    /// One node that starts a kernel.
+    pub fn launch() -> Work {
+        Work::call().and(Kind::Kernels, 1.0)
+    }
+
+    /// What a generated kernel does once it has started.
+    pub fn generated(bytes: f64, instructions: f64) -> Work {
+        Work::of(Kind::GeneratedBytes, bytes).and(Kind::Instructions, instructions)
+    }
+
     pub(super) fn and(mut self, kind: Kind, amount: f64) -> Work {
         self.0[kind as usize] += amount;
         self
@@ -64,7 +78,7 @@ impl Work {
     /// The part that is bytes read and written.
     pub fn traffic(&self) -> Work {
         let own = |kind: Kind| Work::of(kind, self.0[kind as usize]);
-        own(Kind::BytesRead) + own(Kind::BytesWritten)
+        own(Kind::BytesRead) + own(Kind::BytesWritten) + own(Kind::GeneratedBytes)
     }
 
     /// The part that is functions such as `exp`.
@@ -77,7 +91,7 @@ impl Work {
     }
 
     pub fn bytes(&self) -> f64 {
-        self.0[Kind::BytesRead as usize] + self.0[Kind::BytesWritten as usize]
+        self.traffic().0.iter().sum()
     }
 }
 
@@ -131,6 +145,25 @@ impl Rates {
             |Rates(cpu), Rates(gpu)| Rates(std::array::from_fn(|k| cpu[k] / GPU_SPEEDUP + gpu[k]));
         let rates = Rates::of_devices(target).map(|(_, rates)| rates);
         rates.reduce(blend).expect("a target has a device")
+    }
+
+    /// These rates, for work that is counted as MLX's ops do it but done by generated kernels.
+    pub fn in_generated_kernels(mut self) -> Rates {
+        /// The instructions of a function such as `exp`.
+        const FUNCTION: f64 = 25.0;
+        let [byte, instruction] =
+            [Kind::GeneratedBytes, Kind::Instructions].map(|k| self.0[k as usize]);
+        for (kind, rate) in [
+            (Kind::BytesRead, byte),
+            (Kind::BytesWritten, byte),
+            (Kind::Strided, instruction),
+            (Kind::Rows, 0.0),
+            (Kind::Arithmetic, instruction),
+            (Kind::Functions, FUNCTION * instruction),
+        ] {
+            self.0[kind as usize] = rate;
+        }
+        self
     }
 
     pub fn seconds(&self, work: &Work) -> f64 {

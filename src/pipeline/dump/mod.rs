@@ -9,7 +9,7 @@ use std::{env, fs};
 use super::{DEFAULT_BUDGET, Observer, Optimized, Options};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::mlx::Target;
+use crate::mlx::{Device, Target};
 use crate::search::egraph::Terms;
 
 /// Names a folder for dumps where [`Options::dump`] does not.
@@ -31,9 +31,7 @@ impl<'a> Dump<'a> {
         log::info!("dumping to {}", folder.display());
         let dump = Dump { folder, target: &options.target, segments: 0 };
 
-        let rules = options.rules.iter().enumerate();
-        let own = rules.filter(|&(position, _)| !options.rules.is_shipped(position));
-        let own: String = own.map(|(_, rule)| format!("{}\n", rule.syntax)).collect();
+        let own = options.rules.users_text();
         if !own.is_empty() {
             dump.write("rules.sexp", &own);
         }
@@ -53,6 +51,11 @@ impl<'a> Dump<'a> {
     pub fn finish(self, result: &Result<Optimized>) {
         let written = result.as_ref().map_err(Clone::clone).and_then(|optimized| {
             self.write("extracted.sexp", optimized.program().to_string());
+            for (number, kernel) in optimized.kernels().iter().enumerate() {
+                let suffix = if kernel.device() == Device::Cpu { "c" } else { "cu" };
+                self.write(&format!("kernel-{number}.{suffix}"), kernel.source());
+            }
+            self.write("schedule.json", optimized.json());
             optimized.python()
         });
         match written {
@@ -106,6 +109,7 @@ fn command(options: &Options, has_rules: bool) -> String {
     words.extend(target.only_device().map(|device| format!("--device {}", device.name())));
     words.extend(target.forced().iter().map(|hazard| format!("--avoid {hazard}")));
     words.extend(options.exact.then(|| "--exact".into()));
+    words.extend(options.kernels.then(|| "--kernels".into()));
     words
         .extend((options.budget != DEFAULT_BUDGET).then(|| format!("--budget {}", options.budget)));
     words.extend(has_rules.then(|| "--rules rules.sexp".into()));

@@ -62,7 +62,7 @@ impl<'a> FusionBounds<'a> {
                     returned.is_some()
                 }
                 Class::Data | Class::Elementwise | Class::Copy => false,
-                Class::View | Class::Gather | Class::Update | Class::Library => {
+                Class::View | Class::Gather | Class::Update | Class::Library | Class::Generated => {
                     returned.is_some_and(|operand| spreads[operand])
                 }
             });
@@ -95,7 +95,12 @@ impl<'a> FusionBounds<'a> {
             let joins_all = match step.call.class() {
                 Class::Elementwise | Class::Broadcast | Class::Opaque => true,
                 Class::Update => step.is_window_inc() && spreads[id],
-                Class::Data | Class::View | Class::Copy | Class::Gather | Class::Library => false,
+                Class::Data
+                | Class::View
+                | Class::Copy
+                | Class::Gather
+                | Class::Library
+                | Class::Generated => false,
             };
             let may_drop = step.bypass.is_some() || (returned[id].is_some() && !joins_all);
             for (position, &operand) in step.operands.iter().enumerate() {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::generated::{Kernels, order};
 use super::{Bypass, Call, Calls, Instead, Step, StepId, Workaround};
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -25,6 +26,7 @@ type Key = (Call, SmallVec<[StepId; 4]>, Type);
 struct Lowering<'a> {
     graph: &'a Graph,
     target: &'a Target,
+    kernels: &'a Kernels,
     /// Whether to translate word for word.
     is_literal: bool,
     /// The value that is being lowered.
@@ -40,29 +42,40 @@ struct Lowering<'a> {
 }
 
 /// The calls that compute the roots, before anything is done about layouts and fused kernels.
-pub(super) fn calls(graph: &Graph, roots: &[Value], target: &Target) -> Result<Calls> {
-    spell(graph, roots, target, false)
+pub(super) fn calls(
+    graph: &Graph,
+    roots: &[Value],
+    target: &Target,
+    kernels: &Kernels,
+) -> Result<Calls> {
+    spell(graph, roots, target, kernels, false)
 }
 
 /// The calls that `mx.compile` would see in a word-for-word translation. They are not for running.
 pub(crate) fn literal_calls(graph: &Graph, roots: &[Value]) -> Result<Calls> {
-    spell(graph, roots, &Target::default(), true)
+    spell(graph, roots, &Target::default(), &Kernels::default(), true)
 }
 
-fn spell(graph: &Graph, roots: &[Value], target: &Target, is_literal: bool) -> Result<Calls> {
-    let needed = graph.needed_by(roots.iter().copied());
+fn spell(
+    graph: &Graph,
+    roots: &[Value],
+    target: &Target,
+    kernels: &Kernels,
+    is_literal: bool,
+) -> Result<Calls> {
     let mut calls = Calls {
         target: target.clone(),
         steps: Vec::new(),
         roots: Vec::new(),
         workarounds: Vec::new(),
-        order: graph.values().filter(|value| needed[value.index()]).collect(),
+        order: order(graph, roots, kernels),
         step_of: vec![None; graph.len()],
     };
     let Some(&first) = calls.order.first() else { return Ok(calls) };
     let mut lowering = Lowering {
         graph,
         target,
+        kernels,
         is_literal,
         value: first,
         compact: vec![0; graph.len()],
@@ -102,7 +115,11 @@ impl Lowering<'_> {
         let operands = &node.operands[..];
         let target = self.target;
         let lacking = || Error::new(format!("{target} has no `{}`", node.op.name()));
-        if self.is_literal {
+        if let Some((kernel, result)) = self.kernels.maker(self.value) {
+            let operands = &self.kernels.all[kernel].operands;
+            let operands: Vec<StepId> = operands.iter().map(|&x| self.stored(x)).collect();
+            return Ok(self.push(Call::Generated { kernel, result }, &operands, ty.clone()));
+        } else if self.is_literal {
             if let Some(step) = self.lower_literally() {
                 return Ok(step);
             }

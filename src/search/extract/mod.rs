@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Graph, Value};
 use crate::mlx::Target;
 use crate::mlx::cost::{Rates, Work};
-use crate::schedule::Schedule;
+use crate::schedule::{Generator, Schedule};
 use crate::search::egraph::Terms;
 use problem::Problem;
 use selection::Selection;
@@ -23,9 +23,13 @@ const TOLERATED_LOSS: f64 = 1.02;
 /// A graph, and its values for the e-graph's roots.
 pub(crate) type Extracted = (Graph, Vec<Value>);
 
-pub(crate) fn extract(egraph: &Terms, target: &Target) -> Result<Extracted> {
+pub(crate) fn extract(
+    egraph: &Terms,
+    target: &Target,
+    generator: Option<Generator>,
+) -> Result<Extracted> {
     let rates = Rates::blended(target);
-    let problem = Problem::of(egraph, target, &rates);
+    let problem = Problem::of(egraph, target, generator.is_some());
     let written = Selection::oldest(&problem)
         .ok_or_else(|| Error::new(format!("no rule lowers this program for {target}")))?;
     let mut best = written.to_graph(egraph);
@@ -33,8 +37,9 @@ pub(crate) fn extract(egraph: &Terms, target: &Target) -> Result<Extracted> {
     if guesses.is_empty() {
         return Ok(best);
     }
-    let work_of =
-        |(graph, roots): &Extracted| Ok::<_, Error>(Schedule::of(graph, roots, target)?.work());
+    let work_of = |(graph, roots): &Extracted| {
+        Ok::<_, Error>(Schedule::of(graph, roots, target, generator)?.work())
+    };
     let baseline = work_of(&best)?;
     let loses_nowhere = |work: &Work| {
         Rates::of_devices(target)

@@ -8,6 +8,7 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use smallvec::{SmallVec, smallvec};
 
 use crate::ir::{Op, Type};
+use crate::kernel::can_generate;
 use crate::mlx::cost::{Price, Rates, Use, Work};
 use crate::mlx::layout::may_reverse;
 use crate::mlx::{Layout, Target};
@@ -78,12 +79,17 @@ struct EClass {
 }
 
 impl Problem {
-    pub fn of(egraph: &Terms, target: &Target, rates: &Rates) -> Problem {
+    pub fn of(egraph: &Terms, target: &Target, generates: bool) -> Problem {
+        let mut rates = Rates::blended(target);
+        if generates {
+            rates = rates.in_generated_kernels();
+        }
+        let (rates, price_of) = (&rates, if generates { Price::with_kernels } else { Price::of });
         let terms = egraph.all_terms();
         let needs_forward = |term: &Term| {
             let types: SmallVec<[&Type; 4]> =
                 term.operands().iter().map(|&x| egraph.ty(x)).collect();
-            target.misread(term.op(), &types).is_some()
+            !(generates && can_generate(term.op())) && target.misread(term.op(), &types).is_some()
         };
         let mut eclasses = vec![EClass::default(); egraph.len()];
         let eclass_of = |term: &Term| usize::from(egraph.find(term.id()));
@@ -104,7 +110,7 @@ impl Problem {
             let operands = || term.operands().iter().map(|&x| &eclasses[usize::from(x)]);
             let layouts: SmallVec<[&Layout; 4]> =
                 operands().filter_map(|x| x.layout.as_ref()).collect();
-            let price = Price::of(op, ty, &layouts);
+            let price = price_of(op, ty, &layouts);
             drop(layouts);
             let operands: SmallVec<[ByLayout; 4]> = operands().filter_map(|x| x.classes).collect();
             let eclass = &mut eclasses[eclass];
@@ -197,7 +203,7 @@ impl Node {
     ) -> Node {
         let mut operands: SmallVec<[(ClassId, Option<Use>); 2]> = SmallVec::new();
         for (position, operand) in classes.enumerate() {
-            let how = Use::of(term.op(), position);
+            let how = price.use_of(term.op(), position);
             let again =
                 how == Use::Fused && operands.iter().any(|&(earlier, _)| earlier == operand);
             operands.push((operand, (!again).then_some(how)));

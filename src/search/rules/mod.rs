@@ -120,6 +120,12 @@ impl Rules {
     pub(crate) fn is_shipped(&self, position: usize) -> bool {
         position < self.shipped
     }
+
+    /// The rules that are not shipped, as a rule file.
+    pub(crate) fn users_text(&self) -> String {
+        let own = self.iter().enumerate().filter(|&(position, _)| !self.is_shipped(position));
+        own.map(|(_, rule)| format!("{}\n", rule.syntax)).collect()
+    }
 }
 
 #[derive(Debug)]

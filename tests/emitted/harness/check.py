@@ -52,9 +52,11 @@ def emit(text, *flags):
     return restride("opt", "-", *flags, text=text)
 
 
-def target_flags(target, release):
+def target_flags(target, release, *, kernels=False):
     """`target` is "default", or a device to name together with the release."""
-    return [] if target == "default" else ["--mlx", release, "--device", target]
+    if target == "default":
+        return []
+    return ["--mlx", release, "--device", target, *["--kernels"] * kernels]
 
 
 def host(target, release):
@@ -62,7 +64,7 @@ def host(target, release):
 
     Code for a GPU does not work around the faults of old CPU back ends, so it gets the newest.
     """
-    return RELEASES[-1] if target == "gpu" else release
+    return RELEASES[-1] if target in ("gpu", "cuda") else release
 
 
 def fault(trial, mlx, flags):

@@ -19,23 +19,27 @@ def interpreter(release):
 
 
 class MlxProcess:
-    def __init__(self, python, scratch, *, device="cpu", compiled=True, trap=False):
-        """With `trap`, a fused CPU kernel dies where a GPU would go wrong. See bin/g++."""
+    def __init__(self, python, scratch, *, device="cpu", compiled=True, trap=False, sanitize=False):
+        """With `trap`, a fused CPU kernel dies where a GPU would go wrong. See bin/g++.
+
+        With `sanitize`, generated kernels run as sanitized.py says, and nothing is compiled.
+        """
         if not shutil.which(python):
             raise FileNotFoundError(f"{python} is missing: run scripts/setup")
-        self.command = [python, HERE / "worker.py", device]
+        self.command = [python, HERE / "worker.py", device, *["sanitize"] * sanitize]
         self.device = device
         # MLX keeps its CPU kernels in TMPDIR, and does not lock them.
         folder = tempfile.mkdtemp(dir=scratch)
         self.log = Path(folder, "stderr")
         self.environment = os.environ | {
             "TMPDIR": folder,
+            "PYTHONPATH": os.pathsep.join([str(ROOT / "python"), os.environ.get("PYTHONPATH", "")]),
             "OPENBLAS_NUM_THREADS": "1",
             "MLX_ENABLE_TF32": "0",
             "TRAP_GPU_HAZARDS": "1" if trap else "",
         }
         self.environment.pop("MLX_DISABLE_COMPILE", None)
-        if not compiled:
+        if sanitize or not compiled:
             self.environment["MLX_DISABLE_COMPILE"] = "1"
         elif device == "cpu":
             if not (compiler := shutil.which("g++")):

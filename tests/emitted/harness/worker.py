@@ -8,6 +8,7 @@ import os
 import pickle
 import signal
 import sys
+import warnings
 
 import ml_dtypes
 import mlx.core as mx
@@ -75,7 +76,15 @@ def run(source, calls):
     return answers
 
 
-def serve(device):
+def serve(device, *words):
+    # A kernel that gives way to MLX's ops would pass any test.
+    warnings.filterwarnings("error", "restride cannot")
+    if "sanitize" in words:
+        import sanitized
+
+        from restride import _kernels
+
+        _kernels.build = sanitized.build
     mx.set_default_device(getattr(mx, device))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -93,4 +102,4 @@ def serve(device):
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

@@ -83,10 +83,11 @@ def current() -> Recording | None:
     return getattr(_thread, "recording", None)
 
 
-def pass_on(*, exact: bool) -> None:
-    """Tells the trace that this call is part of, if any, that its bits must be kept."""
-    if exact and (recording := current()):
-        recording.is_exact = True
+def pass_on(*, exact: bool, kernels: bool) -> None:
+    """Tells the trace that this call is part of, if any, what its options forbid."""
+    if recording := current():
+        recording.is_exact |= exact
+        recording.allows_kernels &= kernels
 
 
 def _hooked(real: Any, hook: Callable[..., Any]) -> Callable[..., Any]:

@@ -35,6 +35,7 @@ class Recording:
     stand_ins: list[StandIn] = field(default_factory=list)
     changes_stream: bool = False
     is_exact: bool = False
+    allows_kernels: bool = True
 
     def add(
         self,

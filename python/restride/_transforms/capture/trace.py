@@ -38,6 +38,11 @@ class Trace:
         """Whether the function called one that was made with `exact=True`."""
         return self._recording.is_exact
 
+    @property
+    def allows_kernels(self) -> bool:
+        """Whether the function called none that was made with `kernels=False`."""
+        return self._recording.allows_kernels
+
     def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
         """The graph of arrays that the run made. The options are those of `read`."""
         if self._recording.changes_stream:

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Listed, Listing};
+use super::{Listed, ListedKernel, Listing};
 use crate::front::text::show_values;
 use crate::ir::{Dim, Op, Tensor};
 use crate::schedule::{Task, TaskKind};
@@ -11,7 +11,8 @@ impl Listing {
     pub fn to_json(&self) -> Value {
         let ops: Vec<Value> = self.ops.iter().enumerate().map(|(id, op)| self.op(id, op)).collect();
         let tasks: Vec<Value> = self.tasks.iter().map(task).collect();
-        json!({ "ops": ops, "tasks": tasks, "outputs": self.outputs, "assertions": self.assertions })
+        let kernels: Vec<Value> = self.kernels.iter().map(kernel).collect();
+        json!({ "ops": ops, "tasks": tasks, "generated": kernels, "outputs": self.outputs, "assertions": self.assertions })
     }
 
     fn op(&self, id: usize, listed: &Listed) -> Value {
@@ -44,6 +45,7 @@ fn task(task: &Task) -> Value {
         TaskKind::Data => "data",
         TaskKind::View => "view",
         TaskKind::Kernel => "kernel",
+        TaskKind::Generated(_) => "generated_kernel",
         TaskKind::LibraryCall => "library_call",
         TaskKind::Copy => "copy",
     };
@@ -54,6 +56,16 @@ fn task(task: &Task) -> Value {
         "results": task.results.iter().map(|(value, _)| value.index()).collect::<Vec<_>>(),
         "kernels": task.work.kernels(),
         "bytes": task.work.bytes(),
+    })
+}
+
+fn kernel(ListedKernel { task, kernel, endings }: &ListedKernel) -> Value {
+    let ending = |(op, reason): &(usize, String)| json!({ "op": op, "reason": reason });
+    json!({
+        "task": task,
+        "name": kernel.name(),
+        "source": kernel.source(),
+        "endings": endings.iter().map(ending).collect::<Vec<_>>(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod dot;
 mod json;
+mod kernels;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::ir::{Graph, Op, Program, Type, Value};
 use crate::mlx::cost::Work;
 use crate::mlx::{Hazard, Layout};
 use crate::schedule::{Schedule, Task, TaskKind};
+use kernels::ListedKernel;
 
 /// The most characters in a label.
 const MAX_LABEL: usize = 60;
@@ -22,6 +24,7 @@ pub(crate) struct Listing {
     /// Operands before their users. Each refers to others by their position here.
     pub ops: Vec<Listed>,
     pub tasks: Vec<Task>,
+    pub kernels: Vec<ListedKernel>,
     pub outputs: Vec<usize>,
     pub assertions: Vec<usize>,
     /// The emitted module.
@@ -35,7 +38,7 @@ pub(crate) struct Listed {
     pub ty: Type,
     pub name: Option<Arc<str>>,
     pub role: Role,
-    /// The last op of the task that computes it; itself unless it is fused into a user.
+    /// The last op of the first task that computes it; itself unless it is fused into a user.
     pub kernel: usize,
     /// Whether it is the result of a task, and not only computed inside one.
     pub is_stored: bool,
@@ -102,13 +105,16 @@ impl Listing {
     pub fn of(program: &Program, schedule: &Schedule, plan: &Plan) -> Listing {
         let graph = &program.graph;
         let mut ops: Vec<Listed> = graph.values().map(|value| Listed::new(graph, value)).collect();
-        let mut copies = Work::default();
+        let (mut copies, mut is_placed) = (Work::default(), vec![false; graph.len()]);
         for task in &schedule.tasks {
             let Some(last) = task.members.last().map(|last| last.index()) else {
                 copies += task.work;
                 continue;
             };
             for member in &task.members {
+                if std::mem::replace(&mut is_placed[member.index()], true) {
+                    continue;
+                }
                 let listed = &mut ops[member.index()];
                 (listed.kernel, listed.role) = (last, Role::of(&listed.op, task.kind));
             }
@@ -137,6 +143,7 @@ impl Listing {
         Listing {
             ops,
             tasks: schedule.tasks.clone(),
+            kernels: kernels::list(graph, schedule, plan),
             outputs: program.outputs.iter().map(|output| output.index()).collect(),
             assertions: program.assertions.iter().map(|check| check.holds.index()).collect(),
             python,
@@ -148,7 +155,7 @@ impl Listing {
     }
 
     /// The op and its attributes, in a few words.
-    fn label(&self, listed: &Listed) -> String {
+    pub fn label(&self, listed: &Listed) -> String {
         match (&listed.op, &listed.name) {
             (Op::Input { .. }, Some(name)) => clipped(name, MAX_LABEL),
             _ => clipped(&self.spell(listed, |_| String::new()), MAX_LABEL),

@@ -66,7 +66,7 @@ impl Writer<'_> {
         }
         let (variables, inline_user) = self.choose_variables();
         let mut lines = vec![None; steps.len()];
-        let mut opaque_calls = FxHashMap::default();
+        let (mut opaque_calls, mut kernel_calls) = (FxHashMap::default(), FxHashMap::default());
         for (id, (step, variable)) in steps.iter().zip(variables).enumerate() {
             let is_data = matches!(step.call, Call::Input(_) | Call::Scalar(_));
             let call = if self.absorbed[id] { None } else { self.call(step) };
@@ -101,6 +101,19 @@ impl Writer<'_> {
                         let text = std::mem::replace(results, variable.clone());
                         self.line(format!("{variable} = {text}"));
                     }
+                }
+                (None, &Call::Generated { kernel, result }) => {
+                    let results =
+                        kernel_calls.entry((kernel, &step.operands)).or_insert_with(|| {
+                            let call = format!("_kernel[{kernel}]({})", self.list(&step.operands));
+                            if self.plan.kernels[kernel].results.len() == 1 {
+                                return call;
+                            }
+                            let results = self.names.numbered("results");
+                            self.line(format!("{results} = {call}"));
+                            results
+                        });
+                    self.line(format!("{variable} = {results}[{result}]"));
                 }
                 (None, _) => self.set(&variable, step),
             }

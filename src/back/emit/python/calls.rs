@@ -31,7 +31,7 @@ pub(super) fn absorbs(step: &Step, operand: &Step) -> bool {
 }
 
 impl Writer<'_> {
-    fn list(&self, steps: &[StepId]) -> String {
+    pub(super) fn list(&self, steps: &[StepId]) -> String {
         steps.iter().map(|&id| self.code(id).text).collect::<Vec<_>>().join(", ")
     }
 
@@ -168,6 +168,7 @@ impl Writer<'_> {
             }
             Call::SliceUpdate { mode: Mode::Set, .. }
             | Call::Scatter(Combine::Set)
+            | Call::Generated { .. }
             | Call::Opaque { .. } => {
                 return None;
             }

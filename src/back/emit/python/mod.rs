@@ -1,4 +1,4 @@
-//! A plan as a Python module that imports only `mlx.core`.
+//! A plan as a Python module that imports only `mlx.core`, and `restride` if it has a recipe.
 //!
 //! The module's interface:
 //!
@@ -15,6 +15,7 @@ mod body;
 mod calls;
 mod code;
 mod helpers;
+mod kernels;
 mod literals;
 mod names;
 mod opaque;
@@ -62,11 +63,15 @@ pub(crate) fn python(plan: &Plan) -> String {
 pub(crate) fn python_with_lines(plan: &Plan) -> (String, Vec<usize>) {
     let mut writer = Writer::new(plan);
     writer.check_arguments();
+    writer.find_kernels();
     let lines = writer.write_steps();
-    let main = writer.main();
+    let (main, tables) = (writer.main(), writer.kernel_tables());
 
     let mut head =
         format!("\"\"\"Written by restride for {}.\"\"\"\n\nimport mlx.core as mx\n", plan.target);
+    if plan.recipe.is_some() {
+        head += "\nfrom restride import _kernels\n";
+    }
     if !plan.assertions.is_empty() {
         let messages = plan
             .assertions
@@ -85,7 +90,10 @@ pub(crate) fn python_with_lines(plan: &Plan) -> (String, Vec<usize>) {
     };
     let lines = plan.steps.iter().zip(lines).map(line).collect();
     (
-        format!("{head}{}\n\n\n_compiled = mx.compile(traced)\n\n\n{main}", writer.body.join("\n")),
+        format!(
+            "{head}{}\n\n\n{tables}_compiled = mx.compile(traced)\n\n\n{main}",
+            writer.body.join("\n")
+        ),
         lines,
     )
 }

@@ -9,7 +9,7 @@ use std::{fmt::Display, sync::Arc};
 
 use super::names::Names;
 use crate::back::plan::{Call, Plan, StepId};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::ir::Dim;
 use support::Item;
 
@@ -24,6 +24,7 @@ const ATTRIBUTES: [&str; 2] = ["#[rustfmt::skip]", "#[allow(non_snake_case, clip
 
 /// A module with one public type, `Program`, whose `call` runs the plan under `compile`.
 pub(crate) fn rust(plan: &Plan) -> Result<String> {
+    ensure!(plan.recipe.is_none(), "{}", calls::NO_KERNELS);
     let mut writer = Writer::new(plan);
     let body = writer.trace_body()?;
     // What `trace` takes: the arrays and the sizes that its body mentions.

@@ -1,0 +1,21 @@
+//! From a region to a kernel's source.
+
+use super::loops::{Domain, Grid, Tiling, domain_shape};
+use super::render::{self, Buffers, ENTRY};
+use super::{Dialect, Kernel, Region, scalar};
+
+pub(crate) fn generate(region: &Region, dialect: Dialect) -> Kernel {
+    let results = region.results.iter().map(|&result| region.graph.ty(result).clone()).collect();
+    let buffers = Buffers { operands: region.operands(), results };
+    let domain = Domain { region, shape: &domain_shape(region) };
+    let (code, launch) = match dialect {
+        Dialect::C => render::cpu(&Tiling::of(domain), &buffers),
+        Dialect::Cuda => render::cuda(&Grid::of(domain), &buffers),
+    };
+    let source = scalar::prelude(dialect, &code) + &code;
+    let hash = hmac_sha256::Hash::hash(source.as_bytes());
+    let name =
+        hash[..10].iter().fold("restride_".to_owned(), |name, byte| format!("{name}{byte:02x}"));
+    let Buffers { operands, results } = buffers;
+    Kernel { source: source.replace(ENTRY, &name), name, dialect, operands, results, launch }
+}

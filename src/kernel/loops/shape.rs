@@ -1,0 +1,110 @@
+//! Shapes the loops after the indices, on any device.
+//!
+//! A kernel starts as one loop over all points. Where an index still divides a counter, that loop
+//! is split, and a short loop on which a choice depends is unrolled. So an elementwise kernel stays
+//! one loop, a stencil gets rows, and the pieces of a stack share an iteration.
+
+use super::nest::{Domain, Loop, Nest, split};
+use crate::ir::Op;
+use crate::kernel::Region;
+use crate::kernel::body::{Node, gcd};
+use crate::kernel::element::Lengths;
+
+/// Unrolling stops at about this many statements, which keeps a build well under a second.
+pub(super) const MAX_SIZE: usize = 800;
+
+/// A loop this short is worth unrolling even if its steps share nothing.
+pub(super) const SHORT: i64 = 4;
+
+/// A longer loop is unrolled only if each step keeps its own piece of the body.
+const MAX_PIECES: i64 = 64;
+
+/// The region's extent, rounded up on each axis to whole periods of its strided updates.
+pub(crate) fn domain_shape(region: &Region) -> Lengths {
+    let (graph, extent) = (&region.graph, region.extent());
+    let mut shape = extent.clone();
+    for value in graph.values() {
+        let Op::Update { window, .. } = &graph[value].op else { continue };
+        for (axis, range) in window.iter().enumerate().filter(|_| window.len() == extent.len()) {
+            let step = range.step.known().map_or(1, i64::abs);
+            if step <= SHORT && graph.ty(value).shape[axis].is(extent[axis]) {
+                shape[axis] = shape[axis].max((extent[axis] + step - 1) / step * step);
+            }
+        }
+    }
+    shape
+}
+
+/// One loop over all points.
+pub(crate) fn flat(domain: Domain) -> Nest {
+    let range = 0..domain.shape.iter().product();
+    Nest::new(domain, vec![Loop { range, stride: 1, is_unrolled: false }])
+}
+
+pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
+    // By stride, which names a loop across splits.
+    let mut refused = Vec::new();
+    loop {
+        if let Some((number, period)) = period(&nest) {
+            split(&mut nest.loops, number, period);
+            nest = Nest::new(domain, nest.loops);
+            continue;
+        }
+        let is_candidate = |&number: &usize| {
+            let each = &nest.loops[number];
+            each.count() <= MAX_PIECES && !refused.contains(&each.stride)
+        };
+        let Some(number) = deciding_loops(&nest).filter(is_candidate).max() else { return nest };
+        let (count, unrolled) = (nest.loops[number].count(), nest.unrolled(domain, number));
+        let has_pieces = unrolled.size() <= 2 * nest.size() + count as usize;
+        if (count <= SHORT && unrolled.size() <= MAX_SIZE)
+            || has_pieces && unrolled.size() <= 2 * MAX_SIZE
+        {
+            nest = unrolled;
+        } else {
+            refused.push(nest.loops[number].stride);
+        }
+    }
+}
+
+/// A loop whose counter is divided, and the number of steps after which the remainder repeats.
+fn period(nest: &Nest) -> Option<(usize, i64)> {
+    for &id in &nest.nodes {
+        let (Node::Quotient(x, by) | Node::Remainder(x, by)) = &nest.body[id] else { continue };
+        for (number, coefficient) in nest.counters(x) {
+            let (count, period) = (nest.loops[number].count(), by / gcd(*by, coefficient));
+            if period < count && count % period == 0 {
+                return Some((number, period));
+            }
+        }
+    }
+    None
+}
+
+/// The loops whose counters are compared or divided.
+fn deciding_loops(nest: &Nest) -> impl Iterator<Item = usize> {
+    let indices = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
+        Node::Quotient(x, _) | Node::Remainder(x, _) | Node::NotNegative(x) => Some(x),
+        _ => None,
+    });
+    indices.flat_map(|x| nest.counters(x)).map(|(number, _)| number)
+}
+
+/// A loop other than `inner` along which a large operand lies, if `inner` leaps through it.
+pub(super) fn transposed_loop(nest: &Nest, inner: usize) -> Option<usize> {
+    /// A step of this many bytes leaves the memory that a load brings in.
+    const LEAP: i64 = 64;
+    for &id in &nest.nodes {
+        let Node::Load { offset, dtype, .. } = &nest.body[id] else { continue };
+        let step = |&(_, coefficient): &(usize, i64)| coefficient.abs() * dtype.bytes() as i64;
+        let leaps = nest.counters(offset).any(|term| term.0 == inner && step(&term) >= LEAP);
+        let reached: i64 = nest.counters(offset).map(|term| nest.loops[term.0].count()).product();
+        if leaps && 4 * reached >= nest.iterations() {
+            let along = nest.counters(offset).min_by_key(step).filter(|term| step(term) < LEAP / 2);
+            if let Some((number, _)) = along {
+                return Some(number);
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,110 @@
+//! CUDA C++, with no header.
+
+use std::collections::BTreeSet;
+
+use super::statements::{self, Style};
+use super::{Buffers, Code, ENTRY};
+use crate::kernel::Launch;
+use crate::kernel::body::Index;
+use crate::kernel::loops::{Grid, Nest, Part, THREADS, VECTOR_BYTES};
+
+const VECTORS: &str = "\
+template <class T, int N> struct alignas(sizeof(T) * N) Vector {
+  typedef T Element;
+  T at[N];
+};
+template <class V, class... T> __device__ inline V pack(T... lanes) {
+  return V{{(typename V::Element)lanes...}};
+}
+
+";
+
+pub(in crate::kernel) fn cuda(grid: &Grid, buffers: &Buffers) -> (String, Launch) {
+    let mut parts = Code { depth: 1, ..Code::default() };
+    let (mut blocks, mut aligned) = (0, BTreeSet::new());
+    for part in &grid.parts {
+        let otherwise = if blocks == 0 { "" } else { "else " };
+        parts.open(&format!("{otherwise}if (blockIdx.x < {})", blocks + part.blocks));
+        aligned.extend(write_part(&mut parts, part, blocks, buffers));
+        parts.close_to(1);
+        blocks += part.blocks;
+    }
+
+    let mut code = Code::default();
+    let parameters = buffers.parameters();
+    code.open(&format!(
+        "extern \"C\" __global__ void __launch_bounds__({THREADS}) {ENTRY}({parameters})"
+    ));
+    if !aligned.is_empty() {
+        let addresses: Vec<_> =
+            aligned.iter().map(|k| format!("(unsigned long long)x{k}")).collect();
+        code.line("// A slice of another array may start anywhere.");
+        code.open(&format!("if (({}) % {VECTOR_BYTES} != 0)", addresses.join(" | ")));
+        write_plain(&mut code, &grid.plain, blocks, buffers);
+        code.line("return;");
+        code.close_to(1);
+    }
+    code.text += &parts.text;
+    code.close_to(0);
+    let head = if parts.text.contains("Vector<") { VECTORS } else { "" };
+    (head.to_owned() + &code.text, Launch { blocks: blocks as u32, threads: THREADS as u32 })
+}
+
+/// Gives the operands that must be aligned.
+fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers) -> Vec<usize> {
+    let Part { nest, blocks, repeats } = part;
+    let (index_type, count) = (index_type(nest, blocks * THREADS * repeats), nest.iterations());
+    let ty = format!("unsigned {index_type}");
+    let mut row = format!("({ty})(blockIdx.x - {first_block})");
+    if *repeats > 1 {
+        code.line("#pragma unroll 8");
+        code.open(&format!("for (int turn = 0; turn < {repeats}; turn++)"));
+        row = format!("({row} * {repeats} + turn)");
+    }
+    code.line(&format!("{ty} t = {row} * {THREADS} + threadIdx.x;"));
+    if count % (THREADS * repeats) != 0 {
+        // Spare threads repeat the last iteration, so that no branch stands between the loads.
+        code.line(&format!("t = t < {count}u ? t : {}u;", count - 1));
+    }
+    write_iteration(code, nest, buffers, Style { index_type, vector_bytes: VECTOR_BYTES })
+}
+
+fn write_plain(code: &mut Code, nest: &Nest, blocks: i64, buffers: &Buffers) {
+    let (depth, count, threads) = (code.depth, nest.iterations(), blocks * THREADS);
+    let index_type = index_type(nest, count + threads);
+    let first = format!("unsigned {index_type} t = blockIdx.x * {THREADS} + threadIdx.x");
+    code.line("#pragma unroll 1");
+    code.open(&format!("for ({first}; t < {count}u; t += {threads}u)"));
+    write_iteration(code, nest, buffers, Style { index_type, vector_bytes: 0 });
+    code.close_to(depth);
+}
+
+/// Iteration number `t`.
+fn write_iteration(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Vec<usize> {
+    let mut inner = 1;
+    for number in nest.rolled().rev() {
+        let each = &nest.loops[number];
+        let mut step = if inner == 1 { "t".to_owned() } else { format!("t / {inner}u") };
+        inner *= each.count();
+        if inner < nest.iterations() {
+            step += &format!(" % {}u", each.count());
+        }
+        if each.range.start > 0 {
+            step += &format!(" + {}", each.range.start);
+        }
+        code.line(&format!("const {} i{number} = {step};", style.index_type));
+    }
+    statements::write(code, nest, buffers, style)
+}
+
+/// A GPU's 64-bit arithmetic is slow, so `int` is used if it holds every partial sum of an index.
+fn index_type(nest: &Nest, iterations: i64) -> &'static str {
+    let magnitude = |index: &Index| {
+        let term = |&(node, times): &(_, i64)| nest.body.bounds(&Index::of(node)).1 * times.abs();
+        index.terms.iter().map(term).sum::<i64>() + index.constant.abs()
+    };
+    let indices = nest.nodes.iter().filter_map(|&id| nest.body[id].index());
+    let indices = indices.chain(nest.stores.iter().map(|store| &store.offset));
+    let largest = indices.map(magnitude).fold(iterations, i64::max);
+    if largest < i64::from(i32::MAX) - VECTOR_BYTES { "int" } else { "long long" }
+}

@@ -1,0 +1,236 @@
+//! One iteration as C statements, which are the same in every dialect.
+
+use super::guards::{Guard, guards, narrow};
+use super::vectors::{Vector, group};
+use super::{Buffers, Code};
+use crate::kernel::body::{Id, Index, Node};
+use crate::kernel::element::element_count;
+use crate::kernel::loops::{Nest, Store};
+use crate::kernel::scalar;
+
+/// What a dialect decides of the statements.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    /// The signed type of the counters, which are called `i0`, `i1` and so on.
+    pub index_type: &'static str,
+    /// The widest load or store, as a `Vector<T, N>`. With 0, each moves one element.
+    pub vector_bytes: i64,
+}
+
+/// Writes the statements, and gives the operands that they load as vectors.
+pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Vec<usize> {
+    let loads = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
+        Node::Load { operand, offset, .. } => Some((id, *operand, offset)),
+        _ => None,
+    });
+    let loads = group(loads, &buffers.operands, style.vector_bytes);
+    let mut vector_of = vec![None; nest.body.len()];
+    for vector in &loads {
+        vector.members.iter().for_each(|(id, _)| vector_of[id.index()] = Some(vector));
+    }
+    let (names, guards) = (vec![None; nest.body.len()], guards(nest));
+    let mut writer = Writer { code, nest, buffers, style, guards, vector_of, names, count: 0 };
+    let stores = nest.stores.iter().map(|store| (store, store.result, &store.offset));
+    let stores = group(stores, &buffers.results, style.vector_bytes);
+    // All loads come first, so that none waits for a store.
+    let lines: Vec<String> = stores.iter().flat_map(|vector| writer.store(vector)).collect();
+    lines.iter().for_each(|line| code.line(line));
+    loads.iter().filter(|vector| vector.width > 1).map(|vector| vector.buffer).collect()
+}
+
+struct Writer<'a> {
+    code: &'a mut Code,
+    nest: &'a Nest,
+    buffers: &'a Buffers,
+    style: Style,
+    guards: Vec<Guard>,
+    vector_of: Vec<Option<&'a Vector<Id>>>,
+    /// The variable or the literal of each node that has been written.
+    names: Vec<Option<String>>,
+    count: usize,
+}
+
+impl Writer<'_> {
+    fn fresh(&mut self, prefix: char) -> String {
+        self.count += 1;
+        format!("{prefix}{}", self.count)
+    }
+
+    fn define(&mut self, ty: &str, prefix: char, value: &str) -> String {
+        let name = self.fresh(prefix);
+        self.code.line(&format!("const {ty} {name} = {value};"));
+        name
+    }
+
+    fn index(&mut self, index: &Index) -> String {
+        let mut text = String::new();
+        let terms = index.terms.iter().map(|&(node, times)| (self.name(node), times));
+        let constant = (index.constant != 0).then(|| (String::new(), index.constant));
+        for (name, times) in terms.chain(constant) {
+            text += match (text.is_empty(), times < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            text += &match times.abs() {
+                size if name.is_empty() => size.to_string(),
+                1 => name,
+                size => format!("{name} * {size}"),
+            };
+        }
+        if text.is_empty() { "0".into() } else { text }
+    }
+
+    fn all(&mut self, conditions: impl IntoIterator<Item = (Id, bool)>) -> Vec<String> {
+        let text = |(id, value)| format!("{}{}", if value { "" } else { "!" }, self.name(id));
+        conditions.into_iter().map(text).collect()
+    }
+
+    /// Writes a node, after those that it needs, unless that has been done.
+    fn name(&mut self, id: Id) -> String {
+        if let Some(name) = &self.names[id.index()] {
+            return name.clone();
+        }
+        let body = &self.nest.body;
+        let name = match &body[id] {
+            Node::Counter { number, .. } => format!("i{number}"),
+            Node::Quotient(x, by) => self.division(x, '/', *by),
+            Node::Remainder(x, by) => self.division(x, '%', *by),
+            &Node::Position { element, length } => {
+                let (k, last) = (self.name(element), length - 1);
+                let mut text = format!("{k} < {length} ? {k} : {last}");
+                if body.dtype(element).is_signed() {
+                    text = format!("{k} >= 0 ? ({text}) : {k} >= -{length} ? {k} + {length} : 0");
+                }
+                self.define(self.style.index_type, 'k', &text)
+            }
+            Node::NotNegative(x) => {
+                let rising = x.terms[0].1 > 0;
+                let (sign, relation) = if rising { (1, ">=") } else { (-1, "<=") };
+                let left = self.index(&((x.clone() - x.constant) * sign));
+                self.define("int", 'c', &format!("{left} {relation} {}", -x.constant * sign))
+            }
+            Node::Literal(value, dtype) => scalar::literal(*value, *dtype),
+            Node::Load { .. } => return self.load(id),
+            Node::Integer(x, _) => {
+                let x = self.index(x);
+                self.element(id, &x)
+            }
+            &Node::Unary(op, x) => {
+                let text = scalar::unary(op, body.dtype(x), &self.name(x));
+                self.element(id, &text)
+            }
+            &Node::Binary(op, a, b) => {
+                let text = scalar::binary(op, body.dtype(a), &self.name(a), &self.name(b));
+                self.element(id, &text)
+            }
+            &Node::Where(test, yes, no) => {
+                let [test, yes, no] = [test, yes, no].map(|x| self.name(x));
+                self.element(id, &scalar::select(body.dtype(id), &test, &yes, &no))
+            }
+            &Node::Cast(dtype, x) => {
+                let text = scalar::cast(body.dtype(x), dtype, &self.name(x));
+                self.element(id, &text)
+            }
+            &Node::Round(x) => {
+                let text = scalar::round(body.dtype(x), &self.name(x));
+                self.element(id, &text)
+            }
+            Node::Choice { when, yes, no } => {
+                let test = match &self.all(when.iter().map(|&condition| (condition, true)))[..] {
+                    [only] => only.clone(),
+                    all => self.define("int", 'c', &all.join(" & ")),
+                };
+                let [yes, no] = [*yes, *no].map(|x| self.name(x));
+                self.element(id, &scalar::select(body.dtype(id), &test, &yes, &no))
+            }
+        };
+        self.names[id.index()] = Some(name.clone());
+        name
+    }
+
+    fn element(&mut self, id: Id, value: &str) -> String {
+        self.define(scalar::value_type(self.nest.body.dtype(id)), 'v', value)
+    }
+
+    /// A narrow, unsigned division by a constant is one multiplication.
+    fn division(&mut self, x: &Index, operator: char, by: i64) -> String {
+        let is_narrow = u32::try_from(self.nest.body.bounds(x).1).is_ok();
+        let ty = if is_narrow { "unsigned" } else { "unsigned long long" };
+        let text = format!("({ty})({}) {operator} {by}u", self.index(x));
+        self.define(self.style.index_type, 'k', &text)
+    }
+
+    /// Writes the load of the vector that holds this element, and names all its members.
+    fn load(&mut self, id: Id) -> String {
+        let vector = self.vector_of[id.index()].expect("each load is in a vector");
+        let Vector { buffer, offset, width, members } = vector;
+        let ty = &self.buffers.operands[*buffer];
+        let mut guard = None;
+        members.iter().for_each(|(member, _)| narrow(&mut guard, &self.guards[member.index()]));
+        let mut tests = self.all(guard.unwrap_or_default());
+        let mut at = self.index(offset);
+        // Whatever the guard leaves open, no load reaches outside its operand.
+        let size = element_count(ty);
+        if !self.nest.body.is_within(offset, size) {
+            at = self.define(self.style.index_type, 'k', &at);
+            tests.push(format!("((unsigned {}){at} < {size}u)", self.style.index_type));
+        }
+
+        let storage = scalar::storage_type(ty.dtype);
+        let (held, place) = match width {
+            1 => (storage.to_owned(), format!("x{buffer}[{at}]")),
+            _ => {
+                let held = format!("Vector<{storage}, {width}>");
+                let place = format!("*(const {held}*)&x{buffer}[{at}]");
+                (held, place)
+            }
+        };
+        let loaded = if !tests.is_empty() {
+            let name = self.fresh('m');
+            self.code.line(&format!("{held} {name} = {{0}};"));
+            self.code.line(&format!("if ({}) {name} = {place};", tests.join(" & ")));
+            name
+        } else if *width > 1 {
+            self.define(&held, 'm', &place)
+        } else {
+            place
+        };
+        for &(member, lane) in members {
+            let stored = if *width > 1 { format!("{loaded}.at[{lane}]") } else { loaded.clone() };
+            self.names[member.index()] =
+                Some(self.element(member, &scalar::load(ty.dtype, &stored)));
+        }
+        self.name(id)
+    }
+
+    /// The statements that make these stores. What they need is written at once.
+    fn store(&mut self, vector: &Vector<&Store>) -> Vec<String> {
+        let Vector { buffer, offset, width, members } = vector;
+        let dtype = self.buffers.results[*buffer].dtype;
+        let mut lanes = Vec::new();
+        for (store, lane) in members {
+            // A store rounds by itself.
+            let element =
+                if let Node::Round(x) = self.nest.body[store.element] { x } else { store.element };
+            let when = self.all(store.when.iter().map(|&condition| (condition, true))).join(" & ");
+            let when = if when.is_empty() { when } else { format!("if ({when}) ") };
+            lanes.push((*lane, when, scalar::store(dtype, &self.name(element))));
+        }
+        lanes.sort();
+        if *width > 1
+            && lanes.len() as i64 == *width
+            && lanes.iter().all(|lane| lane.1 == lanes[0].1)
+        {
+            let ty = format!("Vector<{}, {width}>", scalar::storage_type(dtype));
+            let values: Vec<&str> = lanes.iter().map(|lane| lane.2.as_str()).collect();
+            let (when, at, values) = (&lanes[0].1, self.index(offset), values.join(", "));
+            return vec![format!("{when}*({ty}*)&y{buffer}[{at}] = pack<{ty}>({values});")];
+        }
+        let line = |(lane, when, value)| {
+            format!("{when}y{buffer}[{}] = {value};", self.index(&(offset.clone() + lane)))
+        };
+        lanes.into_iter().map(line).collect()
+    }
+}

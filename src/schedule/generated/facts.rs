@@ -1,0 +1,174 @@
+//! What can be said of each value from its operands, before its users are given kernels.
+
+use smallvec::SmallVec;
+
+use super::Generator;
+use crate::ir::{DType, Graph, Op, Value};
+use crate::kernel::{Dialect, can_generate, effort, element_count};
+use crate::mlx::Layout;
+use crate::mlx::cost::{Price, Rates, Work, is_small_update};
+
+/// The most operands and results of one kernel. CUDA passes a pointer for each, in 4 kB.
+pub(super) const MAX_BUFFERS: usize = 128;
+
+/// A cone remembers this many of the arrays that it reads, the largest ones.
+const MAX_SOURCES: usize = 8;
+
+/// The instructions for a load.
+pub(super) const LOAD: f64 = 1.0;
+
+/// What it takes to compute a value from arrays that are in memory.
+#[derive(Clone, Default)]
+pub(super) struct Cone {
+    /// For each element.
+    pub instructions: f64,
+    /// Those arrays, each with the bytes that are read of it.
+    pub sources: SmallVec<[(Value, f64); 4]>,
+}
+
+pub(super) struct Facts {
+    pub elements: f64,
+    pub bytes: f64,
+    /// Whether a kernel can compute it.
+    pub is_fusable: bool,
+    /// Whether MLX makes it without a pass over memory: a view, or one number repeated.
+    pub is_free: bool,
+    /// Whether it is a small update of an array that is in memory, which MLX can do in place.
+    pub is_in_place: bool,
+    /// Those of its own op, for each element.
+    pub instructions: f64,
+    pub cone: Cone,
+    /// The work of its op as a call of MLX's.
+    pub as_call: Work,
+}
+
+pub(super) fn gather(
+    graph: &Graph,
+    roots: &[Value],
+    generator: Generator,
+    rates: &Rates,
+) -> Vec<Facts> {
+    let mut layouts: Vec<Layout> = Vec::with_capacity(graph.len());
+    let mut facts: Vec<Facts> = Vec::with_capacity(graph.len());
+    for value in graph.values() {
+        let (node, ty) = (&graph[value], graph.ty(value));
+        let operands: SmallVec<[&Layout; 4]> =
+            node.operands.iter().map(|operand| &layouts[operand.index()]).collect();
+        let price = Price::of(&node.op, ty, &operands);
+        let reads = operands.iter().filter(|_| node.op.is_elementwise()).map(|x| x.read());
+        let as_call = reads.fold(price.work + price.store(), |work, read| work + read);
+        drop(operands);
+        let elements = element_count(ty) as f64;
+        facts.push(Facts {
+            elements,
+            bytes: elements * ty.dtype.bytes() as f64,
+            is_fusable: elements > 0.0 && is_fusable(graph, value, generator),
+            is_free: !price.owned,
+            is_in_place: false,
+            instructions: instructions(graph, value, generator.dialect),
+            cone: Cone::default(),
+            as_call,
+        });
+        layouts.push(price.layout);
+    }
+
+    // What is stored whatever the kernels are, and how many users share each other value.
+    let (mut is_stored, mut users) = (vec![false; graph.len()], vec![0.0; graph.len()]);
+    roots.iter().for_each(|root| is_stored[root.index()] = true);
+    for value in graph.values().rev() {
+        let own = &facts[value.index()];
+        let needs_operands = !own.is_fusable || (own.is_free && is_stored[value.index()]);
+        is_stored[value.index()] = !own.is_fusable || (is_stored[value.index()] && !own.is_free);
+        for operand in &graph[value].operands {
+            is_stored[operand.index()] |= needs_operands;
+            users[operand.index()] += 1.0;
+        }
+    }
+
+    for value in graph.values() {
+        if !facts[value.index()].is_fusable {
+            continue;
+        }
+        let node = &graph[value];
+        if let (Op::Update { .. }, &[base, window]) = (&node.op, &node.operands[..]) {
+            let [base_facts, window_facts] = [base, window].map(|x| &facts[x.index()]);
+            facts[value.index()].is_in_place = (is_stored[base.index()] || base_facts.is_in_place)
+                && is_small_update(window_facts.elements, base_facts.elements);
+        }
+        let own = &facts[value.index()];
+        let mut cone = Cone { instructions: own.instructions, ..Cone::default() };
+        for (position, &operand) in node.operands.iter().enumerate() {
+            let (other, users) = (&facts[operand.index()], users[operand.index()]);
+            let picked = (own.elements / other.elements.max(1.0)).min(1.0);
+            let each = if is_stored[operand.index()] {
+                cone.read(operand, other.bytes * picked);
+                LOAD
+            } else {
+                other.cone.sources.iter().for_each(|&(x, bytes)| cone.read(x, bytes * picked));
+                // One that has several users is either stored, or computed once for them all.
+                let stored = rates.seconds(&Work::generated(2.0 * other.bytes, 0.0))
+                    / rates.seconds(&Work::generated(0.0, other.elements.max(1.0)));
+                match users > 1.0 && !other.is_free {
+                    true => LOAD + other.cone.instructions.min(stored) / users,
+                    false => other.cone.instructions,
+                }
+            };
+            cone.instructions += each * share(graph, value, position);
+        }
+        facts[value.index()].cone = cone;
+    }
+    facts
+}
+
+impl Cone {
+    fn read(&mut self, source: Value, bytes: f64) {
+        match self.sources.iter_mut().find(|own| own.0 == source) {
+            Some(own) => own.1 = own.1.max(bytes),
+            None => self.sources.push((source, bytes)),
+        }
+        if self.sources.len() > MAX_SOURCES {
+            self.sources.sort_by(|a, b| b.1.total_cmp(&a.1));
+            self.sources.pop();
+        }
+    }
+
+    pub fn bytes(&self) -> f64 {
+        self.sources.iter().map(|source| source.1).sum()
+    }
+}
+
+/// The part of a value's elements for which the operand at this position is read.
+pub(super) fn share(graph: &Graph, value: Value, position: usize) -> f64 {
+    let node = &graph[value];
+    if !matches!(
+        (&node.op, position),
+        (Op::Pad { .. } | Op::Concatenate { .. }, _) | (Op::Update { .. }, 1)
+    ) {
+        return 1.0;
+    }
+    let [piece, whole] = [node.operands[position], value].map(|x| element_count(graph.ty(x)));
+    piece as f64 / whole as f64
+}
+
+fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> bool {
+    let node = &graph[value];
+    let mut dtypes = node.operands.iter().chain([&value]).map(|&x| graph.ty(x).dtype);
+    let first = graph.ty(*node.operands.first().unwrap_or(&value)).dtype;
+    // MLX rounds these twice, by way of float32.
+    let narrows = graph.ty(value).dtype.is_half() && first.bytes() >= 4 && first != DType::Float32;
+    can_generate(&node.op)
+        && node.operands.len() < MAX_BUFFERS
+        && (!generator.exact || (node.op.is_reproducible(first) && !narrows))
+        // MLX keeps float64 off a GPU.
+        && (generator.dialect == Dialect::C || dtypes.all(|dtype| dtype != DType::Float64))
+}
+
+fn instructions(graph: &Graph, value: Value, dialect: Dialect) -> f64 {
+    let node = &graph[value];
+    match (&node.op, node.operands.last()) {
+        (Op::Pad { .. } | Op::Update { .. } | Op::Concatenate { .. } | Op::Roll { .. }, _) => 1.0,
+        (Op::Gather { .. } | Op::TakeAlong { .. }, _) => 4.0 * node.operands.len() as f64,
+        (op, Some(&last)) => effort(op, graph.ty(last).dtype, dialect),
+        (_, None) => 0.0,
+    }
+}

@@ -1,0 +1,141 @@
+//! Divides a graph into generated kernels, and decides what they store and what they recompute.
+
+mod facts;
+mod partition;
+mod rounding;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Graph, Op, Scalar, Value};
+use crate::kernel::{Dialect, Region};
+use crate::mlx::cost::Work;
+use crate::mlx::{Target, cost::Rates};
+
+/// How kernels are to be generated.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Generator {
+    pub dialect: Dialect,
+    /// Whether a kernel must give the bits that MLX's own ops give.
+    pub exact: bool,
+}
+
+/// The generated kernels of a graph.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Kernels {
+    pub all: Vec<Generated>,
+    makers: FxHashMap<Value, (usize, usize)>,
+}
+
+impl Kernels {
+    /// The graph's sizes must all be known.
+    pub fn of(graph: &Graph, roots: &[Value], target: &Target, generator: Generator) -> Kernels {
+        let all = partition::partition(graph, roots, generator, &Rates::blended(target));
+        let mut makers = FxHashMap::default();
+        for (kernel, generated) in all.iter().enumerate() {
+            let results = generated.results.iter().enumerate();
+            makers.extend(results.map(|(position, &(result, _))| (result, (kernel, position))));
+        }
+        Kernels { all, makers }
+    }
+
+    /// What must be in memory for the value to be made, by a kernel or else by its own op.
+    pub fn operands<'a>(&'a self, graph: &'a Graph, value: Value) -> &'a [Value] {
+        self.maker(value).map_or(&graph[value].operands, |(kernel, _)| &self.all[kernel].operands)
+    }
+
+    /// The kernel that stores the value, and the position of that result.
+    pub fn maker(&self, value: Value) -> Option<(usize, usize)> {
+        self.makers.get(&value).copied()
+    }
+}
+
+/// The ops that one generated kernel computes.
+#[derive(Clone, Debug)]
+pub(crate) struct Generated {
+    pub dialect: Dialect,
+    /// Operands first. A value that is recomputed is a member of several kernels.
+    pub members: Vec<Value>,
+    /// What it reads from memory.
+    pub operands: Vec<Value>,
+    /// The members that it stores.
+    pub results: Vec<(Value, Ending)>,
+    /// The members that are 16-bit floats and may not keep more digits than that.
+    rounded: Vec<Value>,
+    pub work: Work,
+}
+
+/// Why a kernel stores a value, where it could have gone on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Output,
+    /// This op of MLX's reads it.
+    Call(Value),
+    /// To recompute it for each use would cost more.
+    Shared,
+    /// The kernel of its user has no room for it.
+    Full,
+}
+
+impl Generated {
+    /// The kernel's ops as a graph of their own.
+    pub fn region(&self, graph: &Graph) -> Region {
+        let (mut own, mut copies) = (Graph::default(), FxHashMap::default());
+        for (position, &operand) in self.operands.iter().enumerate() {
+            let ty = graph.ty(operand).clone();
+            copies.insert(operand, own.push_typed(Op::Input { position, ty: ty.clone() }, &[], ty));
+        }
+        for &member in &self.members {
+            // What is neither an operand nor a member is empty, and only its shape counts.
+            let mut copy = |operand: &Value| {
+                copies.get(operand).copied().unwrap_or_else(|| {
+                    let ty = graph.ty(*operand).clone();
+                    let value = Scalar::from(0).cast(ty.dtype);
+                    own.push_typed(Op::Full { value, ty: ty.clone() }, &[], ty)
+                })
+            };
+            let operands: SmallVec<[Value; 4]> =
+                graph[member].operands.iter().map(&mut copy).collect();
+            let ty = graph.ty(member);
+            let mut copy = own.push_typed(graph[member].op.clone(), &operands, ty.clone());
+            if self.rounded.binary_search(&member).is_ok() {
+                copy = own.push_typed(Op::Cast(ty.dtype), &[copy], ty.clone());
+            }
+            copies.insert(member, copy);
+        }
+        let results = self.results.iter().map(|(result, _)| copies[result]).collect();
+        Region { graph: own, results }
+    }
+}
+
+/// The values that are made one by one or as a kernel's results, operands first. The results of
+/// one kernel are adjacent.
+pub(super) fn order(graph: &Graph, roots: &[Value], kernels: &Kernels) -> Vec<Value> {
+    let operands = |value: Value| kernels.operands(graph, value);
+    let (mut is_needed, mut pending) = (vec![false; graph.len()], roots.to_vec());
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[value.index()], true) {
+            pending.extend(operands(value));
+        }
+    }
+
+    let (mut order, mut is_done) = (Vec::new(), vec![false; graph.len()]);
+    pending.extend(graph.values().rev().filter(|value| is_needed[value.index()]));
+    while let Some(&value) = pending.last() {
+        let count = pending.len();
+        pending.extend(operands(value).iter().rev().filter(|operand| !is_done[operand.index()]));
+        if pending.len() > count {
+            continue;
+        }
+        pending.pop();
+        let own = [(value, Ending::Output)];
+        let made =
+            kernels.maker(value).map_or(&own[..], |(kernel, _)| &kernels.all[kernel].results);
+        for &(result, _) in made {
+            if !std::mem::replace(&mut is_done[result.index()], true) {
+                order.push(result);
+            }
+        }
+    }
+    order
+}

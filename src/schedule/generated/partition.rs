@@ -1,0 +1,337 @@
+//! Gives out the values, from the outputs back. By its turn a value knows each point at which a
+//! kernel reads it, and so what recomputing it would cost.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::facts::{Facts, LOAD, MAX_BUFFERS, gather, share};
+use super::{Ending, Generated, Generator, rounding};
+use crate::ir::{Graph, Value};
+use crate::kernel::{Body, Dialect, Lengths, Point, element, lengths};
+use crate::mlx::cost::{Rates, Work};
+
+/// A kernel evaluates at most about this many ops for a point. That bounds the time to build it.
+const MAX_EVALUATIONS: usize = 400;
+
+/// Results of different shapes share a kernel if each fills this much of the shape that holds both.
+const LEAST_FILL: f64 = 0.9;
+
+/// One op stays a call of MLX's, which needs no build, unless a kernel is this much faster.
+const MARGIN: f64 = 1.25;
+
+/// An index may leave its array, where its element is not used, as long as offsets stay below this.
+const MAX_OFFSET: f64 = (1u64 << 52) as f64;
+
+/// A kernel's use of a value.
+#[derive(Clone, Copy)]
+struct Access {
+    kernel: usize,
+    /// `None` if no iteration uses it, as with a piece that a slice cuts off.
+    at: Option<Point>,
+    /// How many times it is evaluated.
+    count: f64,
+}
+
+/// A kernel that is still growing toward its operands.
+struct Draft {
+    /// Its members and operands are in reverse order.
+    generated: Generated,
+    shape: Lengths,
+    /// Tasks run in falling order of this, so a result may join only a kernel of a higher stage
+    /// than its users'. That keeps the schedule free of cycles.
+    stage: u32,
+    evaluations: usize,
+    /// Its results, its operands, and the values that it reads which have not had their turn.
+    buffers: usize,
+    bytes: f64,
+    instructions: f64,
+}
+
+struct Partition<'a> {
+    graph: &'a Graph,
+    dialect: Dialect,
+    rates: &'a Rates,
+    facts: Vec<Facts>,
+    body: Body,
+    accesses: Vec<SmallVec<[Access; 2]>>,
+    /// Why MLX needs each value in memory, and the highest stage that does.
+    needs: Vec<Option<(Ending, u32)>>,
+    drafts: Vec<Draft>,
+    /// The latest kernels that read each array in memory.
+    readers: FxHashMap<Value, SmallVec<[usize; 4]>>,
+}
+
+/// The generated kernels of a graph with known sizes.
+pub(super) fn partition(
+    graph: &Graph,
+    roots: &[Value],
+    generator: Generator,
+    rates: &Rates,
+) -> Vec<Generated> {
+    let mut partition = Partition {
+        graph,
+        dialect: generator.dialect,
+        rates,
+        facts: gather(graph, roots, generator, rates),
+        body: Body::default(),
+        accesses: vec![SmallVec::new(); graph.len()],
+        needs: vec![None; graph.len()],
+        drafts: Vec::new(),
+        readers: FxHashMap::default(),
+    };
+    roots.iter().for_each(|&root| partition.need(root, Ending::Output, 0));
+    graph.values().rev().for_each(|value| partition.place(value));
+
+    let Partition { facts, drafts, .. } = partition;
+    let decisive = rounding::decisive(graph, |position| facts[position].is_fusable);
+    let finish = |draft: Draft| {
+        let mut generated = draft.generated;
+        generated.members.reverse();
+        generated.operands.reverse();
+        generated.results.reverse();
+        generated.work = Work::launch() + Work::generated(draft.bytes, draft.instructions);
+        let is_rounded = |member: &Value| {
+            let is_stored = || generated.results.iter().any(|result| result.0 == *member);
+            graph.ty(*member).dtype.is_half()
+                && (generator.exact || decisive[member.index()] || is_stored())
+        };
+        generated.rounded = generated.members.iter().copied().filter(is_rounded).collect();
+        generated
+    };
+    let pays = |generated: &Generated| match generated.members[..] {
+        [only] => {
+            rates.seconds(&facts[only.index()].as_call) > MARGIN * rates.seconds(&generated.work)
+        }
+        _ => true,
+    };
+    drafts.into_iter().rev().map(finish).filter(pays).collect()
+}
+
+impl Partition<'_> {
+    fn need(&mut self, value: Value, why: Ending, stage: u32) {
+        let (_, highest) = self.needs[value.index()].get_or_insert((why, stage));
+        *highest = stage.max(*highest);
+    }
+
+    fn place(&mut self, value: Value) {
+        let mut accesses = std::mem::take(&mut self.accesses[value.index()]);
+        let (need, facts) = (self.needs[value.index()], &self.facts[value.index()]);
+        if need.is_none() && accesses.is_empty() {
+            return;
+        }
+        accesses.sort_by_key(|access| access.kernel);
+        let groups: SmallVec<[&[Access]; 2]> =
+            accesses.chunk_by(|a, b| a.kernel == b.kernel).collect();
+        let fits = facts.is_fusable && groups.iter().all(|group| self.has_room(value, group));
+
+        if fits && (facts.is_free || (need.is_none() && self.is_cheaper_again(value, &groups))) {
+            groups.iter().for_each(|group| self.inline(value, group));
+            if let Some((why, stage)) = need {
+                self.graph[value].operands.iter().for_each(|&x| self.need(x, why, stage));
+            }
+            return;
+        }
+
+        let otherwise = if fits { Ending::Shared } else { Ending::Full };
+        let why = need.map_or(otherwise, |(why, _)| why);
+        let stages = groups.iter().map(|group| self.drafts[group[0].kernel].stage);
+        let stage = 1 + stages.chain(need.map(|(_, stage)| stage)).max().unwrap_or(0);
+        let mut maker = None;
+        if facts.is_fusable && !facts.is_free && !facts.is_in_place {
+            let kernel = self.host(value, &groups).unwrap_or_else(|| self.start(value, stage));
+            let group = groups.iter().find(|group| group[0].kernel == kernel);
+            self.store(value, why, kernel, group.map_or(&[], |group| group));
+            maker = Some(kernel);
+        } else {
+            let why = if facts.is_free { why } else { Ending::Call(value) };
+            self.graph[value].operands.iter().for_each(|&operand| self.need(operand, why, stage));
+        }
+        for group in groups.iter().filter(|group| Some(group[0].kernel) != maker) {
+            self.load(value, group);
+        }
+    }
+
+    /// Whether the kernel of these accesses can take the value in.
+    fn has_room(&self, value: Value, group: &[Access]) -> bool {
+        let (draft, node) = (&self.drafts[group[0].kernel], &self.graph[value]);
+        let sizes = node.operands.iter().chain([&value]).map(|x| self.facts[x.index()].elements);
+        let reach = MAX_OFFSET / sizes.fold(1.0, f64::max);
+        let stays_near = |at: Point| {
+            let mut axes = self.body.indices(at).iter().zip(lengths(self.graph.ty(value)));
+            axes.all(|(index, length)| {
+                let (least, greatest) = self.body.bounds(index);
+                greatest.max(-least) as f64 <= reach * length as f64
+            })
+        };
+        // What takes no statement of its own may go on a little further, so as not to be copied.
+        let most = MAX_EVALUATIONS * if self.facts[value.index()].is_free { 2 } else { 1 };
+        node.operands.is_empty()
+            || (draft.evaluations + group.len() <= most
+                && draft.buffers + node.operands.len() <= MAX_BUFFERS + 1
+                && (node.op.is_elementwise() || group.iter().filter_map(|x| x.at).all(stays_near)))
+    }
+
+    /// Whether to compute the value at each access is cheaper than to store it and load it.
+    fn is_cheaper_again(&self, value: Value, groups: &[&[Access]]) -> bool {
+        let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+        let count: f64 = groups.iter().copied().flatten().map(|access| access.count).sum();
+        let kernels = groups.len() as f64;
+        let again = Work::generated(kernels * cone.bytes(), count * cone.instructions);
+        let once = Work::launch()
+            + Work::generated(cone.bytes() + bytes, elements * cone.instructions)
+            + Work::generated(kernels * bytes, count * LOAD);
+        self.rates.seconds(&again) <= self.rates.seconds(&once)
+    }
+
+    /// A kernel that gains by storing this value too: one that reads it, or what it is made from.
+    fn host(&mut self, value: Value, groups: &[&[Access]]) -> Option<usize> {
+        let shape = lengths(self.graph.ty(value));
+        let own_point = self.whole(&shape, &shape);
+        let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+        let users = groups.iter().map(|group| group[0].kernel);
+        let readers = |source: &Value| self.readers.get(source).map_or(&[][..], |all| all);
+        let siblings = cone.sources.iter().flat_map(|(source, _)| readers(source).iter().copied());
+        let mut best = (0.0, None);
+        for kernel in users.clone().chain(siblings) {
+            let draft = &self.drafts[kernel];
+            let later = users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].stage);
+            let mut later = later.chain(self.needs[value.index()].map(|(_, stage)| stage));
+            let group =
+                groups.iter().find(|group| group[0].kernel == kernel).map_or(&[][..], |x| x);
+            let store = Access { kernel, at: Some(own_point), count: *elements };
+            if later.any(|stage| stage >= draft.stage)
+                || !is_alike(&shape, &draft.shape)
+                || draft.buffers + self.graph[value].operands.len() >= MAX_BUFFERS
+                || !self.has_room(value, &[group, &[store]].concat())
+            {
+                continue;
+            }
+            let shared =
+                cone.sources.iter().filter(|(source, _)| readers(source).contains(&kernel));
+            let spared = shared.map(|source| source.1).sum::<f64>()
+                + if group.is_empty() { 0.0 } else { *bytes };
+            let again = group.iter().filter(|access| access.at != store.at).map(|x| x.count);
+            let gain = self.rates.seconds(&(Work::launch() + Work::generated(spared, 0.0)))
+                - self.rates.seconds(&Work::generated(0.0, again.sum::<f64>() * cone.instructions));
+            if gain > best.0 {
+                best = (gain, Some(kernel));
+            }
+        }
+        best.1
+    }
+
+    fn start(&mut self, value: Value, stage: u32) -> usize {
+        let (members, operands, results, rounded, work) = Default::default();
+        self.drafts.push(Draft {
+            generated: Generated {
+                dialect: self.dialect,
+                members,
+                operands,
+                results,
+                rounded,
+                work,
+            },
+            shape: lengths(self.graph.ty(value)),
+            stage,
+            evaluations: 0,
+            buffers: 0,
+            bytes: 0.0,
+            instructions: 0.0,
+        });
+        self.drafts.len() - 1
+    }
+
+    /// The point of an array of this shape at which a kernel over `domain` stores.
+    fn whole(&mut self, domain: &[i64], shape: &[i64]) -> Point {
+        let counters = domain.iter().enumerate().map(|(axis, &n)| self.body.counter(axis, 0..n));
+        let counters: Vec<_> = counters.collect();
+        self.body.point(counters, shape)
+    }
+
+    /// Makes the value a result of the kernel, which has these accesses of it already.
+    fn store(&mut self, value: Value, why: Ending, kernel: usize, group: &[Access]) {
+        let shape = lengths(self.graph.ty(value));
+        let at = Some(self.whole(&shape, &shape));
+        let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+        for (source, _) in &cone.sources {
+            let readers = self.readers.entry(*source).or_default();
+            readers.retain(|reader| *reader != kernel);
+            readers.insert(0, kernel);
+            readers.truncate(4);
+        }
+        let draft = &mut self.drafts[kernel];
+        draft.generated.results.push((value, why));
+        draft.shape.iter_mut().zip(shape).for_each(|(own, length)| *own = length.max(*own));
+        draft.bytes += bytes;
+        draft.buffers += 1 + usize::from(group.is_empty());
+        let others = group.iter().copied().filter(|access| access.at != at);
+        let all: Vec<Access> = others.chain([Access { kernel, at, count: *elements }]).collect();
+        self.inline(value, &all);
+    }
+
+    /// Makes the value an operand of the kernel of these accesses.
+    fn load(&mut self, value: Value, group: &[Access]) {
+        let (draft, facts) = (&mut self.drafts[group[0].kernel], &self.facts[value.index()]);
+        let count: f64 = group.iter().map(|access| access.count).sum();
+        draft.generated.operands.push(value);
+        draft.bytes += facts.bytes * (count / facts.elements).min(1.0);
+        draft.instructions += count * LOAD;
+    }
+
+    /// Makes the value a member of the kernel of these accesses, and passes them to its operands.
+    fn inline(&mut self, value: Value, group: &[Access]) {
+        let (graph, kernel) = (self.graph, group[0].kernel);
+        let (node, draft) = (&graph[value], &mut self.drafts[kernel]);
+        draft.generated.members.push(value);
+        draft.buffers -= 1;
+        draft.evaluations += if node.operands.is_empty() { 0 } else { group.len() };
+        let count: f64 = group.iter().map(|access| access.count).sum();
+        draft.instructions += count * self.facts[value.index()].instructions;
+        for &access in group {
+            if node.op.is_elementwise() {
+                node.operands.iter().for_each(|&operand| self.access(operand, access));
+            } else if let Some(at) = access.at.filter(|_| !node.operands.is_empty()) {
+                let mut reads: SmallVec<[(Value, Point); 4]> = SmallVec::new();
+                element(&mut self.body, graph, value, at, &mut |body, operand, at| {
+                    reads.push((operand, at));
+                    body.load(operand.index(), (at.index() as i64).into(), graph.ty(operand).dtype)
+                });
+                for (operand, at) in reads {
+                    let position = node.operands.iter().position(|&x| x == operand).unwrap_or(0);
+                    let count = access.count * share(graph, value, position);
+                    self.access(operand, Access { kernel, at: Some(at), count });
+                }
+            }
+        }
+        for &operand in &node.operands {
+            self.access(operand, Access { kernel, at: None, count: 0.0 });
+        }
+    }
+
+    fn access(&mut self, value: Value, new: Access) {
+        if self.facts[value.index()].elements == 0.0 {
+            return;
+        }
+        // The accesses of the latest kernels are last.
+        let accesses = &mut self.accesses[value.index()];
+        let mut is_first = true;
+        for old in accesses.iter_mut().rev().filter(|old| old.kernel == new.kernel) {
+            if old.at == new.at || old.at.is_none() || new.at.is_none() {
+                *old = Access { at: old.at.or(new.at), count: old.count.max(new.count), ..new };
+                return;
+            }
+            is_first = false;
+        }
+        accesses.push(new);
+        self.drafts[new.kernel].buffers += usize::from(is_first);
+    }
+}
+
+/// Whether one loop nest serves both shapes with little waste.
+fn is_alike(a: &[i64], b: &[i64]) -> bool {
+    let fill = |own: &[i64]| -> f64 {
+        let both = a.iter().zip(b).map(|(a, b)| *a.max(b) as f64);
+        own.iter().zip(both).map(|(&own, both)| own as f64 / both).product()
+    };
+    a.len() == b.len() && fill(a) >= LEAST_FILL && fill(b) >= LEAST_FILL
+}

@@ -1,0 +1,10 @@
+import os
+import tempfile
+
+
+def pytest_configure(config):
+    """The tests' kernels stay out of the user's own cache."""
+    if "RESTRIDE_CACHE_DIR" not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["RESTRIDE_CACHE_DIR"] = folder.name

@@ -1,0 +1,79 @@
+"""Runs generated kernels under the address and undefined-behaviour sanitizers.
+
+Each kernel becomes a program of its own, whose buffers have exactly their size. A CUDA kernel is
+built as C++ behind cuda.h, and its threads run in turn.
+"""
+
+import math
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import mlx.core as mx
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+FLAGS = "-O0 -w -fwrapv -ffp-contract=off -fsanitize=address,undefined,float-cast-overflow \
+         -fno-sanitize-recover=all".split()
+HALF_CONVERSIONS = {
+    r'asm\("cvt\.f32\.f16.*': "x = __builtin_bit_cast(_Float16, stored);",
+    r'asm\("cvt\.rn\.f16\.f32.*': "stored = __builtin_bit_cast(unsigned short, (_Float16)x);",
+}
+
+
+def build(device, kernels):
+    """In place of `restride._launch.build`. The operands must be arrays that can be evaluated."""
+    return [_op(device, kernel) for kernel in kernels]
+
+
+def _op(device, kernel):
+    folder = tempfile.TemporaryDirectory()
+
+    def op(*operands):
+        program = Path(folder.name, "kernel")
+        if not program.exists():
+            _compile(device, kernel, len(operands) + len(kernel.results), program)
+        given = [np.array(x.flatten().view(mx.uint8)).tobytes() for x in operands]
+        wanted = [math.prod(shape) * dtype.size for shape, dtype in kernel.results]
+        results = _run(program, given, wanted, misalignment=0)
+        # MLX aligns an operand only to its elements, of which the widest have 8 bytes.
+        if device == "cuda" and results != _run(program, given, wanted, misalignment=8):
+            raise AssertionError("the kernel gives other results for operands that are not aligned")
+        return [
+            mx.array(np.frombuffer(data, np.uint8)).view(dtype).reshape(shape)
+            for data, (shape, dtype) in zip(results, kernel.results, strict=True)
+        ]
+
+    return op
+
+
+def _compile(device, kernel, buffer_count, program):
+    source, language = kernel.source, "c"
+    call = f"{kernel.name}(buffers, block)"
+    if device == "cuda":
+        for assembly, portable in HALF_CONVERSIONS.items():
+            source = re.sub(assembly, portable, source)
+        source, language = (HERE / "cuda.h").read_text() + source, "c++"
+        pointers = ", ".join(f"Pointer{{buffers[{k}]}}" for k in range(buffer_count))
+        call = f"blockIdx.x = block, threadIdx.x = thread, {kernel.name}({pointers})"
+    source += f"#define BLOCKS {kernel.blocks}\n#define THREADS {kernel.threads}\n"
+    source += f"#define CALL {call}\n{(HERE / 'sanitized.c').read_text()}"
+    command = ["gcc", *FLAGS, "-x", language, "-", "-o", program, "-lm"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    if done.returncode:
+        raise AssertionError(f"the kernel does not build:\n{done.stderr[:2000]}")
+
+
+def _run(program, given, wanted, *, misalignment):
+    numbers = [misalignment, len(given), *map(len, given), *wanted]
+    done = subprocess.run(
+        [program, *map(str, numbers)],
+        input=b"".join(given),
+        capture_output=True,
+        env={"ASAN_OPTIONS": "detect_leaks=0"},
+    )
+    if done.returncode:
+        raise AssertionError(f"the kernel failed:\n{done.stderr[:2000].decode(errors='replace')}")
+    ends = np.cumsum(wanted)
+    return [done.stdout[end - size : end] for size, end in zip(wanted, ends, strict=True)]
