@@ -270,6 +270,27 @@ impl Builder {
         build_on(slf, x, |b, x| b.roll(x, &shifts, axes(&axis)))
     }
 
+    /// Element `i` is element `offset + sum(i[k] * strides[k])` of `x` in row-major order.
+    #[pyo3(signature = (x, /, shape, strides, offset=Integer(0.into())))]
+    fn as_strided(
+        slf: &This<'_>,
+        x: &Value,
+        shape: Vec<Integer>,
+        strides: Vec<Integer>,
+        offset: Integer,
+    ) -> PyResult<Value> {
+        let [shape, strides] =
+            [shape, strides].map(|dims| dims.into_iter().map(|dim| dim.0).collect::<Vec<_>>());
+        build_on(slf, x, |b, x| b.as_strided(x, &shape, &strides, offset.0))
+    }
+
+    /// The same elements as `x`, with the gradient of `like`, which has the same type.
+    #[pyo3(signature = (x, like, /))]
+    fn with_gradient_of(slf: &This<'_>, x: &Value, like: &Value) -> PyResult<Value> {
+        let like = like.of(slf)?;
+        build_on(slf, x, |b, x| b.with_gradient_of(x, like))
+    }
+
     /// Surrounds `x` with a number. The widths are `(before, after)` for each axis.
     #[pyo3(signature = (x, widths, /, value=Number(Scalar::Int(0))))]
     fn pad(slf: &This<'_>, x: &Value, widths: Vec<[Integer; 2]>, value: Number) -> PyResult<Value> {

@@ -124,6 +124,10 @@ impl Value {
         build(self.builder.bind(py), |b| b.unary(Unary::Abs, self.value))
     }
 
+    fn __invert__(&self, py: Python<'_>) -> PyResult<Value> {
+        build(self.builder.bind(py), |b| b.unary(Unary::Invert, self.value))
+    }
+
     fn __add__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
         self.left(py, Binary::Add, other)
     }
@@ -170,6 +174,46 @@ impl Value {
 
     fn __rmod__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
         self.right(py, Binary::Remainder, other)
+    }
+
+    fn __and__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::BitwiseAnd, other)
+    }
+
+    fn __rand__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.right(py, Binary::BitwiseAnd, other)
+    }
+
+    fn __or__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::BitwiseOr, other)
+    }
+
+    fn __ror__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.right(py, Binary::BitwiseOr, other)
+    }
+
+    fn __xor__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::BitwiseXor, other)
+    }
+
+    fn __rxor__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.right(py, Binary::BitwiseXor, other)
+    }
+
+    fn __lshift__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::LeftShift, other)
+    }
+
+    fn __rlshift__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.right(py, Binary::LeftShift, other)
+    }
+
+    fn __rshift__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.left(py, Binary::RightShift, other)
+    }
+
+    fn __rrshift__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {
+        self.right(py, Binary::RightShift, other)
     }
 
     fn __lt__(&self, py: Python<'_>, other: Operand) -> PyResult<Value> {

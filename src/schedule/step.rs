@@ -103,7 +103,7 @@ pub(crate) enum Call {
     Transpose(Arc<[usize]>),
     /// One slice for each axis.
     Slice(Arc<[Bounds]>),
-    /// `mx.as_strided` of a row-major operand. No stride is negative, nor is the offset.
+    /// `mx.as_strided`: a view, of a copy if the operand is not row-major. No number is negative.
     Strided {
         strides: Arc<[Dim]>,
         offset: Dim,

@@ -38,7 +38,7 @@ def compile_both(program, arguments, *, gradient=False, mode="RESTRIDE"):
 def assert_same(results, expected):
     for result, wanted in zip(results, expected, strict=True):
         assert isinstance(result, mx.array)
-        tolerance = 1e-5 if np.asarray(wanted).dtype == np.float32 else 1e-11
+        tolerance = 1e-5 if np.asarray(wanted).dtype in (np.float32, np.complex64) else 1e-11
         np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance, strict=True)
 
 

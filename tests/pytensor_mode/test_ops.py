@@ -31,6 +31,35 @@ def test_unary_ops(dtype):
     assert is_translated(check(lambda x: [op(x) for op in ops], (x,), mode=UNREWRITTEN))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
+def test_rarer_functions(dtype):
+    names = """tan arcsin arccos arctan arcsinh arccosh arctanh log2 log10 exp2 deg2rad rad2deg
+        isnan isinf softplus log1mexp"""
+
+    def program(x):
+        results = [getattr(pt, name)(x) for name in names.split()]
+        single = x.astype("float32")
+        halves = [pt.round(x / 2, mode) for mode in ("half_to_even", "half_away_from_zero")]
+        return [*results, *halves, pt.arctan2(x, x[::-1]), pt.erf(single), pt.erfinv(single)]
+
+    x = np.array([-5, -3, -1, -0.25, 0, 0.5, 1, 3, 8]).astype(dtype)
+    assert is_translated(check(program, (x,), mode=UNREWRITTEN))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64"])
+def test_bitwise_ops(dtype):
+    x, y = (abs(9 * each).astype("int32").astype(dtype) for each in (X, Y))
+    assert is_translated(check(lambda x, y: [x & y, x | y, x ^ y, ~x], (x, y), mode=UNREWRITTEN))
+
+
+def test_complex_arithmetic():
+    def program(z):
+        return [z * z[::-1] - 1 / z, pt.exp(pt.conj(z)), abs(z), pt.real(z), pt.imag(z)]
+
+    assert is_translated(check(program, ((X + 1j * Y).astype("complex64"),), mode=UNREWRITTEN))
+
+
 @pytest.mark.parametrize(
     "dtypes",
     [("float32", "int64"), ("int8", "uint8"), ("float64", "float32"), ("bool", "int32")],

@@ -100,6 +100,23 @@ def rarer_functions():
     return Trial(text, False, [[(x, "plain"), (mask, "plain")]], [[*answers, exactly(~mask)]])
 
 
+def through_the_c_interface():
+    """The ops that mlx-rs does not wrap, and a view whose strides depend on the call."""
+    text = """
+        (input a int32 (n)) (input z complex64 (n)) (input c_out int)
+        (output (bitwise_and a 6) (bitwise_or a 6) (bitwise_xor a 6) (left_shift a 1)
+                (right_shift a 1) (invert a) (conjugate z) (real z) (imag z)
+                (as_strided a :shape (2) :strides (c_out) :offset 1)
+                (as_strided a :shape () :strides () :offset 2))"""
+
+    def meaning(a, z, k):
+        bits = a & 6, a | 6, a ^ 6, a << 1, a >> 1, ~a
+        return *bits, z.conj(), z.real, z.imag, a[[1, 1 + k]], a[2]
+
+    a, z = np.array([-3, 5, 12], "int32"), np.array([1 + 2j, -3j, 4], "complex64")
+    return known(text, meaning, [(a, z, k) for k in (1, 0, -1)])
+
+
 def distinct_calls(trial):
     """tests/cases repeats each call in another layout, which only Python can pass."""
     return replace(trial, arguments=trial.arguments[::2], answers=trial.answers[::2])
@@ -109,6 +126,7 @@ COMPILED = {
     **{name: distinct_calls(trial) for name, trial in CASES.items()},
     **{f"constants_{dtype.name}": constants(dtype) for dtype in dtypes.ALL},
     "rarer_functions": rarer_functions(),
+    "through_the_c_interface": through_the_c_interface(),
     "hostile_names": hostile_names(),
     "more_axes_than_a_tuple_has": more_axes_than_a_tuple_has(),
 }

@@ -52,10 +52,12 @@ def folder(tmp_path_factory):
     driver = Path(__file__).with_name("driver.rs").read_text()
     (folder / "driver.rs").write_text(f"{driver}modules! {{\n{''.join(entries)}}}\n")
 
-    # The mlx-rs that Cargo built for the binary under test.
+    # The crates that Cargo built for the binary under test.
     built = Path(RESTRIDE).parent / "deps"
-    mlx_rs = max(built.glob("libmlx_rs-*.rlib"), key=os.path.getmtime)
-    links = [f"--extern=mlx_rs={mlx_rs}", f"-Ldependency={built}", f"-Lnative={ROOT / '.mlx'}"]
+    links = [f"-Ldependency={built}", f"-Lnative={ROOT / '.mlx'}"]
+    for crate in ("mlx_rs", "mlx_sys"):
+        newest = max(built.glob(f"lib{crate}-*.rlib"), key=os.path.getmtime)
+        links.append(f"--extern={crate}={newest}")
     rustc = ["rustc", "--edition=2024", "-Dwarnings", *links, "--out-dir", folder]
     subprocess.run([*rustc, folder / "driver.rs"], cwd=ROOT, check=True)
     return folder

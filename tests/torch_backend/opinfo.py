@@ -26,7 +26,8 @@ INDEX_OPS = """
 """.split()  # noqa: SIM905
 OTHER_OPS = """
     abs acos acosh add addmm all amax amin any arange argmax argmin as_strided as_strided_scatter
-    asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or bitwise_xor bmm ceil clamp cos
+    asin asinh atan atan2 atanh bitwise_and bitwise_left_shift bitwise_not bitwise_or
+    bitwise_right_shift bitwise_xor bmm ceil clamp cos logaddexp
     cosh cumsum div eq erf erfinv exp expand expm1 floor fmod full_like ge isinf isnan log log10
     log1p log2 log_softmax logical_and logical_not logical_or logical_xor lt matmul max maximum mean
     min minimum mul native_layer_norm ne neg nn.functional.adaptive_avg_pool2d

@@ -1,12 +1,13 @@
 """Elementwise ops, reductions and dots."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 from pytensor.graph.basic import Apply
 from pytensor.scalar import basic as scalar
-from pytensor.scalar.math import Sigmoid
+from pytensor.scalar.math import Erf, Erfinv, Log1mexp, Sigmoid, Softplus
 from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, Elemwise
@@ -39,7 +40,22 @@ _UNARY = {
     scalar.Cosh: "cosh",
     scalar.Tanh: "tanh",
     Sigmoid: "sigmoid",
-    scalar.Invert: "logical_not",
+    scalar.Invert: "invert",
+    scalar.Tan: "tan",
+    scalar.ArcSin: "arcsin",
+    scalar.ArcCos: "arccos",
+    scalar.ArcTan: "arctan",
+    scalar.ArcSinh: "arcsinh",
+    scalar.ArcCosh: "arccosh",
+    scalar.ArcTanh: "arctanh",
+    scalar.Log2: "log2",
+    scalar.Log10: "log10",
+    scalar.Real: "real",
+    scalar.Imag: "imag",
+    scalar.Conj: "conjugate",
+    scalar.RoundHalfToEven: "round",
+    Erf: "erf",
+    Erfinv: "erfinv",
 }
 _BINARY = {
     scalar.Add: "+",
@@ -57,13 +73,41 @@ _BINARY = {
     scalar.GE: ">=",
     scalar.EQ: "==",
     scalar.NEQ: "!=",
-    scalar.AND: "logical_and",
-    scalar.OR: "logical_or",
+    scalar.AND: "bitwise_and",
+    scalar.OR: "bitwise_or",
+    scalar.XOR: "bitwise_xor",
+    scalar.ArcTan2: "arctan2",
 }
+
+
+def _round_away_from_zero(b: Builder, x: Value) -> Value:
+    whole = b.unary("trunc", x)
+    return b.where(2 * abs(x - whole) >= 1, whole + b.unary("sign", x), whole)
+
+
+def _log1mexp(b: Builder, x: Value) -> Value:
+    far, near = b.unary("log1p", -b.unary("exp", x)), b.unary("log", -b.unary("expm1", x))
+    return b.where(x < math.log(0.5), far, near)
+
+
 _OTHERS: dict[type, Callable[..., Value]] = {
     scalar.Reciprocal: lambda b, x: 1 / x,
     scalar.Clip: lambda b, x, low, high: b.where(x < low, low, b.where(x > high, high, x)),
+    scalar.Exp2: lambda b, x: 2**x,
+    scalar.IsNan: lambda b, x: x != x,
+    scalar.IsInf: lambda b, x: abs(x) == math.inf,
+    scalar.RoundHalfAwayFromZero: _round_away_from_zero,
+    Log1mexp: _log1mexp,
+    Softplus: lambda b, x: b.binary("logaddexp", x, 0),
 }
+# These give a real number for a complex one.
+_PARTS = (scalar.Abs, scalar.Real, scalar.Imag)
+_ON_COMPLEX = (
+    *_PARTS,
+    *(scalar.Add, scalar.Sub, scalar.Mul, scalar.TrueDiv, scalar.Neg, scalar.Sqr, scalar.Conj),
+    *(scalar.Exp, scalar.Log, scalar.Sqrt, scalar.Reciprocal, scalar.EQ, scalar.NEQ),
+    *(scalar.Sin, scalar.Cos, scalar.Tan, scalar.Sinh, scalar.Cosh, scalar.Tanh),
+)
 # These convert only the operands that they pass on, and the output's dtype says to what.
 _MOVES = (scalar.Cast, scalar.Identity, scalar.Second, scalar.Switch)
 _REDUCTIONS = {scalar.Add: Builder.sum, scalar.Maximum: Builder.max, scalar.Minimum: Builder.min}
@@ -79,9 +123,11 @@ def _is_real(node: Apply) -> bool:
 
 def _has_core_op(node: Apply) -> bool:
     op = _scalar_op(node)
-    if op in (scalar.AND, scalar.OR, scalar.Invert):
-        return all(map(is_mask, node.inputs))  # on integers they are bitwise
-    return op in _MOVES or (_is_real(node) and (op in _UNARY or op in _BINARY or op in _OTHERS))
+    if op is Erf and node.outputs[0].type.dtype == "float64":
+        return False  # PyTensor's own series has more digits than `mx.erf`.
+    if op in _MOVES or op in _ON_COMPLEX:
+        return True
+    return _is_real(node) and (op in _UNARY or op in _BINARY or op in _OTHERS)
 
 
 @translates(Elemwise, scalar.ScalarOp, when=_has_core_op)
@@ -96,7 +142,7 @@ def _elementwise(trace: Trace, node: Apply) -> Value:
     if op in _MOVES:
         return b.broadcast_to(trace.value(node.inputs[-1]), np.broadcast_shapes(*shapes))
 
-    if is_mask(node.outputs[0]):
+    if is_mask(node.outputs[0]) or op in _PARTS:
         dtype = scalar.upcast(*(x.type.dtype for x in node.inputs))
     inputs = node.inputs
     if op in (scalar.Add, scalar.Mul) and len(inputs) > 2:

@@ -101,7 +101,8 @@ impl Linter<'_> {
             Op::Unary(Unary::Sign) if dtype.is_float() => {
                 check(surely_has(a, |x| x.real().is_nan()), Hazard::SignNan);
             }
-            Op::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos | Unary::Erf) => {
+            Op::Unary(Unary::Exp | Unary::Sigmoid | Unary::Sin | Unary::Cos | Unary::Erf)
+            | Op::Binary(Binary::Logaddexp) => {
                 check(dtype == DType::Float64, Hazard::Float64AsFloat32);
             }
             Op::Cast(DType::Bool) => check(dtype == DType::Complex64, Hazard::ComplexToBool),

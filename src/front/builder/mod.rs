@@ -18,7 +18,7 @@ pub use operand::Operand;
 pub use subscript::{Index, Update};
 pub(crate) use written::{Gradient, Subscripted, Written};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Result, Span, ensure};
 use crate::ir::{Assertion, Cond, Dim, Graph, Op, Opaque, Origin, Requirement, Type, Value};
@@ -59,8 +59,8 @@ pub struct Builder {
     shares: bool,
     /// The casts to the same dtype that stand for ops that did nothing. `finish` drops them.
     aliases: FxHashSet<Value>,
-    /// The aliases through which no gradient flows.
-    stopped: FxHashSet<Value>,
+    /// The aliases whose gradient does not flow to their operand, and where it flows instead.
+    detours: FxHashMap<Value, Option<Value>>,
     /// Pairs of lengths of which the first is required to be 1 or the second.
     stretches: FxHashSet<(Dim, Dim)>,
     /// Taken only when asked for.

@@ -21,6 +21,7 @@ catalogue! {
 
     StridedOfView "strided_of_view" {
         summary: "`mx.as_strided` raises if its operand flattens to a view that is not contiguous",
+        fixed: (0, 32, 5),
         safe: "call `mx.contiguous` first",
         avoided: "the safe form is emitted",
     }
@@ -485,6 +486,7 @@ catalogue! {
 
     ShiftOutOfRange "shift_out_of_range" {
         summary: "a shift by a negative count, or by the width or more, gives whatever the device does",
+        fixed: (0, 32, 5),
         safe: "mask the count, and mend the result with `mx.where`",
         avoided: "the safe form is emitted, unless the count is a number in range",
     }

@@ -154,7 +154,8 @@ impl Lowering<'_> {
         let dtype = self.ty(x).dtype;
         let most = 8 * dtype.bytes() as i32 - 1;
         let known = self.literal(count).and_then(Scalar::integer);
-        if known.is_some_and(|count| (0..=most.into()).contains(&count)) {
+        let is_safe = known.is_some_and(|count| (0..=most.into()).contains(&count));
+        if is_safe || !self.target.has(Hazard::ShiftOutOfRange) {
             return self.binary(op, x, count);
         }
         let masked = self.with(count, Binary::BitwiseAnd, most);

@@ -111,15 +111,17 @@ impl Lowering<'_> {
         if self.is_uniform(x) {
             return self.compact(x);
         }
-        let x = self.whole(x);
-        let packed = Call::Contiguous { allow_col_major: false };
-        let packed = self.push(packed, &[x], self.ty(x).clone());
-        let packed = self.avoids(Hazard::StridedOfView, packed);
+        let mut x = self.whole(x);
+        if self.target.has(Hazard::StridedOfView) {
+            let packed = Call::Contiguous { allow_col_major: false };
+            let packed = self.push(packed, &[x], self.ty(x).clone());
+            x = self.avoids(Hazard::StridedOfView, packed);
+        }
         let forward = Call::Strided {
             strides: strides.iter().map(|stride| stride.choose(stride, -stride)).collect(),
             offset: strided_span(shape, strides, offset).0.maximum(0),
         };
-        let forward = self.push(forward, &[packed], self.ty(x).with_shape(shape));
+        let forward = self.push(forward, &[x], self.ty(x).with_shape(shape));
         let range = |(length, stride): (&Dim, &Dim)| {
             Range::new(stride.choose(0, length - 1), stride.choose(1, -1), length)
         };

@@ -14,7 +14,7 @@ from . import dtypes, meaning
 from .program import Unfit, Value, ancestors
 
 LARGEST_SIZE = 150
-FLAT = {"//", "sign", *meaning.ROUNDING, *meaning.CONSTANTS}
+FLAT = {"//", "sign", "imag", *meaning.ROUNDING, *meaning.CONSTANTS}
 KINKS = {"abs", "max", "min", "maximum", "minimum"}
 
 
@@ -78,12 +78,41 @@ SLOPES = {
     "sin": lambda x: smooth("cos", x),
     "cos": lambda x: times(-1.0, smooth("sin", x)),
     "tanh": lambda x: add(1.0, times(-1.0, times(smooth("tanh", x), smooth("tanh", x)))),
+    "tan": lambda x: power(smooth("cos", x), -2.0),
+    "log2": lambda x: times(np.log2(np.e), power(x, -1.0)),
+    "log10": lambda x: times(np.log10(np.e), power(x, -1.0)),
+    "erfinv": lambda x: times(np.sqrt(np.pi) / 2, smooth("exp", square(smooth("erfinv", x)))),
+    "arcsin": lambda x: power(minus(1.0, square(x)), -0.5),
+    "arccos": lambda x: times(-1.0, power(minus(1.0, square(x)), -0.5)),
+    "arctan": lambda x: power(add(1.0, square(x)), -1.0),
+    "arcsinh": lambda x: power(add(1.0, square(x)), -0.5),
+    "arccosh": lambda x: power(minus(square(x), 1.0), -0.5),
+    "arctanh": lambda x: power(minus(1.0, square(x)), -1.0),
 }
+# Near a pole of their slope, a small error in the operand is a large one in the gradient.
+STEEP = {"tan", "erfinv", "arcsin", "arccos", "arccosh", "arctanh", "arctan2"}
+
+
+def square(x):
+    return times(x, x)
+
+
+def minus(a, b):
+    return add(a, times(-1.0, b))
+
+
+def angle(y, x):
+    at = max(level(y), level(x))
+    if at == 0:
+        return np.arctan2(y, x)
+    (y, dy), (x, dx) = parts(y, at), parts(x, at)
+    turn = times(minus(times(x, dy), times(y, dx)), power(add(square(x), square(y)), -1.0))
+    return Dual(at, angle(y, x), turn)
 
 
 def smooth(op, x):
     if not isinstance(x, Dual):
-        return getattr(np, op)(x)
+        return meaning.erfinv(x) if op == "erfinv" else getattr(np, op)(x)
     return Dual(x.level, smooth(op, x.primal), times(SLOPES[op](x.primal), x.tangent))
 
 
@@ -135,6 +164,11 @@ def binary(op, operands, duals):
             return times(a, power(b, -1.0))
         case "%":
             return add(a, times(-(x // y), b))
+        case "arctan2":
+            return angle(a, b)
+        case "logaddexp":
+            top = np.maximum(x, y)
+            return add(top, smooth("log", add(*(smooth("exp", add(v, -top)) for v in (a, b)))))
         case "**":
             return smooth("exp", times(b, smooth("log", a))) if level(b) else power(a, y)
     wins = (x > y if op == "maximum" else x < y) + 0.5 * (x == y)
@@ -206,7 +240,9 @@ class Gradient:
                 raise Unfit("not real, small and finite")
             if node.op in KINKS and value.error.any():
                 raise Unfit("a rounding error could cross a kink")
-            if node.op in ("log", "sqrt", "/", "**") and value.error.any():
+            if node.op in STEEP and value is not result and value.error.any():
+                raise Unfit("a rounding error could be near a pole")
+            if node.op in ("log", "log2", "log10", "sqrt", "/", "**") and value.error.any():
                 relative = np.where(value.error > 0, value.error / np.abs(wide), 0)
                 self.inherited = max(self.inherited, relative.max())
             self.inherited = max(self.inherited, value.error.max(initial=0))
@@ -219,7 +255,7 @@ class Gradient:
         for outer_level in range(1, at):
             variable, seed = self.seeds[outer_level]
             if variable == node.name:
-                if node.op in ("exp", "sqrt", "tanh", "/", "**", "grad"):
+                if node.op in ("exp", "sqrt", "tan", "tanh", "erfinv", "/", "**", "grad"):
                     raise Unfit("the slope can be written with this variable or without it")
                 duals[variable] = add(duals[variable], seed)
         sizes = (np.abs(leaf).max(initial=0) for leaf in leaves(duals[node.name]))

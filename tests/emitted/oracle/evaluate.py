@@ -15,9 +15,9 @@ from .program import Unfit, Value
 
 LARGEST = 4096
 JUMPS = {"//", "%", "sign", *meaning.ROUNDING, *meaning.COMPARISONS}
-SMOOTH = {"*", "/", "**", "abs", *meaning.TRANSCENDENTAL}
+SMOOTH = {"*", "/", "**", "abs", *meaning.TRANSCENDENTAL, *meaning.TRANSCENDENTAL_PAIRS}
 SUMS = {"+", "-", "sum", "mean", "cumsum", "inc", "inc_once", "matmul"}
-ALWAYS_ROUNDED = {"**", "mean", *meaning.TRANSCENDENTAL}
+ALWAYS_ROUNDED = {"**", "mean", *meaning.TRANSCENDENTAL, *meaning.TRANSCENDENTAL_PAIRS}
 # NumPy leaves the sign of a zero from these to the order of evaluation or to the platform.
 ANY_ZERO = {"sum", "mean", "cumsum", "matmul", "max", "min", "maximum", "minimum"}
 
@@ -47,6 +47,9 @@ def evaluate(node, scope, exact):
         base = operands[0] if node.op == "**" else operands[1]
         if (np.isinf(wide) & (base == 0)).any():
             raise Unfit("the sign of a zero, which is free, picks an infinity")
+    is_on_cut = node.op == "arctan2" and ((operands[0] == 0) & (operands[1] <= 0)).any()
+    if is_on_cut and not (exact and signed):
+        raise Unfit("the sign of a zero, which is free, picks a side of the cut")
 
     error = rounding(node, function, operands, wide, dtype, rounded)
     if rounded:
@@ -107,7 +110,7 @@ def propagated(node, scope, operands, errors, wide):
         times = meaning.function(node, scope)
         a, b = map(magnitude, operands)
         return times(a, errors[1]) + times(errors[0], b + errors[1])
-    if op in ("negative", "abs"):
+    if op in ("negative", "abs", *meaning.PARTS):
         return errors[0]
     if op in SMOOTH:
         return at_corners(meaning.function(node, scope), operands, errors, wide)

@@ -1,5 +1,8 @@
 """What each op means: NumPy's function of that name, under MLX's promotion."""
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 
 from . import dtypes
@@ -15,7 +18,10 @@ ARITHMETIC = {
     "**": np.power,
     "maximum": np.maximum,
     "minimum": np.minimum,
+    "arctan2": np.arctan2,
+    "logaddexp": np.logaddexp,
 }
+BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift"]
 COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -24,9 +30,12 @@ COMPARISONS = {
     "==": np.equal,
     "!=": np.not_equal,
 }
-TRANSCENDENTAL = ["exp", "log", "sqrt", "sin", "cos", "tanh"]
-ROUNDING = ["floor", "ceil", "trunc"]
-UNARY = ["negative", "abs", "sign", *ROUNDING, *TRANSCENDENTAL]
+TRANSCENDENTAL = ["exp", "log", "sqrt", "sin", "cos", "tanh", "tan", "log2", "log10", "erfinv"]
+TRANSCENDENTAL += ["arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"]
+TRANSCENDENTAL_PAIRS = ["arctan2", "logaddexp"]
+ROUNDING = ["floor", "ceil", "trunc", "round"]
+PARTS = ["real", "imag", "conjugate"]
+UNARY = ["negative", "abs", "sign", "invert", *PARTS, *ROUNDING, *TRANSCENDENTAL]
 UPDATES = ["set", "inc", "inc_once"]
 REDUCTIONS = ["sum", "mean", "max", "min"]
 CONSTANTS = ["zeros", "ones", "full", "arange", "array", "zeros_like", "ones_like"]
@@ -53,10 +62,14 @@ def prepare(node, scope):
     op = node.op
     given = [plain(scope[x]) if isinstance(x, str) else x for x in node.operands]
     working = dtypes.common([given[k] for k in data_positions(node)])
-    if op in ("/", "mean", *TRANSCENDENTAL):
+    if op in ("/", "mean", *TRANSCENDENTAL, *TRANSCENDENTAL_PAIRS):
         working = dtypes.floating(working)
     elif op == "sum" or (op == "cumsum" and working == dtypes.BOOL):
         working = dtypes.summed(working)
+    elif op.endswith("_shift") and working == dtypes.BOOL:
+        working = np.dtype("int8")
+    elif op == "round" and working == dtypes.BOOL:
+        raise Unfit("NumPy makes a float of it")
     elif op == "set":
         working = given[0].dtype
     for k in data_positions(node):
@@ -72,7 +85,7 @@ def prepare(node, scope):
         return given, dtypes.BOOL
     if op in UPDATES:
         return given, scope[node.operands[0]].array.dtype
-    if op == "abs" and working == dtypes.COMPLEX64:
+    if op in ("abs", "real", "imag") and working == dtypes.COMPLEX64:
         return given, dtypes.FLOAT32
     return given, node.attrs.get("dtype", working)
 
@@ -99,6 +112,10 @@ def function(node, scope):
     match op:
         case "astype":
             return lambda x: x
+        case "erfinv":
+            return erfinv
+        case "as_strided":
+            return lambda x: as_strided(x, **attrs)
         case "full":
             return lambda: np.full(attrs["shape"], attrs["value"])
         case "array":
@@ -112,6 +129,22 @@ def function(node, scope):
         case "reshape":
             return lambda x: x.reshape(attrs["shape"])
     return lambda *operands: getattr(np, op)(*operands, **attrs)
+
+
+@np.vectorize(otypes=[float])
+def erfinv(x):
+    if abs(x) == 1:
+        return x * math.inf
+    if not abs(x) < 1:
+        return math.nan
+    return math.copysign(NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2), x)
+
+
+def as_strided(x, shape, strides, offset):
+    positions = np.asarray(offset + np.tensordot(strides, np.indices(shape), 1), int)
+    if not np.all((positions >= 0) & (positions < x.size)):
+        raise Unfit("it reads outside its operand")
+    return x.ravel()[positions]
 
 
 def resolve(value, scope):

@@ -78,14 +78,19 @@ def has_complex(d, *operands):
 
 def unary(d, x):
     op = d.choice([*meaning.UNARY, "negative", "trunc", "trunc"])
-    require(op in ("negative", "abs", "exp") or not has_complex(d, x))
-    if op in ("log", "sqrt") and not d.special:
-        x = d.add("+", d.add("abs", x), 1)
+    if has_complex(d, x):
+        op = d.choice(["negative", "abs", "exp", *meaning.PARTS])
+    if op in ("log", "log2", "log10", "sqrt", "arccosh") and not d.special:
+        x = d.add("+", d.add("abs", x), 2 if op == "arccosh" else 1)
+    if op in ("arcsin", "arccos", "arctanh", "erfinv") and not d.special:
+        x = d.add("/", x, 8)
     return d.add(op, x)
 
 
 def binary(d, x):
     op = d.choice([*meaning.ARITHMETIC, *"+++--***"] if d.chance(0.85) else [*meaning.COMPARISONS])
+    if not dtypes.inexact(d.dtype_of(x)) and d.chance(0.3):
+        op = d.choice(meaning.BITWISE)
     y = partner(d, d.shape(x), d.dtype_of(x))
     if op == "**" and d.chance(0.7):
         return d.add(op, x, d.choice([2, 2, 3, 1, 0] + [0.5, -1] * (not has_complex(d, x))))
@@ -209,6 +214,32 @@ def take_along_axis(d, x):
     return d.add("take_along_axis", x, index_array(d, length, tuple(shape)), axis=along)
 
 
+def as_strided(d, x):
+    """Sliding windows along some axes, or any strides that stay inside."""
+    lengths = [min(n) for n in d.shape(x)]
+    shape, strides = [], []
+    if d.chance(0.5):
+        for k, length in enumerate(lengths):
+            size, step = d.between(1, max(1, min(length, 4))), d.between(1, 3)
+            unit = math.prod(lengths[k + 1 :])
+            shape += [max(0, (length - size) // step + 1), size]
+            strides += [step * unit, unit]
+        kept = [k for k, n in enumerate(shape) if n != 1]
+        order = d.random.sample(kept, len(kept))
+        shape, strides = [shape[k] for k in order], [strides[k] for k in order]
+    else:
+        shape = [d.choice([0, 1, *[2, 3, 4] * 4]) for _ in range(d.between(0, 3))]
+        strides = [d.between(0, 4) for _ in shape]
+    strides = [-stride if d.chance(0.2) else stride for stride in strides]
+    reaches = [stride * (n - 1) for n, stride in zip(shape, strides, strict=True)]
+    room = math.prod(lengths) - 1 - sum(map(abs, reaches))
+    offset = d.between(0, max(room, 0)) * d.chance(0.5) - sum(min(r, 0) for r in reaches)
+    if d.chance(0.15):
+        offset = d.int_input([offset] * len(d.calls))
+        strides[:1] = [d.int_input([stride] * len(d.calls)) for stride in strides[:1]]
+    return d.add("as_strided", x, shape=tuple(shape), strides=tuple(strides), offset=offset)
+
+
 def reshape(d, x):
     dims = [d.spell(n) for n in d.shape(x)]
     at = d.between(0, len(dims))
@@ -287,6 +318,6 @@ def grad(d, y):
 
 
 INDEXING = [get] * 6 + [update] * 6 + [flip] * 3 + [roll, pad, concatenate, stack, take_along_axis]
-SHAPING = [reshape, broadcast_to, transpose, transpose, unit_axis]
+SHAPING = [reshape, broadcast_to, transpose, transpose, unit_axis, as_strided]
 ARITHMETIC = [binary] * 6 + [unary] * 3 + [where, astype, reduction, reduction, cumsum, matmul]
 ALL = [*INDEXING, *SHAPING, *ARITHMETIC, constant]

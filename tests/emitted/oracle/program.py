@@ -31,6 +31,8 @@ class Node:
 
     def reads(self):
         names = [x for x in self.operands if isinstance(x, str)]
+        if self.op == "as_strided":
+            names += [k for k in (*self.attrs["strides"], self.attrs["offset"]) if type(k) is str]
         if self.subscript:
             names += compile(f"_[{self.subscript}]", "subscript", "eval").co_names
         return names

@@ -30,7 +30,7 @@ def on_another_stream(x):
 OBSTACLES = {
     "custom_function": doubled_gradient,
     "checkpoint": mx.checkpoint(mx.abs),
-    "BitwiseInvert": lambda x: ~x.astype(mx.int32),
+    "LUF": lambda x: mx.linalg.lu_factor(mx.diag(x.flatten()), stream=mx.cpu)[0],
     "mx.stream": on_another_stream,
 }
 
@@ -92,12 +92,13 @@ def test_an_interrupt_of_the_optimizer_leaves_the_state_as_it_was():
 
 
 def test_a_shapeless_function_that_falls_back_is_shapeless():
-    runs = []
+    runs, other = [], mx.new_stream(mx.default_device())
 
     @restride.compile(shapeless=True)
     def f(x):
         runs.append(x.shape)
-        return ~x
+        with mx.stream(other):
+            return ~x
 
     with pytest.warns(restride.FallbackWarning):
         for n in range(1, 6):

@@ -165,9 +165,6 @@ def test_keeps_its_meaning(name):
         ("addmm", "AddMM"),
         ("take_along_axis", "GatherAxis"),
         ("gradient of take_along_axis", "ScatterAxis Sum"),
-        ("sign-float32", "Sign"),
-        ("remainder-float32", "Remainder"),
-        ("floor_divide-int32", None),
         ("set rows", "Scatter"),
     ],
 )
@@ -178,7 +175,16 @@ def test_gains_no_work(name, kept):
     if ON_GPU:  # Older releases misread a reversed argument there.
         views.add("Contiguous")
     assert (found - written).keys() <= views
-    assert kept is None or kept in found
+    assert kept in found
+
+
+@pytest.mark.parametrize("name", ["sign-float32", "remainder-float32", "floor_divide-int32"])
+def test_what_is_spelled_in_several_ops_gains_only_cheap_ones(name):
+    function, *args = CASES[name]
+    found, written = primitives(rewritten(function, *args)), primitives(function(*args))
+    cheap = """Abs AsType BitwiseXor Broadcast Contiguous Equal Greater Less LogicalOr Multiply
+        Negative Select Sign"""
+    assert (found - written).keys() <= set(cheap.split())
 
 
 @pytest.mark.parametrize("name", ["gradient of a row", "add to a row"])

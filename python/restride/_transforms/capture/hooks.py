@@ -57,6 +57,20 @@ def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> A
     return recording.add("Collective", model, [x], order, lambda x: real(x, **options))
 
 
+def _invert(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
+    if not isinstance(x, mx.array) or not mx.issubdtype(x.dtype, mx.integer):
+        return real(x, **options)
+    return mx.bitwise_xor(x, mx.array(-1).astype(x.dtype), **options)
+
+
+def _logarithm(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
+    """Gives the base an operand of its own: the exporter meets the hazard `log_bases_merged`."""
+    if isinstance(x, mx.array):
+        axes = (0,) if real.__name__ == "log2" else (0, 1)
+        x = mx.squeeze(mx.expand_dims(x, axes), axes)
+    return real(x, **options)
+
+
 def _stream(recording: Recording, real: Any, s: Any) -> Any:
     device = mx.default_device()
     usual = mx.default_stream(device) if isinstance(s, mx.Stream) else device
@@ -67,9 +81,12 @@ def _stream(recording: Recording, real: Any, s: Any) -> Any:
 _COLLECTIVES = ("all_sum", "all_max", "all_min", "all_gather", "sum_scatter")
 _FAST = ("cross_entropy", "scaled_dot_product_attention")
 _HOOKS: list[tuple[Any, str, Callable[..., Any]]] = [
+    (mx, "bitwise_invert", _invert),
+    (mx.array, "__invert__", _invert),
     (mx, "contiguous", _contiguous),
     (mx, "stream", _stream),
 ]
+_HOOKS += [(owner, name, _logarithm) for owner in (mx, mx.array) for name in ("log2", "log10")]
 _HOOKS += [(mx.distributed, name, _collective) for name in _COLLECTIVES]
 _HOOKS += [(mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)]
 

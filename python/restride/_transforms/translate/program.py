@@ -11,7 +11,8 @@ from ..fallback import Unsupported
 from . import replay
 from .prepare import prepared
 from .replay.rows import row_axes
-from .rules import Site, apply_rule
+from .rules import apply_rule
+from .site import Site
 
 
 def translate(
@@ -63,10 +64,12 @@ class _Translation:
         """The node's results as ops that the optimizer knows, if they can be."""
         operands = [self.values[x] for x in node.inputs]
         if node.name == "Gradient":
-            return self.builder.grads(operands[0], operands[1:])
+            # MLX's gradient in a complex number is the conjugate of the builder's.
+            gradients = self.builder.grads(operands[0], operands[1:])
+            return [self.builder.unary("conjugate", gradient) for gradient in gradients]
         try:
             results = apply_rule(Site(self.builder, node, is_differentiated), operands)
-        except Error:  # NumPy refuses some of what MLX allows, such as `-` on truth values.
+        except Error:  # Such as a view that reaches outside its operand.
             return None
         types = (y.type for y in node.outputs)
         return results if results and all(map(_has_type, results, types)) else None

@@ -9,11 +9,17 @@ import torch
 from ... import Dim, Value
 from .._errors import NotCovered
 from .._tensors import dtype_name
-from .context import HALVES, Context, Operand, always_is, common_shape, is_float, lowers
+from .context import HALVES, Context, Operand, always_is, is_float, lowers
 
-_UNARY = "abs ceil cos cosh erf exp expm1 floor log log1p rsqrt sigmoid sin sinh sqrt tanh trunc"
-_MLX_UNARY = {"tan": "tan", "erfinv": "erfinv"} | {
-    f"a{name}": f"arc{name}" for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")
+_SAME_NAME = """
+    abs ceil cos cosh erf erfinv exp expm1 floor log log10 log1p log2 logical_not round rsqrt
+    sigmoid sin sinh sqrt tan tanh trunc
+"""
+_UNARY = {
+    **{name: name for name in _SAME_NAME.split()},
+    **{f"a{name}": f"arc{name}" for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
+    "bitwise_not": "invert",
+    "neg": "negative",
 }
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -38,10 +44,6 @@ def _unary(op: str, cx: Context, x: Value) -> Value:
     return cx.b.unary(op, cx.cast(x))
 
 
-def _mlx_unary(path: str, cx: Context, x: Value) -> Value:
-    return cx.call(path, cx.cast(x))
-
-
 def _binary(op: str, cx: Context, x: Operand, y: Operand) -> Value:
     return cx.b.binary(op, *_arithmetic(cx, x, y))
 
@@ -56,40 +58,26 @@ def _compare(op: str, cx: Context, x: Value, y: Operand) -> Value:
     return cx.b.binary(op, *_operands(cx, x, y, dtype=dtype))
 
 
-def _bitwise(on_bools: str, path: str, cx: Context, x: Operand, y: Operand) -> Value:
-    operands = _operands(cx, x, y)
-    if cx.dtype == "bool":
-        return cx.b.binary(on_bools, *operands)
-    return _mlx_binary(path, cx, *operands)
-
-
-def _mlx_binary(path: str, cx: Context, x: Operand, y: Operand) -> Value:
-    operands = _operands(cx, x, y)
-    shape = common_shape(operand.shape for operand in operands)
-    return cx.b.call_mlx(path, operands, [(cx.dtype, shape)])[0]
-
-
 def _register(names: str, lowering: Callable[..., Value], *args: str) -> None:
     lowers(*names.split())(functools.partial(lowering, *args))
 
 
-for _name in _UNARY.split():
-    _register(_name, _unary, _name)
-for _name, _path in _MLX_UNARY.items():
-    _register(_name, _mlx_unary, _path)
+for _name, _op in _UNARY.items():
+    _register(_name, _unary, _op)
 for _name, _op in _COMPARISONS.items():
     _register(f"{_name}.Tensor {_name}.Scalar", _compare, _op)
-for _name, _op in {"and": "logical_and", "or": "logical_or", "xor": "!="}.items():
+for _name in ("and", "or", "xor"):
     _names = f"logical_{_name} bitwise_{_name}.Tensor bitwise_{_name}.Scalar"
-    _register(_names, _bitwise, _op, f"bitwise_{_name}")
-_register("neg", _unary, "negative")
-_register("logical_not", _unary, "logical_not")
+    _register(_names, _binary, f"bitwise_{_name}")
+for _name in ("left_shift", "right_shift"):
+    _names = f"bitwise_{_name}.Tensor bitwise_{_name}.Tensor_Scalar bitwise_{_name}.Scalar_Tensor"
+    _register(f"{_names} __{_name[0]}shift__.Tensor __{_name[0]}shift__.Scalar", _binary, _name)
 _register("mul.Tensor mul.Scalar", _binary, "*")
 _register("div.Tensor div.Scalar", _binary, "/")
 _register("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", _binary, "%")
 _register("maximum", _binary, "maximum")
 _register("minimum", _binary, "minimum")
-_register("atan2", _mlx_binary, "arctan2")
+_register("atan2", _binary, "arctan2")
 
 
 def _add(op: str, cx: Context, x: Operand, y: Operand, alpha: Operand) -> Value:
@@ -186,27 +174,9 @@ def reciprocal(cx: Context, x: Value) -> Value:
     return 1 / cx.cast(x)
 
 
-@lowers("log2")
-def log2(cx: Context, x: Value) -> Value:
-    return _logarithm(cx, x, 2)
-
-
-@lowers("log10")
-def log10(cx: Context, x: Value) -> Value:
-    return _logarithm(cx, x, 10)
-
-
-def _logarithm(cx: Context, x: Value, base: int) -> Value:
-    """Before MLX 0.32.2, `mx.compile` takes `log2` and `log10` of one array for its `log`."""
-    x = cx.cast(x, cx.wide)
-    near = cx.b.unary("log", x) / math.log(base)
-    whole = cx.b.unary("floor", near + 0.5)
-    return cx.b.where(base**whole == x, whole, near)
-
-
-@lowers("round")
-def round_(cx: Context, x: Value) -> Value:
-    return cx.call("round", x) if is_float(x.dtype) else x
+@lowers("logaddexp")
+def logaddexp(cx: Context, x: Value, y: Value) -> Value:
+    return cx.b.binary("logaddexp", *_operands(cx, x, y, dtype=cx.wide))
 
 
 @lowers("sign")
@@ -225,11 +195,6 @@ def isinf(cx: Context, x: Value) -> Value:
     if not is_float(x.dtype):
         return cx.b.full(x.shape, False, "bool")
     return abs(x) == math.inf
-
-
-@lowers("bitwise_not")
-def bitwise_not(cx: Context, x: Value) -> Value:
-    return cx.b.unary("logical_not", x) if x.dtype == "bool" else cx.cast(-1) - x
 
 
 @lowers("native_dropout")

@@ -66,6 +66,8 @@ def as_strided(
     cx: Context, x: Value, shape: Sequence[Size], strides: Sequence[Size], offset: Size | None
 ) -> Value:
     b, view = cx.b, _Strided(cx, x, shape, strides, 0 if offset is None else offset)
+    if isinstance(view.where, Value):
+        return b.as_strided(view.base, view.shape, view.strides, view.offset)
     elements = b.reshape(view.base[view.where], [shape[axis] for axis in view.axes])
     return b.reshape(b.transpose(elements, [view.axes.index(k) for k in sorted(view.axes)]), shape)
 

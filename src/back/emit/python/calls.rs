@@ -100,6 +100,8 @@ impl Writer<'_> {
             Call::Unary(Unary::Negative) => return Some(self.code(operands[0]).negated()),
             Call::Unary(Unary::Invert) => format!("mx.bitwise_invert({all})"),
             Call::Unary(op) => format!("mx.{}({all})", op.name()),
+            // Unlike the others, it takes no Python number.
+            Call::Binary(Binary::Arctan2) => format!("mx.arctan2({all})"),
             Call::Binary(op) => {
                 let [a, b] = self.pair(operands[0], operands[1]);
                 match operator(*op) {

@@ -3,7 +3,7 @@
 use super::super::data::Flavor;
 use super::super::draw::shape_of;
 use super::Draft;
-use crate::ir::{Binary, DType, Dim, Type, Unary, Value, element_count};
+use crate::ir::{Binary, DType, Dim, Type, Unary, Value, element_count, strided_span};
 
 /// They keep numbers small and exact, so that a misplaced element shows.
 const PLAIN_UNARY: [Unary; 4] = [Unary::Negative, Unary::Abs, Unary::Trunc, Unary::Square];
@@ -107,7 +107,7 @@ impl Draft<'_> {
 
     fn reshaped(&mut self, x: Value) -> Option<Value> {
         let ty = self.ty(x);
-        match self.choices.weighted(&[5, 4, 2, 1, 2]) {
+        match self.choices.weighted(&[5, 4, 2, 1, 2, 2]) {
             0 => {
                 let shape = self.regrouped(&ty);
                 self.builder.reshape(x, &shape)
@@ -122,6 +122,12 @@ impl Draft<'_> {
                 self.builder.expand_dims(x, &[axis])
             }
             3 => self.builder.squeeze(x, Some(&[ty.shape.iter().position(|n| n.is(1))? as i64])),
+            4 => {
+                let shape: Vec<Dim> = (0..self.choices.few()).map(|_| self.length()).collect();
+                let strides: Vec<Dim> = shape.iter().map(|_| self.offset()).collect();
+                let (first, _) = strided_span(&shape, &strides, &Dim::ZERO);
+                self.builder.as_strided(x, &shape, &strides, Dim::from(self.choices.few()) - first)
+            }
             _ => {
                 let leading = vec![Dim::ONE; self.choices.below(2)];
                 let stretch = |n: &Dim| if n.is(1) { self.length() } else { n.clone() };

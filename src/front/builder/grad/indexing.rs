@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::front::builder::Builder;
-use crate::ir::{Binary, DType, Dim, Mode, Op, Range, Repeats, Type, Value, Window, element_count};
+use crate::ir::{Binary, DType, Dim, Mode, Range, Repeats, Type, Value, Window, element_count};
 
 impl Builder {
     /// The adjoint of a gather from `source`.
@@ -15,14 +15,6 @@ impl Builder {
     ) -> Result<Value> {
         let zeros = self.zeros_like(source)?;
         self.scatter(zeros, g, axis, indices, Mode::Inc, Repeats::InOrder)
-    }
-
-    /// An inc into zeros, at the positions that the same view picks out of `0, 1, 2, ...`.
-    pub(super) fn pull_back_strided(&mut self, op: &Op, x: Value, g: Value) -> Result<Value> {
-        let flat = self.flattened(x)?;
-        let positions = self.positions(&element_count(&self.ty(x).shape))?;
-        let picked = self.push(op.clone(), &[positions])?;
-        self.inc_into_zeros(flat, g, 0, &[picked])
     }
 
     /// `g` with zeros where `value` was written. Equal values may be written in any order.

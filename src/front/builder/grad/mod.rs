@@ -3,13 +3,15 @@
 mod elementwise;
 mod indexing;
 mod reduce;
+mod strided;
 
 use std::sync::Arc;
 
 use super::{Builder, shape::inverse};
 use crate::error::{Result, ensure};
 use crate::ir::{
-    Binary, Callee, Mode, Node, Op, Opaque, Range, Reduction, Repeats, Value, show_shape,
+    Binary, Callee, DType, Mode, Node, Op, Opaque, Range, Reduction, Repeats, Unary, Value,
+    show_shape,
 };
 
 /// One backward pass. It covers the nodes from the earliest `x` to `y`.
@@ -66,7 +68,19 @@ impl Builder {
         self.located(|b| {
             b.type_of(x)?;
             let alias = b.alias(x)?;
-            b.stopped.insert(alias);
+            b.detours.insert(alias, None);
+            Ok(alias)
+        })
+    }
+
+    /// The same elements as `x`. Gradients taken in this builder go through `like` in its place,
+    /// which must have the type of `x`.
+    pub fn with_gradient_of(&mut self, x: Value, like: Value) -> Result<Value> {
+        self.located(|b| {
+            let (own, other) = (b.type_of(x)?, b.type_of(like)?);
+            ensure!(own == other, "a value of {own} cannot have the gradient of one of {other}");
+            let alias = b.alias(x)?;
+            b.detours.insert(alias, Some(like));
             Ok(alias)
         })
     }
@@ -82,7 +96,10 @@ impl Builder {
             end -= 1;
             let value = self.graph.value(end);
             let Some(cotangent) = pass.cotangent(value) else { continue };
-            if self.stopped.contains(&value) {
+            if let Some(&detour) = self.detours.get(&value) {
+                if let Some(like) = detour.filter(|&like| pass.is_active(like)) {
+                    self.accumulate(&mut pass, like, cotangent)?;
+                }
                 continue;
             }
             let node = self.graph[value].clone();
@@ -105,8 +122,9 @@ impl Builder {
         xs.iter().filter(|&&x| x <= y).for_each(|x| pass.is_active[x.index() - first] = true);
         for at in 0..count {
             let value = self.graph.value(first + at);
-            let is_fed = self.graph[value].operands.iter().any(|&operand| pass.is_active(operand));
-            let is_reached = pass.is_active[at] || (is_fed && !self.stopped.contains(&value));
+            let feeds =
+                self.detours.get(&value).map_or(&self.graph[value].operands[..], Option::as_slice);
+            let is_reached = pass.is_active[at] || feeds.iter().any(|&feed| pass.is_active(feed));
             pass.is_active[at] = is_reached && self.ty(value).dtype.is_inexact();
         }
         pass
@@ -158,7 +176,9 @@ impl Builder {
                 Op::Slice(window) => {
                     self.push(Op::SliceGrad { window: window.clone(), shape }, &[g])?
                 }
-                Op::Strided { .. } => self.pull_back_strided(&node.op, x, g)?,
+                Op::Strided { strides, offset, .. } => {
+                    self.pull_back_strided(x, strides, offset, g)?
+                }
 
                 Op::SliceGrad { window, .. } => self.sliced(g, window)?,
                 Op::Update { window, .. } if position == 1 => self.sliced(g, window)?,
@@ -208,6 +228,14 @@ impl Builder {
         self.filled(0, &self.ty(x).clone())
     }
 
+    /// MLX's complex cotangents are the conjugates of those here.
+    fn conjugated(&mut self, x: Value) -> Result<Value> {
+        match self.ty(x).dtype {
+            DType::Complex64 => self.push(Op::Unary(Unary::Conjugate), &[x]),
+            _ => Ok(x),
+        }
+    }
+
     /// Pulls back, in one call, through the results of an opaque call that end at `last`.
     /// Returns the position of the first of them.
     fn pull_back_call(
@@ -236,12 +264,16 @@ impl Builder {
         }
         let mut arguments = operands.to_vec();
         for (cotangent, ty) in cotangents.into_iter().zip(&call.results) {
-            arguments.push(cotangent.map_or_else(|| self.filled(0, ty), Ok)?);
+            arguments.push(match cotangent {
+                Some(cotangent) => self.conjugated(cotangent)?,
+                None => self.filled(0, ty)?,
+            });
         }
         let results = wrt.iter().map(|&k| self.ty(operands[k]).clone()).collect();
         let callee = Callee::Pullback { of: call.clone(), wrt: wrt.clone() };
         let parts = self.opaque(Opaque::new(callee, results), &arguments)?;
         for (k, part) in wrt.into_iter().zip(parts) {
+            let part = self.conjugated(part)?;
             self.accumulate(pass, operands[k], part)?;
         }
         Ok(first)

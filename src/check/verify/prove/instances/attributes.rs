@@ -194,7 +194,7 @@ impl Maker<'_> {
             _ => return Some(Op::Where),
         };
         if self.reading.tests_ops && operands.len() == 1 && self.choices.either() {
-            return self.choices.among(&[Floor, Ceil, Trunc]).map(Op::Unary);
+            return self.choices.among(&[Floor, Ceil, Trunc, Round]).map(Op::Unary);
         }
         let types: Vec<&Type> = operands.iter().collect();
         let is_free = |op: &Op| {
