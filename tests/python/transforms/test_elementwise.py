@@ -48,7 +48,7 @@ def host_calls(graph):
 def optimized(function, *args):
     graph = graph_of(function, args)
     operands = graph.operands()
-    return list(rewrite(graph, exact=True).traced(*operands))
+    return list(rewrite(graph, exact=True, kernels=False).traced(*operands))
 
 
 def check(function, *args, tolerance=0):
@@ -68,7 +68,7 @@ def gradient_by_optimizer(loss, args, host=False):
         return Graph([gradient.result(x.type) for x in traced.outputs[1:]])
 
     assert bool(host_calls(graph())) == host
-    return list(rewrite(graph(), exact=False).traced(*graph().operands()))
+    return list(rewrite(graph(), exact=False, kernels=False).traced(*graph().operands()))
 
 
 def check_gradient(function, *args, tolerance=1e-5):
