@@ -103,7 +103,7 @@ impl Target {
                 && self.device.is_none_or(|device| hazard.is_on_device(device)))
     }
 
-    /// Whether a plan can be made of the op. Rules lower those for which none can.
+    /// Whether the op can be spelled as MLX's calls. Rules lower those that cannot.
     pub(crate) fn can_run(&self, op: &Op) -> bool {
         use Op::*;
         match op {

@@ -2,7 +2,7 @@
 //! broadcast, so `x * cos(angle)` would take a cosine for every element of `x`.
 
 use super::{Call, Calls, Step, StepId};
-use crate::ir::{Op, Type};
+use crate::ir::Type;
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates};
 
@@ -44,11 +44,7 @@ pub(super) fn compute_before_broadcast(calls: &mut Calls) {
 
 /// Only functions such as `exp` count: a kernel that waits for memory does arithmetic for free.
 fn own_effort(step: &Step, rates: &Rates) -> f64 {
-    let op = match step.call {
-        Call::Unary(op) => Op::Unary(op),
-        Call::Binary(op) => Op::Binary(op),
-        _ => return 0.0,
-    };
+    let Some(op) = step.call.arithmetic() else { return 0.0 };
     rates.seconds(&Price::of(&op, &Type::new(step.ty.dtype, [0; 0]), &[]).work.functions())
 }
 

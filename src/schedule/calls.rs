@@ -57,12 +57,10 @@ impl Calls {
             let step = &self.steps[id];
             let is_op = !step.operands.is_empty() || matches!(step.call, Call::Opaque { .. });
             let is_double = |&id: &StepId| self.steps[id].ty.dtype == DType::Float64;
-            let makes_double = match &step.call {
-                Call::Opaque { call, .. } => {
-                    call.results.iter().any(|ty| ty.dtype == DType::Float64)
-                }
-                _ => is_double(&id),
-            };
+            let mut makes_double = is_double(&id);
+            if let Call::Opaque { call, .. } = &step.call {
+                makes_double |= call.results.iter().any(|ty| ty.dtype == DType::Float64);
+            }
             if is_op && (makes_double || step.operands.iter().any(is_double)) {
                 self.workarounds.push(Workaround { hazard, step: id, value: step.value });
                 self.steps[id].on_cpu = true;

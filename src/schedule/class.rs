@@ -1,7 +1,7 @@
 //! What MLX does with each kind of call.
 
 use super::{Call, Instead, Step, StepId};
-use crate::ir::{Dim, Mode, same_shape};
+use crate::ir::{Dim, Mode, Op, same_shape};
 
 /// Calls that MLX treats alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,21 @@ impl Call {
             Reduce { .. } | Cumsum { .. } | Matmul => Class::Library,
             Generated { .. } => Class::Generated,
             Opaque { .. } => Class::Opaque,
+        }
+    }
+
+    /// The op whose price is that of the call's arithmetic, if it does any for each element.
+    pub(super) fn arithmetic(&self) -> Option<Op> {
+        use Call::*;
+        match self {
+            Unary(op) => Some(Op::Unary(*op)),
+            Binary(op) => Some(Op::Binary(*op)),
+            Where | AsType | Broadcast | Contiguous { .. } => None,
+            Input(_) | Scalar(_) | Size(_) | Constant(_) | Full | Arange { .. } => None,
+            Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) | Strided { .. } => None,
+            Take { .. } | Gather | TakeAlong { .. } | SliceUpdate { .. } | Scatter(_) => None,
+            Pad(_) | Concatenate { .. } | Roll { .. } => None,
+            Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } | Generated { .. } => None,
         }
     }
 }

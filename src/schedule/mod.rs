@@ -42,8 +42,8 @@ pub(crate) struct Schedule {
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
     pub kind: TaskKind,
-    /// The values that it computes, operands first. A copy of an operand for the next task that is
-    /// no such copy has none.
+    /// The values that it computes, operands first. A copy of an operand has none, and stands
+    /// before the first task that reads it.
     pub members: SmallVec<[Value; 2]>,
     /// The results of earlier tasks that it reads, each once.
     pub operands: SmallVec<[Value; 4]>,

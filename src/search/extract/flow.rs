@@ -42,15 +42,11 @@ fn choose(selection: &mut Selection, only_unused: bool) {
             };
             let mut lowest = price(selection, selection.node(class));
             for &node in &problem.classes[class].nodes {
-                let cheaper = |node: NodeId| {
-                    Some(price(selection, &problem.nodes[node])).filter(|&own| own < lowest)
-                };
-                let Some(own) =
-                    Some(node).filter(|&node| selection.is_feasible(node)).and_then(cheaper)
-                else {
+                if !selection.is_feasible(node) {
                     continue;
-                };
-                if !selection.may_cycle(node) {
+                }
+                let own = price(selection, &problem.nodes[node]);
+                if own < lowest && !selection.may_cycle(node) {
                     selection.choose(node);
                     lowest = own;
                 }

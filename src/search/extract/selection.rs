@@ -24,7 +24,7 @@ type Users = [u32; 4];
 #[derive(Clone)]
 pub(super) struct Selection<'a> {
     pub problem: &'a Problem,
-    /// The classes that can be computed at all: by component, then operands before their first users.
+    /// The classes that can be computed: by component, then operands before their first users.
     pub order: Rc<[ClassId]>,
     /// Unused classes have a node too, which a change that starts to use them takes.
     chosen: Vec<Option<NodeId>>,
@@ -163,7 +163,7 @@ impl<'a> Selection<'a> {
         change + self.adjust_users(old.uses(), -1)
     }
 
-    /// Tries every other node for every used class, outputs first, and keeps those that are cheaper.
+    /// Tries every other node of every used class, outputs first, and keeps the cheaper ones.
     pub fn improve(&mut self) {
         let problem = self.problem;
         for _ in 0..MAX_SWEEPS {

@@ -18,7 +18,7 @@ pub(crate) fn rules(source: &str) -> Result<Vec<Rule>> {
 
 fn rule(form: &Syntax) -> Result<Rule> {
     let (parts, options) = reader::split_call(form.list().ok_or_else(|| Error::new(USAGE))?)?;
-    let options = Options::read(&options)?;
+    let options = Settings::read(&options)?;
     let word = |position: usize| parts.get(position).and_then(Syntax::atom);
     let name = word(1).ok_or_else(|| Error::new(USAGE))?;
     let plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
@@ -43,7 +43,7 @@ fn rule(form: &Syntax) -> Result<Rule> {
         }
         _ => return Err(Error::new(USAGE)),
     };
-    let Options { exact, stages, worth, .. } = options;
+    let Settings { exact, stages, worth, .. } = options;
     Ok(Rule {
         name: name.into(),
         equation,
@@ -69,16 +69,16 @@ fn cases(left: &Syntax, right: Option<&Syntax>, guard: Option<&Syntax>) -> Resul
     ellipsis::expand(&parts).into_iter().map(case).collect()
 }
 
-struct Options<'a> {
+struct Settings<'a> {
     guard: Option<&'a Syntax>,
     exact: bool,
     stages: Vec<Stage>,
     worth: Worth,
 }
 
-impl<'a> Options<'a> {
-    fn read(given: &[(&str, &'a Syntax)]) -> Result<Options<'a>> {
-        let mut options = Options {
+impl<'a> Settings<'a> {
+    fn read(given: &[(&str, &'a Syntax)]) -> Result<Settings<'a>> {
+        let mut options = Settings {
             guard: None,
             exact: false,
             stages: vec![Stage::Explore],
