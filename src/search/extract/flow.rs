@@ -1,7 +1,7 @@
 //! Chooses nodes from the inputs up. A value's price is split evenly between its users, so shared
 //! work is not counted many times over. Logic synthesis knows this as area flow.
 
-use super::problem::{ClassId, Node, NodeId};
+use super::problem::{ClassId, Node};
 use super::selection::Selection;
 use crate::mlx::cost::Use;
 
