@@ -1,8 +1,8 @@
 //! Loops for a CPU: long, plain inner loops that its compiler vectorizes, in tiles for its cores.
 
-use super::nest::{Domain, Nest};
+use super::nest::{Domain, Loop, Nest};
 use super::pieces::{NEGLIGIBLE, cut};
-use super::shape::{MAX_SIZE, flat, shaped, transposed_loop};
+use super::shape::{compact, flat, shaped, transposed_loop};
 
 /// An inner loop shorter than this does not fill a vector.
 const VECTOR: i64 = 8;
@@ -16,8 +16,8 @@ const TILE_STATEMENTS: i64 = 1 << 18;
 /// The most points in a tile, so that its nests find each other's data in the core's cache.
 const MAX_TILE: i64 = 1 << 15;
 
-/// The side of a tile that is read in one order and written in another.
-const TRANSPOSED_SIDE: i64 = 64;
+/// The sides of a tile that is written along the first and read along the second.
+const TRANSPOSED_TILE: [i64; 2] = [128, 64];
 
 /// Nests that share their loops, though not their ranges. A block runs them all on one tile.
 pub(crate) struct Tiling {
@@ -25,26 +25,21 @@ pub(crate) struct Tiling {
     /// The steps of each loop in the whole domain, and in a tile.
     pub counts: Vec<i64>,
     pub tile: Vec<i64>,
+    /// The loop along which an operand lies, if the inner loop reads it across its rows.
+    pub across: Option<usize>,
 }
 
 impl Tiling {
     pub fn of(domain: Domain) -> Tiling {
-        let mut whole = shaped(domain, flat(domain));
-        while let Some(inner) = whole.innermost() {
-            let count = whole.loops[inner].count();
-            if count >= VECTOR || whole.size() * count as usize > MAX_SIZE {
-                break;
-            }
-            whole = whole.unrolled(domain, inner);
-        }
-        let counts = whole.loops.iter().map(|each| each.count()).collect();
-        let (tile, volume) = (tile(&whole), whole.volume());
-        if volume < FEW_POINTS {
-            return Tiling { nests: vec![whole], counts, tile };
-        }
-        let nests =
-            cut(domain, whole, |nest, number, steps| without_slivers(nest, number, &steps, volume));
-        Tiling { nests, counts, tile }
+        let whole = compact(domain, shaped(domain, flat(domain)), |inner| inner.count() < VECTOR);
+        let counts = whole.loops.iter().map(Loop::count).collect();
+        let across = whole.innermost().and_then(|inner| transposed_loop(&whole, inner));
+        let (tile, volume) = (tile(&whole, across), whole.volume());
+        let nests = cut(domain, whole, |nest, number, steps| match volume {
+            ..FEW_POINTS => Vec::new(),
+            _ => without_slivers(nest, number, &steps, volume),
+        });
+        Tiling { nests, counts, tile, across }
     }
 
     /// How many tiles there are along each loop.
@@ -69,26 +64,26 @@ fn without_slivers(nest: &Nest, number: usize, steps: &[i64], volume: i64) -> Ve
     kept
 }
 
-fn tile(nest: &Nest) -> Vec<i64> {
-    let whole_if_unrolled = |each: &super::Loop| if each.is_unrolled { each.count() } else { 1 };
+fn tile(nest: &Nest, across: Option<usize>) -> Vec<i64> {
+    let whole_if_unrolled = |each: &Loop| if each.is_unrolled { each.count() } else { 1 };
     let mut tile: Vec<i64> = nest.loops.iter().map(whole_if_unrolled).collect();
     let Some(inner) = nest.innermost() else { return tile };
     let points: i64 = tile.iter().product();
     let mut room = (TILE_STATEMENTS / nest.size() as i64).min(MAX_TILE / points).max(16 * VECTOR);
-    let across = transposed_loop(nest, inner);
+    let mut numbers: Vec<usize> = nest.rolled().rev().collect();
     if let Some(across) = across {
-        tile[across] = nest.loops[across].count().min(TRANSPOSED_SIDE);
-        room = (room / tile[across]).max(TRANSPOSED_SIDE);
+        for (number, side) in [inner, across].into_iter().zip(TRANSPOSED_TILE) {
+            tile[number] = nest.loops[number].count().min(side);
+            room = (room / tile[number]).max(1);
+        }
+        numbers.retain(|&number| number != inner && number != across);
     }
-    for number in nest.rolled().rev().filter(|&number| Some(number) != across) {
-        let count = nest.loops[number].count();
-        let is_narrow = number == inner && across.is_some_and(|across| tile[across] > 16);
-        let most = if is_narrow { TRANSPOSED_SIDE } else { room };
-        // A loop that nearly fits is kept whole, and any other is cut at whole cache lines.
-        tile[number] = match number {
-            _ if count < 2 * most => count,
-            _ if number == inner => most / 64 * 64,
-            _ => most,
+    for number in numbers {
+        // A loop that nearly fits is kept whole, and an inner one is cut at whole cache lines.
+        tile[number] = match nest.loops[number].count() {
+            count if count < 2 * room => count,
+            _ if number == inner => room / 64 * 64,
+            _ => room,
         };
         room = (room / tile[number]).max(1);
     }

@@ -1,8 +1,8 @@
 //! Loops for a GPU: a thread for each iteration, which moves 16 adjacent bytes at a time.
 
-use super::nest::{Domain, Nest, split};
+use super::nest::{Domain, Loop, Nest, split};
 use super::pieces::cut;
-use super::shape::{MAX_SIZE, SHORT, flat, shaped, transposed_loop};
+use super::shape::{MAX_SIZE, SHORT, compact, flat, shaped, transposed_loop};
 use crate::kernel::body::gcd;
 
 /// The widest load and store.
@@ -56,18 +56,15 @@ impl Grid {
 }
 
 /// Unrolls the innermost steps until an iteration stores whole vectors.
-fn vectorized(domain: Domain, mut nest: Nest, lanes: i64) -> Nest {
-    while let Some(inner) = nest.innermost() {
-        let (count, stride) = (nest.loops[inner].count(), nest.loops[inner].stride);
-        let wanted = lanes / gcd(lanes, stride);
-        let is_short = count <= SHORT.max(wanted) || (count < 8 && count % wanted != 0);
-        if is_short && nest.size() * count as usize <= MAX_SIZE {
-            nest = nest.unrolled(domain, inner);
-        } else {
-            return with_lanes(domain, nest, inner, wanted);
-        }
-    }
-    nest
+fn vectorized(domain: Domain, nest: Nest, lanes: i64) -> Nest {
+    let wanted = |each: &Loop| lanes / gcd(lanes, each.stride);
+    let nest = compact(domain, nest, |inner| {
+        let count = inner.count();
+        count <= SHORT.max(wanted(inner)) || (count < MAX_LANES && count % wanted(inner) != 0)
+    });
+    let Some(inner) = nest.innermost() else { return nest };
+    let lanes = wanted(&nest.loops[inner]);
+    with_lanes(domain, nest, inner, lanes)
 }
 
 /// Unrolls up to `lanes` adjacent steps of a loop, as far as they divide it and the code allows.
@@ -91,9 +88,6 @@ fn with_lanes(domain: Domain, nest: Nest, number: usize, lanes: i64) -> Nest {
 fn with_square_warps(domain: Domain, nest: Nest, lanes: i64) -> Nest {
     let Some(inner) = nest.innermost() else { return nest };
     let Some(across) = transposed_loop(&nest, inner) else { return nest };
-    if nest.loops[across].count() <= SHORT && nest.size() * SHORT as usize <= MAX_SIZE {
-        return with_square_warps(domain, nest.unrolled(domain, across), lanes);
-    }
     let mut loops = with_lanes(domain, nest, across, lanes).loops;
     let mut innermost = Vec::new();
     for (is_across, side) in [(false, 8), (true, 16)] {

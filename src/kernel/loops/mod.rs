@@ -8,5 +8,5 @@ mod shape;
 
 pub(super) use cpu::Tiling;
 pub(super) use gpu::{Grid, Part, THREADS, VECTOR_BYTES};
-pub(super) use nest::{Domain, Loop, Nest, Store};
+pub(super) use nest::{Domain, Nest, Store};
 pub(super) use shape::domain_shape;

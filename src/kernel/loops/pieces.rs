@@ -7,7 +7,7 @@ use crate::kernel::body::Node;
 const MAX_TOTAL_SIZE: usize = 2500;
 
 /// A part with less than one point in this many is not worth code of its own.
-pub(super) const NEGLIGIBLE: i64 = 48;
+pub(super) const NEGLIGIBLE: i64 = 200;
 
 /// A roll wraps once, and so is worth a cut. A division with more quotients than this is not.
 const MAX_QUOTIENTS: i64 = 3;

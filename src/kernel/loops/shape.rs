@@ -19,6 +19,9 @@ pub(super) const SHORT: i64 = 4;
 /// A longer loop is unrolled only if each step keeps its own piece of the body.
 const MAX_PIECES: i64 = 64;
 
+/// A step of this many bytes leaves the memory that a load brings in.
+const LINE: i64 = 64;
+
 /// The region's extent, rounded up on each axis to whole periods of its strided updates.
 pub(crate) fn domain_shape(region: &Region) -> Lengths {
     let (graph, extent) = (&region.graph, region.extent());
@@ -90,20 +93,36 @@ fn deciding_loops(nest: &Nest) -> impl Iterator<Item = usize> {
     indices.flat_map(|x| nest.counters(x)).map(|(number, _)| number)
 }
 
+/// Unrolls the inner loops that `is_short` picks, and the short ones whose steps read what the
+/// inner loop leaps over, so that an iteration uses all of the memory that it loads.
+pub(super) fn compact(domain: Domain, mut nest: Nest, is_short: impl Fn(&Loop) -> bool) -> Nest {
+    while let Some(inner) = nest.innermost() {
+        let filler = || denser_loop(&nest, inner, 0).filter(|&k| nest.loops[k].count() <= SHORT);
+        let number = if is_short(&nest.loops[inner]) { Some(inner) } else { filler() };
+        let fits = |&k: &usize| nest.size() * nest.loops[k].count() as usize <= MAX_SIZE;
+        let Some(number) = number.filter(fits) else { break };
+        nest = nest.unrolled(domain, number);
+    }
+    nest
+}
+
 /// A loop other than `inner` along which a large operand lies, if `inner` leaps through it.
 pub(super) fn transposed_loop(nest: &Nest, inner: usize) -> Option<usize> {
-    /// A step of this many bytes leaves the memory that a load brings in.
-    const LEAP: i64 = 64;
+    denser_loop(nest, inner, LINE)
+}
+
+/// A loop that takes small steps through a large operand, in which `inner` takes larger ones, of
+/// at least `leap` bytes.
+fn denser_loop(nest: &Nest, inner: usize, leap: i64) -> Option<usize> {
     for &id in &nest.nodes {
         let Node::Load { offset, dtype, .. } = &nest.body[id] else { continue };
         let step = |&(_, coefficient): &(usize, i64)| coefficient.abs() * dtype.bytes() as i64;
-        let leaps = nest.counters(offset).any(|term| term.0 == inner && step(&term) >= LEAP);
+        let Some(own) = nest.counters(offset).find(|term| term.0 == inner) else { continue };
         let reached: i64 = nest.counters(offset).map(|term| nest.loops[term.0].count()).product();
-        if leaps && 4 * reached >= nest.iterations() {
-            let along = nest.counters(offset).min_by_key(step).filter(|term| step(term) < LEAP / 2);
-            if let Some((number, _)) = along {
-                return Some(number);
-            }
+        let least = nest.counters(offset).min_by_key(step).unwrap_or(own);
+        let is_denser = step(&least) < step(&own).min(LINE / 2);
+        if is_denser && step(&own) >= leap && 4 * reached >= nest.iterations() {
+            return Some(least.0);
         }
     }
     None

@@ -3,22 +3,33 @@
 use super::statements::{self, Style};
 use super::{Buffers, Code, ENTRY};
 use crate::kernel::Launch;
+use crate::kernel::body::{Id, Node};
+use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, Tiling};
+use crate::kernel::scalar::storage_type;
 
 /// Signed overflow wraps in a kernel, so a narrower counter would keep loops from being vectorized.
-const STYLE: Style = Style { index_type: "long long", vector_bytes: 0 };
+/// No load is conditional, because gcc 12 mixes up the lanes of interleaved loads under a mask.
+const STYLE: Style =
+    Style { index_type: "long long", vector_bytes: 0, skips_loads: false, copies: &[] };
+
+/// The width of the vectors that compilers prefer.
+const VECTOR_BYTES: i64 = 32;
+
+/// The most operands that a nest copies to its stack.
+const MAX_COPIES: usize = 4;
 
 pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Launch) {
     let mut code = Code::default();
     code.open(&format!("static void tile({}, long long block)", buffers.parameters()));
     let mut blocks = 1;
     for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
-        let side = tiling.tile[number];
-        code.line(&format!("const long long first{number} = block / {blocks} % {tiles} * {side};"));
+        let (first, side) = (format!("first{number}"), tiling.tile[number]);
+        code.line(&format!("const long long {first} = block / {blocks} % {tiles} * {side};"));
         blocks *= tiles;
     }
     for nest in &tiling.nests {
-        write_nest(&mut code, tiling, nest, buffers);
+        Writer { code: &mut code, tiling, nest, buffers }.write();
     }
     code.close_to(0);
 
@@ -31,30 +42,124 @@ pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Lau
     (code.text, Launch { blocks: u32::try_from(blocks).unwrap_or(u32::MAX), threads: 1 })
 }
 
-/// The part of the nest that lies in the block's tile.
-fn write_nest(code: &mut Code, tiling: &Tiling, nest: &Nest, buffers: &Buffers) {
-    let depth = code.depth;
-    code.open("");
-    let innermost = nest.loops.iter().rposition(|each| !each.is_unrolled);
-    for (number, each) in nest.loops.iter().enumerate().filter(|(_, each)| !each.is_unrolled) {
-        let (i, first, side) =
-            (format!("i{number}"), format!("first{number}"), tiling.tile[number]);
-        let (mut start, mut end) = (each.range.start.to_string(), each.range.end.to_string());
-        if side < tiling.counts[number] {
-            code.line(&format!(
-                "const long long end{number} = {first} + {side} < {end} ? {first} + {side} : {end};"
-            ));
-            start =
-                if start == "0" { first } else { format!("{first} > {start} ? {first} : {start}") };
-            end = format!("end{number}");
+/// Writes the part of a nest that lies in the block's tile.
+struct Writer<'a> {
+    code: &'a mut Code,
+    tiling: &'a Tiling,
+    nest: &'a Nest,
+    buffers: &'a Buffers,
+}
+
+impl Writer<'_> {
+    fn write(&mut self) {
+        let (depth, loops) = (self.code.depth, &self.nest.loops);
+        self.code.open("");
+        let mut order: Vec<usize> = (0..loops.len()).filter(|&k| !loops[k].is_unrolled).collect();
+        let bounds: Vec<_> = (0..loops.len()).map(|number| self.bounds(number)).collect();
+        let inner = order.pop();
+        let across = self.tiling.across;
+        order.retain(|&number| Some(number) != across);
+        order.iter().for_each(|&number| self.open_loop(number, &bounds));
+        let mut copies = Vec::new();
+        if let (Some(inner), Some(across)) = (inner, across) {
+            copies = self.copy_transposed(inner, across, &bounds);
+            self.open_loop(across, &bounds);
         }
-        if Some(number) == innermost {
-            // Unrolled, a short loop would no longer be vectorized.
-            code.line("#pragma GCC ivdep");
-            code.line("#pragma GCC unroll 1");
+        if let Some(inner) = inner {
+            self.open_inner_loop(inner, &bounds);
         }
-        code.open(&format!("for (long long {i} = {start}; {i} < {end}; {i}++)"));
+        statements::write(self.code, self.nest, self.buffers, Style { copies: &copies, ..STYLE });
+        self.code.close_to(depth);
     }
-    statements::write(code, nest, buffers, STYLE);
-    code.close_to(depth);
+
+    /// The start and the end of a loop within the tile.
+    fn bounds(&mut self, number: usize) -> (String, String) {
+        let (range, side) = (&self.nest.loops[number].range, self.tiling.tile[number]);
+        let (start, end) = (range.start, range.end);
+        if side >= self.tiling.counts[number] {
+            return (start.to_string(), end.to_string());
+        }
+        let (first, past) = (format!("first{number}"), format!("first{number} + {side}"));
+        self.code.line(&format!(
+            "const long long start{number} = {first} > {start} ? {first} : {start}, \
+             end{number} = {past} < {end} ? {past} : {end};"
+        ));
+        (format!("start{number}"), format!("end{number}"))
+    }
+
+    fn open_loop(&mut self, number: usize, bounds: &[(String, String)]) {
+        let (i, (start, end)) = (format!("i{number}"), &bounds[number]);
+        self.code.open(&format!("for (long long {i} = {start}; {i} < {end}; {i}++)"));
+    }
+
+    fn open_inner_loop(&mut self, number: usize, bounds: &[(String, String)]) {
+        let types = self.buffers.operands.iter().chain(&self.buffers.results);
+        let lanes = VECTOR_BYTES / types.map(|ty| ty.dtype.bytes()).min().unwrap_or(1) as i64;
+        let (count, (start, end)) = (self.nest.loops[number].count(), &bounds[number]);
+        if count == 1 || self.nest.stores.iter().any(|store| !store.when.is_empty()) {
+            self.open_loop(number, bounds);
+            // An edge is not worth the time that it takes to vectorize it, and this prevents that.
+            return self.code.line("__asm__(\"\");");
+        }
+        let is_tiled = self.tiling.tile[number] < self.tiling.counts[number];
+        if is_tiled || count < lanes || count % lanes == 0 {
+            self.before_vector_loop();
+            return self.open_loop(number, bounds);
+        }
+        // The steps that fill no vector are done, with some before them again, as a whole one.
+        self.code.line("#pragma GCC unroll 1");
+        self.code.open("for (int tail = 0; tail < 2; tail++)");
+        self.code.line(&format!(
+            "const long long base = tail ? {end} - {lanes} : {start}, vectors = tail ? 1 : {};",
+            count / lanes
+        ));
+        self.before_vector_loop();
+        self.code.open(&format!("for (long long step = 0; step < vectors * {lanes}; step++)"));
+        self.code.line(&format!("const long long i{number} = base + step;"));
+    }
+
+    fn before_vector_loop(&mut self) {
+        self.code.line("#pragma GCC ivdep");
+        // Unrolled, a short loop would no longer be vectorized.
+        self.code.line("#pragma GCC unroll 1");
+    }
+
+    /// Copies the tile of each operand that lies along `across` to the stack, row by row. Read in
+    /// place, its rows could all compete for the same few lines of the cache.
+    fn copy_transposed(
+        &mut self,
+        inner: usize,
+        across: usize,
+        bounds: &[(String, String)],
+    ) -> Vec<(Id, String)> {
+        let (nest, mut copies) = (self.nest, Vec::new());
+        for &id in &nest.nodes {
+            let Node::Load { operand, offset, dtype } = &nest.body[id] else { continue };
+            let counters: Vec<_> = nest.counters(offset).collect();
+            let step = |number| counters.iter().find(|x| x.0 == number).map_or(0, |x| x.1.abs());
+            let is_plain = counters.len() == offset.terms.len()
+                && nest.body.is_within(offset, element_count(&self.buffers.operands[*operand]));
+            if !is_plain || step(across) == 0 || step(inner) <= step(across) {
+                continue;
+            }
+            // The padding of a row keeps its neighbours in other lines.
+            let (name, tile) = (format!("copy{}", copies.len()), &self.tiling.tile);
+            let (rows, columns) = (tile[inner], tile[across] + 64 / dtype.bytes() as i64);
+            self.code.line(&format!("{} {name}[{rows}][{columns}];", storage_type(*dtype)));
+            let [row, column] = [inner, across].map(|k| format!("i{k} - {}", bounds[k].0));
+            let place = format!("{name}[{row}][{column}]");
+            let terms: String =
+                counters.iter().map(|(k, times)| format!(" + i{k} * {times}")).collect();
+            let depth = self.code.depth;
+            self.open_loop(inner, bounds);
+            self.open_loop(across, bounds);
+            self.code.line(&format!("{place} = x{operand}[{}{terms}];", offset.constant));
+            self.code.close_to(depth);
+            copies.push((id, place));
+            if copies.len() == MAX_COPIES {
+                break;
+            }
+        }
+        copies
+    }
 }

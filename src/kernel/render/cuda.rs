@@ -55,7 +55,10 @@ fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers)
     let Part { nest, blocks, repeats } = part;
     let (index_type, count) = (index_type(nest, blocks * THREADS * repeats), nest.iterations());
     let ty = format!("unsigned {index_type}");
-    let mut row = format!("({ty})(blockIdx.x - {first_block})");
+    let mut row = match first_block {
+        0 => format!("({ty})blockIdx.x"),
+        _ => format!("({ty})(blockIdx.x - {first_block})"),
+    };
     if *repeats > 1 {
         code.line("#pragma unroll 8");
         code.open(&format!("for (int turn = 0; turn < {repeats}; turn++)"));
@@ -66,7 +69,7 @@ fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers)
         // Spare threads repeat the last iteration, so that no branch stands between the loads.
         code.line(&format!("t = t < {count}u ? t : {}u;", count - 1));
     }
-    write_iteration(code, nest, buffers, Style { index_type, vector_bytes: VECTOR_BYTES })
+    write_iteration(code, nest, buffers, style(index_type, VECTOR_BYTES))
 }
 
 fn write_plain(code: &mut Code, nest: &Nest, blocks: i64, buffers: &Buffers) {
@@ -75,8 +78,12 @@ fn write_plain(code: &mut Code, nest: &Nest, blocks: i64, buffers: &Buffers) {
     let first = format!("unsigned {index_type} t = blockIdx.x * {THREADS} + threadIdx.x");
     code.line("#pragma unroll 1");
     code.open(&format!("for ({first}; t < {count}u; t += {threads}u)"));
-    write_iteration(code, nest, buffers, Style { index_type, vector_bytes: 0 });
+    write_iteration(code, nest, buffers, style(index_type, 0));
     code.close_to(depth);
+}
+
+fn style(index_type: &'static str, vector_bytes: i64) -> Style<'static> {
+    Style { index_type, vector_bytes, skips_loads: true, copies: &[] }
 }
 
 /// Iteration number `t`.

@@ -3,6 +3,7 @@
 use super::guards::{Guard, guards, narrow};
 use super::vectors::{Vector, group};
 use super::{Buffers, Code};
+use crate::ir::DType;
 use crate::kernel::body::{Id, Index, Node};
 use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, Store};
@@ -10,11 +11,16 @@ use crate::kernel::scalar;
 
 /// What a dialect decides of the statements.
 #[derive(Clone, Copy)]
-pub(super) struct Style {
+pub(super) struct Style<'a> {
     /// The signed type of the counters, which are called `i0`, `i1` and so on.
     pub index_type: &'static str,
     /// The widest load or store, as a `Vector<T, N>`. With 0, each moves one element.
     pub vector_bytes: i64,
+    /// Whether a load is left out where its element is not used. Otherwise it is made all the
+    /// same, of the operand's first element if its own lies outside.
+    pub skips_loads: bool,
+    /// Loads that the dialect has made already, each with the place that has the element.
+    pub copies: &'a [(Id, String)],
 }
 
 /// Writes the statements, and gives the operands that they load as vectors.
@@ -28,8 +34,19 @@ pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Styl
     for vector in &loads {
         vector.members.iter().for_each(|(id, _)| vector_of[id.index()] = Some(vector));
     }
-    let (names, guards) = (vec![None; nest.body.len()], guards(nest));
-    let mut writer = Writer { code, nest, buffers, style, guards, vector_of, names, count: 0 };
+    let (names, guards) =
+        (vec![None; nest.body.len()], if style.skips_loads { guards(nest) } else { Vec::new() });
+    let mut writer = Writer {
+        code,
+        nest,
+        buffers,
+        style,
+        guards,
+        vector_of,
+        loaded: names.clone(),
+        names,
+        count: 0,
+    };
     let stores = nest.stores.iter().map(|store| (store, store.result, &store.offset));
     let stores = group(stores, &buffers.results, style.vector_bytes);
     // All loads come first, so that none waits for a store.
@@ -42,11 +59,12 @@ struct Writer<'a> {
     code: &'a mut Code,
     nest: &'a Nest,
     buffers: &'a Buffers,
-    style: Style,
+    style: Style<'a>,
     guards: Vec<Guard>,
     vector_of: Vec<Option<&'a Vector<Id>>>,
     /// The variable or the literal of each node that has been written.
     names: Vec<Option<String>>,
+    loaded: Vec<Option<String>>,
     count: usize,
 }
 
@@ -112,7 +130,10 @@ impl Writer<'_> {
                 self.define("int", 'c', &format!("{left} {relation} {}", -x.constant * sign))
             }
             Node::Literal(value, dtype) => scalar::literal(*value, *dtype),
-            Node::Load { .. } => return self.load(id),
+            &Node::Load { dtype, .. } => {
+                let text = scalar::load(dtype, &self.load(id));
+                self.element(id, &text)
+            }
             Node::Integer(x, _) => {
                 let x = self.index(x);
                 self.element(id, &x)
@@ -138,10 +159,7 @@ impl Writer<'_> {
                 self.element(id, &text)
             }
             Node::Choice { when, yes, no } => {
-                let test = match &self.all(when.iter().map(|&condition| (condition, true)))[..] {
-                    [only] => only.clone(),
-                    all => self.define("int", 'c', &all.join(" & ")),
-                };
+                let test = self.test(when);
                 let [yes, no] = [*yes, *no].map(|x| self.name(x));
                 self.element(id, &scalar::select(body.dtype(id), &test, &yes, &no))
             }
@@ -162,31 +180,37 @@ impl Writer<'_> {
         self.define(self.style.index_type, 'k', &text)
     }
 
-    /// Writes the load of the vector that holds this element, and names all its members.
+    /// The element as its operand holds it. Writes the load of its vector, unless that is done.
     fn load(&mut self, id: Id) -> String {
+        if let Some(loaded) = &self.loaded[id.index()] {
+            return loaded.clone();
+        }
         let vector = self.vector_of[id.index()].expect("each load is in a vector");
         let Vector { buffer, offset, width, members } = vector;
-        let ty = &self.buffers.operands[*buffer];
-        let mut guard = None;
-        members.iter().for_each(|(member, _)| narrow(&mut guard, &self.guards[member.index()]));
-        let mut tests = self.all(guard.unwrap_or_default());
-        let mut at = self.index(offset);
+        let (ty, index_type) = (&self.buffers.operands[*buffer], self.style.index_type);
+        let (mut at, mut tests) = (self.index(offset), Vec::new());
         // Whatever the guard leaves open, no load reaches outside its operand.
         let size = element_count(ty);
         if !self.nest.body.is_within(offset, size) {
-            at = self.define(self.style.index_type, 'k', &at);
-            tests.push(format!("((unsigned {}){at} < {size}u)", self.style.index_type));
+            at = self.define(index_type, 'k', &at);
+            tests.push(format!("((unsigned {index_type}){at} < {size}u)"));
+        }
+        if self.style.skips_loads {
+            let mut guard = None;
+            members.iter().for_each(|(member, _)| narrow(&mut guard, &self.guards[member.index()]));
+            tests.extend(self.all(guard.unwrap_or_default()));
+        } else if let Some(inside) = tests.pop() {
+            at = format!("{at} & -({index_type}){inside}");
         }
 
-        let storage = scalar::storage_type(ty.dtype);
-        let (held, place) = match width {
-            1 => (storage.to_owned(), format!("x{buffer}[{at}]")),
-            _ => {
-                let held = format!("Vector<{storage}, {width}>");
-                let place = format!("*(const {held}*)&x{buffer}[{at}]");
-                (held, place)
-            }
-        };
+        let (mut held, mut place) =
+            (scalar::storage_type(ty.dtype).to_owned(), format!("x{buffer}[{at}]"));
+        if *width > 1 {
+            held = format!("Vector<{held}, {width}>");
+            place = format!("*(const {held}*)&{place}");
+        } else if let Some((_, copy)) = self.style.copies.iter().find(|copy| copy.0 == id) {
+            place.clone_from(copy);
+        }
         let loaded = if !tests.is_empty() {
             let name = self.fresh('m');
             self.code.line(&format!("{held} {name} = {{0}};"));
@@ -199,10 +223,43 @@ impl Writer<'_> {
         };
         for &(member, lane) in members {
             let stored = if *width > 1 { format!("{loaded}.at[{lane}]") } else { loaded.clone() };
-            self.names[member.index()] =
-                Some(self.element(member, &scalar::load(ty.dtype, &stored)));
+            self.loaded[member.index()] = Some(stored);
         }
-        self.name(id)
+        self.load(id)
+    }
+
+    /// Whether the element is only moved, or is a constant.
+    fn is_moved(&self, id: Id) -> bool {
+        match self.nest.body[id] {
+            Node::Choice { yes, no, .. } => {
+                self.nest.body.dtype(id).is_half() && self.is_moved(yes) && self.is_moved(no)
+            }
+            ref node => matches!(node, Node::Load { .. } | Node::Literal(..)),
+        }
+    }
+
+    /// The element as a buffer holds it. A 16-bit float that is only moved is never converted.
+    fn stored(&mut self, id: Id) -> String {
+        let body = &self.nest.body;
+        match &body[id] {
+            &Node::Round(x) => self.stored(x),
+            Node::Load { .. } => {
+                let loaded = self.load(id);
+                self.define(scalar::storage_type(body.dtype(id)), 'v', &loaded)
+            }
+            Node::Choice { when, yes, no } if self.is_moved(id) => {
+                let (test, yes, no) = (self.test(when), self.stored(*yes), self.stored(*no));
+                self.define("unsigned short", 'v', &scalar::select(DType::Uint16, &test, &yes, &no))
+            }
+            _ => scalar::store(body.dtype(id), &self.name(id)),
+        }
+    }
+
+    fn test(&mut self, conditions: &[Id]) -> String {
+        match &self.all(conditions.iter().map(|&condition| (condition, true)))[..] {
+            [only] => only.clone(),
+            all => self.define("int", 'c', &all.join(" & ")),
+        }
     }
 
     /// The statements that make these stores. What they need is written at once.
@@ -211,12 +268,9 @@ impl Writer<'_> {
         let dtype = self.buffers.results[*buffer].dtype;
         let mut lanes = Vec::new();
         for (store, lane) in members {
-            // A store rounds by itself.
-            let element =
-                if let Node::Round(x) = self.nest.body[store.element] { x } else { store.element };
             let when = self.all(store.when.iter().map(|&condition| (condition, true))).join(" & ");
             let when = if when.is_empty() { when } else { format!("if ({when}) ") };
-            lanes.push((*lane, when, scalar::store(dtype, &self.name(element))));
+            lanes.push((*lane, when, self.stored(store.element)));
         }
         lanes.sort();
         if *width > 1

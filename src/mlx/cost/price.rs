@@ -1,7 +1,7 @@
 //! The work of one op.
 
 use super::work::{Kind, Work};
-use crate::ir::{Binary, Dim, Mode, Op, Repeats, Type, Unary};
+use crate::ir::{Binary, Dim, Mode, Op, Repeats, Type, Unary, Window};
 use crate::mlx::Layout;
 
 /// What an op does with one of its operands.
@@ -137,7 +137,7 @@ impl Price {
         let price = Price::of(op, ty, operands);
         let elements = price.layout.elements();
         let work = match op {
-            Op::Update { .. } if is_small_update(operands[1].elements(), elements) => return price,
+            Op::Update { window, .. } if is_small_update(window, ty) => return price,
             Op::Update { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {
                 Work::of(Kind::Arithmetic, elements)
             }
@@ -163,8 +163,10 @@ impl Price {
 }
 
 /// Whether MLX's update of a window, in place, beats a kernel that writes the whole array.
-pub(crate) fn is_small_update(window: f64, whole: f64) -> bool {
-    4.0 * window <= whole
+pub(crate) fn is_small_update(window: &Window, base: &Type) -> bool {
+    let whole = Layout::dense(base);
+    // The gaps of a strided window are moved with it.
+    8.0 * whole.window(window).read().bytes() <= whole.stored_bytes()
 }
 
 fn unary_work(op: Unary, elements: f64) -> Work {

@@ -90,10 +90,10 @@ pub(super) fn gather(
             continue;
         }
         let node = &graph[value];
-        if let (Op::Update { .. }, &[base, window]) = (&node.op, &node.operands[..]) {
-            let [base_facts, window_facts] = [base, window].map(|x| &facts[x.index()]);
-            facts[value.index()].is_in_place = (is_stored[base.index()] || base_facts.is_in_place)
-                && is_small_update(window_facts.elements, base_facts.elements);
+        if let Op::Update { window, .. } = &node.op {
+            let base = node.operands[0].index();
+            facts[value.index()].is_in_place = (is_stored[base] || facts[base].is_in_place)
+                && is_small_update(window, graph.ty(value));
         }
         let own = &facts[value.index()];
         let mut cone = Cone { instructions: own.instructions, ..Cone::default() };
