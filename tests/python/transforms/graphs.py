@@ -30,7 +30,7 @@ def rewritten(function, *args, exact=False):
     mx.eval(args)
     graph = read([y for _, y in tree_flatten(function(*args))], inputs=args)
     operands = graph.operands()
-    return list(rewrite(graph, exact=exact).traced(*operands))
+    return list(rewrite(graph, exact=exact, kernels=False).traced(*operands))
 
 
 def as_numpy(x):
