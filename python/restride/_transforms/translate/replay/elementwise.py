@@ -13,8 +13,8 @@ def _plain(call: Call, *operands: mx.array) -> Any:
     return getattr(mx, call.name.lower())(*operands)
 
 
-SAME: dict[str, Replay] = {
-    **dict.fromkeys(_LOWER_CASE.split(), _plain),
+SAME: dict[str, Replay] = dict.fromkeys(_LOWER_CASE.split(), _plain)
+SAME |= {
     "Log": lambda call, x: (mx.log2, mx.log10)[call.arguments[0]](x),
     "Sqrt": lambda call, x: mx.rsqrt(x),
 }
