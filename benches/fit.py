@@ -23,6 +23,9 @@ RATES = Path(__file__).parent.parent / "src/mlx/cost/rates.json"
 # A kind of work, another, and how many times the first's rate the second has.
 TIED = [("bytes_written", "bytes_read", 0.5), ("kernels", "calls", 0.15)]
 
+# The probes use only MLX's ops, so the rates of generated kernels stay as they are.
+GENERATED = ["generated_bytes", "instructions"]
+
 # x and y are (rows, 1024), w is (1024, 256), and i has one index of a row of x for each row.
 PROBES = {
     "add": "(+ x y)",
@@ -85,7 +88,8 @@ def work_of(source: str, device: str) -> dict[str, float]:
     ]
     command = [sys.executable, "-m", "restride", "explain", "-", *flags]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
-    return json.loads(done.stdout)["after"]["work"]
+    work = json.loads(done.stdout)["after"]["work"]
+    return {kind: amount for kind, amount in work.items() if kind not in GENERATED}
 
 
 def seconds_of(source: str, rows: int, seconds: float) -> float:
@@ -138,7 +142,8 @@ def main() -> None:
     fitted[device] = {
         "measured": timing.setting(),
         "median_error": round(float(np.median(np.abs(errors))), 2),
-        "seconds": {kind: float(f"{rate:.2g}") for kind, rate in zip(kinds, rates, strict=False)},
+        "seconds": fitted[device]["seconds"]
+        | {kind: float(f"{rate:.2g}") for kind, rate in zip(kinds, rates, strict=False)},
     }
     options.rates.write_text(json.dumps(fitted, indent=2) + "\n")
     print(json.dumps(fitted[device], indent=2))

@@ -44,7 +44,9 @@ def explain(
     if isinstance(fun, Program):
         if args or kwargs or inputs is not None or outputs is not None:
             raise TypeError("restride.explain takes no arguments or state with a Program")
-        return report(fun, "program", mlx=mlx, device=device, avoid=avoid, exact=exact, kernels=bool(kernels))
+        return report(
+            fun, "program", mlx=mlx, device=device, avoid=avoid, exact=exact, kernels=bool(kernels)
+        )
     if not callable(fun):
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
     from ._transforms.program import program_of

@@ -35,7 +35,9 @@ def are_allowed() -> bool:
 class Source:
     """The program that a module was made from, with the options that `optimize` had."""
 
-    def __init__(self, lines: Sequence[str], host: Mapping[str, Callable[..., Any]], **options: Any) -> None:
+    def __init__(
+        self, lines: Sequence[str], host: Mapping[str, Callable[..., Any]], **options: Any
+    ) -> None:
         self._lines, self._host, self._options = lines, host, options
         self._ops: list[Op] | None = None
         self._specialized: dict[tuple[Any, ...], Traced] = {}

@@ -15,7 +15,12 @@ __all__ = ["value_and_grad"]
 
 
 def value_and_grad(
-    model: Module, fn: Callable[..., Any], *, strict: bool = False, exact: bool = False, kernels: bool = True
+    model: Module,
+    fn: Callable[..., Any],
+    *,
+    strict: bool = False,
+    exact: bool = False,
+    kernels: bool = True,
 ) -> Callable[..., Any]:
     """A function that gives `fn`'s value and its gradient in the model's trainable parameters.
 

@@ -11,7 +11,9 @@ def start_mlx(tmp_path_factory):
     def start(release, *, compiled=True, trap=False, sanitize=False):
         key = release, compiled, trap, sanitize
         if key not in running:
-            running[key] = MlxProcess(interpreter(release), scratch, compiled=compiled, trap=trap, sanitize=sanitize)
+            running[key] = MlxProcess(
+                interpreter(release), scratch, compiled=compiled, trap=trap, sanitize=sanitize
+            )
             assert running[key].release == release
         return running[key]
 

@@ -28,7 +28,13 @@ def parse_arguments():
     add("-j", "--jobs", type=int, default=1)
     add("--python", nargs="+", default=[interpreter(release) for release in RELEASES])
     add("--device", choices=["cpu", "gpu"], default="cpu", help="where the code runs")
-    add("--targets", nargs="+", choices=[*TARGETS, "cuda"], default=TARGETS, help="what it is emitted for")
+    add(
+        "--targets",
+        nargs="+",
+        choices=[*TARGETS, "cuda"],
+        default=TARGETS,
+        help="what it is emitted for",
+    )
     add("--rotate", action="store_true", help="one target for each program and release, in turn")
     add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
     add("--kernels", action="store_true", help="generate kernels; for the targets cpu and cuda")
@@ -90,7 +96,12 @@ def work(options, scratch, items):
     deadline = time.monotonic() + options.seconds
     started = [
         MlxProcess(
-            python, scratch, device=options.device, compiled=options.compiled, trap=options.trap, sanitize=options.sanitize
+            python,
+            scratch,
+            device=options.device,
+            compiled=options.compiled,
+            trap=options.trap,
+            sanitize=options.sanitize,
         )
         for python in options.python
     ]

@@ -17,5 +17,6 @@ mod text;
 mod prove;
 
 mod hazards;
+mod kernels;
 mod readers;
 mod rules;

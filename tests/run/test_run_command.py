@@ -35,7 +35,9 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("words", ["k=1", "k=-2 --verify", "k=one.npy", "k=1 --reference"])
+@pytest.mark.parametrize(
+    "words", ["k=1", "k=-2 --verify", "k=one.npy", "k=1 --reference", "k=1 --kernels"]
+)
 def test_results_are_printed(run, words):
     done = run(PICK, f"{words} x=x.npy")
     assert (done.returncode, done.stdout, done.stderr) == (0, PICKED, "")
@@ -114,3 +116,20 @@ def test_runs_side_by_side_share_no_kernel_and_leave_none(run, tmp_path):
         runs = [pool.submit(run, FUSED, "x=x.npy --verify", TMPDIR=str(scratch)) for _ in range(2)]
     assert [(each.result().returncode, each.result().stderr) for each in runs] == [(0, "")] * 2
     assert [*scratch.iterdir()] == []
+
+
+SHIFTED = "(input x float32 (n 2)) (output (+ (roll x :shift 1 :axis 0) (flip x)))"
+SHIFTED_TEXT = "output0: float32 (3, 2)\n[[9.0, 9.0],\n [3.0, 3.0],\n [3.0, 3.0]]\n"
+
+
+def test_generated_kernels_run_and_are_cached(run, tmp_path):
+    cache = tmp_path / "cache"
+    done = run(SHIFTED, "x=x.npy --kernels --verify", RESTRIDE_CACHE_DIR=str(cache))
+    assert (done.returncode, done.stdout, done.stderr) == (0, SHIFTED_TEXT, "")
+    assert any(path.is_file() for path in cache.rglob("*"))
+
+
+def test_without_a_compiler_for_kernels_mlxs_ops_run(run):
+    done = run(SHIFTED, "x=x.npy --kernels", CC="no-such-compiler")
+    assert (done.returncode, done.stdout) == (0, SHIFTED_TEXT)
+    assert "no-such-compiler" in done.stderr

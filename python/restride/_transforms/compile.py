@@ -72,7 +72,9 @@ def compile(
         kernels: generate kernels, on the CPU and on CUDA. Without them only MLX's own ops run.
     """
     if fun is None:
-        return lambda fun: compile(fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels)
+        return lambda fun: compile(
+            fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels
+        )
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     function = fun
@@ -124,7 +126,14 @@ class Tracer:
     """What `mx.compile` traces: the function, with optimized results in place of its own."""
 
     def __init__(
-        self, fun: Callable[..., Any], inputs: object, outputs: object, *, strict: bool, exact: bool, kernels: bool
+        self,
+        fun: Callable[..., Any],
+        inputs: object,
+        outputs: object,
+        *,
+        strict: bool,
+        exact: bool,
+        kernels: bool,
     ) -> None:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
         self.strict, self.exact, self.kernels = strict, exact, kernels

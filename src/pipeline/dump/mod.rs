@@ -55,7 +55,9 @@ impl<'a> Dump<'a> {
                 let suffix = if kernel.device() == Device::Cpu { "c" } else { "cu" };
                 self.write(&format!("kernel-{number}.{suffix}"), kernel.source());
             }
-            self.write("schedule.json", optimized.json());
+            if !optimized.kernels().is_empty() {
+                self.write("schedule.json", optimized.json());
+            }
             optimized.python()
         });
         match written {

@@ -51,7 +51,9 @@ def fields(d, x):
     require(axis is not None)
     size = shape[axis] // count
     interleaved = d.chance(0.5)
-    keys = [f"{k}::{count}" if interleaved else f"{k * size}:{(k + 1) * size}" for k in range(count)]
+    keys = [
+        f"{k}::{count}" if interleaved else f"{k * size}:{(k + 1) * size}" for k in range(count)
+    ]
     parts = [d.add("get", x, subscript=":, " * axis + key) for key in keys]
     parts = [d.add(d.choice("+*"), part, d.choice(parts)) for part in parts]
     if d.chance(0.5):

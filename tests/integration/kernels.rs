@@ -1,0 +1,126 @@
+//! Where generated kernels begin and end, and how the reports show them.
+
+use std::ffi::c_void;
+use std::fs;
+
+use restride::{CpuKernel, Device, Options, Program, Target, explain, optimize};
+use serde_json::Value;
+
+const DEVICES: [Device; 2] = [Device::Cpu, Device::Cuda];
+
+const STENCIL: &str = r#"(input x float32 (512 512))
+    (output (- (roll x :shift 1 :axis 0) (pad (get x ":, 1:") :width ((0 0) (0 1)))))"#;
+
+fn options(device: Device) -> Options {
+    Options::default().target(Target::default().device(device)).kernels(true)
+}
+
+/// The tasks that do work: a generated kernel as the reasons for its ends, any other as its kind.
+fn tasks(source: &str, options: &Options) -> Vec<String> {
+    let optimized = optimize(&Program::parse(source).unwrap(), options).unwrap();
+    let json: Value = serde_json::from_str(&optimized.json()).unwrap();
+    let list = |value: &Value| value.as_array().unwrap().clone();
+    let mut tasks: Vec<String> =
+        list(&json["tasks"]).iter().map(|task| task["kind"].to_string()).collect();
+    for kernel in list(&json["generated"]) {
+        let reasons: Vec<String> =
+            list(&kernel["endings"]).iter().map(|x| x["reason"].to_string()).collect();
+        tasks[kernel["task"].as_u64().unwrap() as usize] = reasons.join(" ");
+    }
+    tasks
+        .iter()
+        .map(|task| task.replace('"', ""))
+        .filter(|task| task != "data" && task != "view")
+        .collect()
+}
+
+#[test]
+fn a_kernel_ends_at_an_output_a_call_or_a_value_that_is_dear_to_recompute() {
+    const OUTPUT: &str = "It is an output.";
+    let cases: [(&str, &[&str]); 5] = [
+        (STENCIL, &[OUTPUT]),
+        (
+            "(input x float32 (512 512)) (output (+ x (flip x)) (* x (roll x :shift 1 :axis 1)))",
+            &["It is an output. It is an output."],
+        ),
+        (
+            "(input x float32 (512 512)) (output (cumsum (+ x (roll x :shift 1 :axis 1)) :axis 0))",
+            &["It goes to `cumsum` (%3), which MLX runs.", "library_call"],
+        ),
+        (
+            "(input x float32 (8192 1024)) (input a float32 (1024)) (output (* x (cos (exp a))))",
+            &["To compute it at each use would cost more than to store it.", OUTPUT],
+        ),
+        // One op on a small array is not worth a build.
+        ("(input x float32 (8)) (output (exp x))", &["kernel"]),
+    ];
+    for device in DEVICES {
+        for (source, wanted) in cases {
+            assert_eq!(tasks(source, &options(device)), wanted, "{source} on {device}");
+        }
+    }
+}
+
+#[test]
+fn a_long_chain_is_cut_into_kernels_that_are_built_once() {
+    let steps = (0..3000).map(|k| format!("(let x{} (* (+ x{k} y) y))", k + 1));
+    let steps: String = steps.collect();
+    let source = format!("(input x0 float32 (64)) (input y float32 (64)) {steps} (output x3000)");
+    let tasks = tasks(&source, &options(Device::Cpu));
+    assert_eq!(tasks.len(), 15);
+    assert!(tasks[0].contains("no room"), "{}", tasks[0]);
+    let optimized = optimize(&Program::parse(&source).unwrap(), &options(Device::Cpu)).unwrap();
+    // The first takes its two operands in the other order.
+    assert_eq!(optimized.kernels().len(), 2);
+}
+
+#[test]
+fn exact_leaves_functions_to_mlx() {
+    let source = "(input x float32 (512)) (output (exp (+ x (roll x :shift 1))))";
+    let tasks = tasks(source, &options(Device::Cpu).exact(true));
+    assert!(tasks[0].contains("`exp`") && tasks[1..] == ["kernel"], "{tasks:?}");
+}
+
+#[test]
+fn kernels_need_one_kind_of_device_and_metal_has_none() {
+    let program = Program::parse(STENCIL).unwrap();
+    for options in [Options::default().kernels(true), options(Device::Gpu)] {
+        assert!(optimize(&program, &options).unwrap_err().message().contains("cpu or cuda"));
+    }
+    let python = |options: Options| optimize(&program, &options).unwrap().python().unwrap();
+    assert_eq!(python(options(Device::Metal)), python(options(Device::Metal).kernels(false)));
+    assert!(optimize(&program, &options(Device::Cpu)).unwrap().rust().is_err());
+}
+
+#[test]
+fn the_reports_and_the_dump_have_the_source() {
+    let program = Program::parse(STENCIL).unwrap();
+    for (device, file) in DEVICES.into_iter().zip(["kernel-0.c", "kernel-0.cu"]) {
+        let explanation = explain(&program, &options(device)).unwrap();
+        let [kernel] = explanation.optimized().kernels() else { panic!("not one kernel") };
+        let text = explanation.to_string();
+        assert!(
+            kernel.source().lines().all(|line| text.contains(line)) && text.contains("an output")
+        );
+        assert!(explanation.html().contains(kernel.name()));
+
+        let folder = tempfile::tempdir().unwrap();
+        optimize(&program, &options(device).dump(folder.path())).unwrap();
+        let read = |name| fs::read_to_string(folder.path().join("0001").join(name)).unwrap();
+        assert_eq!(read(file), kernel.source());
+        assert!(read("schedule.json").contains("an output"));
+        assert!(read("input.sexp").contains("--kernels"));
+    }
+}
+
+#[test]
+fn a_rust_host_can_build_a_kernel_and_call_it() {
+    let program =
+        Program::parse("(input x int32 (4)) (output (+ (+ x (flip x)) (roll x :shift 1)))");
+    let optimized = optimize(&program.unwrap(), &options(Device::Cpu)).unwrap();
+    let built = CpuKernel::build(optimized.kernels()).unwrap();
+    let (mut x, mut y) = ([1, 20, 300, 4000], [0; 4]);
+    // SAFETY: the kernel has one operand and one result, each of four `int32`.
+    unsafe { built[0].call(&[x.as_mut_ptr().cast::<c_void>(), y.as_mut_ptr().cast()]) };
+    assert_eq!(y, [8001, 321, 340, 4301]);
+}
