@@ -26,7 +26,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let source = Source::read(&args.file)?;
-    output::refuse_to_replace(&args.file, args.html.as_deref(), "the page", "--html")?;
+    let inputs = [&args.file].into_iter().chain(&args.target.rules);
+    output::refuse_to_replace(inputs, args.html.as_deref(), "the page", "--html")?;
     let explanation = explain(&source.program()?, &args.target.options()?)
         .map_err(|error| source.blame(error))?
         .source(&source.name, &source.text);

@@ -43,9 +43,10 @@ enum Emit {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let source = Source::read(&args.file)?;
-    if args.emit != Emit::Sexp {
-        output::refuse_to_replace(&args.file, args.output.as_deref(), "the code", "-o")?;
-    }
+    // A program may be optimized in place.
+    let program = (args.emit != Emit::Sexp).then_some(&args.file);
+    let inputs = program.into_iter().chain(&args.target.rules);
+    output::refuse_to_replace(inputs, args.output.as_deref(), "the code", "-o")?;
     let options = args.dump.iter().fold(args.target.options()?, Options::dump);
     let code = optimize(&source.program()?, &options).and_then(|optimized| match args.emit {
         Emit::Python => optimized.python(),

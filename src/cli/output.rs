@@ -27,16 +27,17 @@ pub(super) fn print(content: impl AsRef<[u8]>) -> Outcome {
     finish(stdout.write_all(content.as_ref()).and_then(|()| stdout.flush()), "to standard output")
 }
 
-/// Fails if `output`, which `flag` named for `what`, is the file that holds the program.
-pub(super) fn refuse_to_replace(
-    program: &Path,
+/// Fails if `output`, which `flag` named for `what`, is one of the files that the command reads.
+pub(super) fn refuse_to_replace<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
     output: Option<&Path>,
     what: &str,
     flag: &str,
 ) -> Outcome {
     let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-    if output.and_then(real).is_some_and(|output| Some(output) == real(program)) {
-        let name = program.display();
+    let Some(output) = output.and_then(real) else { return Ok(()) };
+    if let Some(input) = inputs.into_iter().find(|input| real(input).as_ref() == Some(&output)) {
+        let name = input.display();
         return Err(Failure::new(format!(
             "{what} would replace {name}; give `{flag}` another file"
         )));

@@ -1,7 +1,7 @@
 //! The type rule of each core op, in two parts: what can be checked now (ranks and dtypes), and
 //! the conditions on lengths, which may depend on the call.
 
-use super::limits::{MAX_ELEMENTS, MAX_FORMULA, MAX_LENGTH, MAX_RANK};
+use super::limits::{MAX_ELEMENTS, MAX_LENGTH, MAX_RANK};
 use super::{
     Axes, Binary, Cond, DType, Dim, Op, Reduction, Type, Unary, Window, element_count, same_shape,
     strided_span,
@@ -71,6 +71,7 @@ impl Op {
             ))
         };
         let ty = self.infer(operands).ok_or_else(misfit)?;
+        ty.shape.iter().try_for_each(|n| n.check_length("the formula for an axis length"))?;
         let overflows = ty.shape.iter().chain(self.attribute_dims()).any(Dim::overflows);
         ensure!(!overflows, "an integer of `{}` overflows 64 bits", self.name());
         if let Op::Strided { shape, strides, offset } = self {
@@ -295,10 +296,6 @@ fn check_limits(ty: &Type) -> Result<()> {
     ensure!(ty.rank() <= MAX_RANK, "rank {} is above the limit of {MAX_RANK}", ty.rank());
     let mut elements = 1i64;
     for length in ty.shape.iter() {
-        ensure!(
-            length.weight() <= MAX_FORMULA,
-            "the formula for an axis length is above the limit of {MAX_FORMULA} terms"
-        );
         let known = length.known().unwrap_or(1);
         ensure!(known >= 0, "an axis cannot have length {known}");
         ensure!(known <= MAX_LENGTH, "axis length {known} is above the limit of {MAX_LENGTH}");

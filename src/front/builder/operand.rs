@@ -82,7 +82,7 @@ pub(super) fn fits(dim: &Dim, dtype: DType) -> Cond {
     // No axis is longer than the greatest `int32`.
     let within_a_length = dtype.bytes() == 4
         && dim
-            .variables()
+            .variables(|_| false)
             .iter()
             .any(|each| each.is_never_negative() && dim.at_most(each).proved());
     let at_most = if within_a_length { Cond::TRUE } else { dim.at_most(*range.end() as i64) };

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::error::{Result, bail, ensure};
+use crate::ir::limits::MAX_FORMULA;
 use crate::ir::{Assertion, Cond, Dim, Graph, Input, Node, Op, Program, Type, Value};
 
 #[derive(Clone, Debug, Default)]
@@ -31,8 +32,8 @@ impl Signature {
         Ok(())
     }
 
-    fn check_bound(&self, dim: &Dim) -> Result<()> {
-        for variable in dim.variables() {
+    fn check_bound(&self, variables: Vec<Dim>) -> Result<()> {
+        for variable in variables {
             match variable.name().and_then(|name| self.sizes.get(name)) {
                 Some(bound) => ensure!(
                     *bound == variable,
@@ -50,6 +51,11 @@ impl Builder {
     pub fn input(&mut self, name: &str, ty: Type) -> Result<Value> {
         self.located(|b| {
             b.signature.check_unused(name)?;
+            // Its text has to spell it out, since it may name a dimension that is new.
+            ensure!(
+                ty.shape.iter().all(|length| length.weight() <= MAX_FORMULA),
+                "the formula for an input's length is above the limit of {MAX_FORMULA} terms"
+            );
             let named = || ty.shape.iter().filter_map(|length| Some((length.name()?, length)));
             for (name, length) in named() {
                 let agrees = b.signature.sizes.get(name).is_none_or(|bound| bound == length);
@@ -129,9 +135,13 @@ impl Builder {
 
     fn check_sizes_are_bound(&self, program: &Program) -> Result<()> {
         let mut seen = FxHashSet::default();
-        let mut check = |dim: &Dim| match dim.known().is_none() && seen.insert(dim.clone()) {
-            true => self.signature.check_bound(dim),
-            false => Ok(()),
+        let mut check = |dim: &Dim| {
+            if dim.known().is_some() || !seen.insert(dim.clone()) {
+                return Ok(());
+            }
+            let variables = dim.variables(|part| seen.contains(part));
+            seen.extend(dim.shared_parts(|part| seen.contains(part)).into_iter().cloned());
+            self.signature.check_bound(variables)
         };
         for value in program.graph.values() {
             let attributes = program.graph[value].op.attribute_dims();

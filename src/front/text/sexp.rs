@@ -1,16 +1,19 @@
 //! Writing s-expressions, so that the reader gets the same tree back.
 //!
-//! `symbolic_expressions` has one kind of string, which it quotes when it sees a space, a bracket
-//! or a `%`, and never escapes. These helpers keep atoms and quoted text apart.
+//! `symbolic_expressions` has one kind of string, which it quotes when it sees a space, a bracket,
+//! a brace or a `%`, and never escapes. These helpers keep atoms and quoted text apart.
 
 use symbolic_expressions::{Sexp, encode_string};
 
-/// Stands for `%` until the tree is printed, so that the op is not quoted. It cannot be mistaken:
-/// atoms hold no control characters, and text escapes them.
-const PERCENT: &str = "\u{1}";
+/// What stands for each character of an atom that would get it quoted, until the tree is printed.
+/// None can be mistaken: atoms hold no control characters, and text escapes them.
+const STAND_INS: [(&str, &str); 3] = [("%", "\u{1}"), ("{", "\u{2}"), ("}", "\u{3}")];
 
 pub(super) fn atom(word: impl ToString) -> Sexp {
-    Sexp::String(word.to_string().replace('%', PERCENT))
+    let hide = |word: String, &(own, stand_in): &(&str, &str)| {
+        if word.contains(own) { word.replace(own, stand_in) } else { word }
+    };
+    Sexp::String(STAND_INS.iter().fold(word.to_string(), hide))
 }
 
 pub(super) fn text(content: &str) -> Sexp {
@@ -32,5 +35,5 @@ pub(super) fn list(items: impl IntoIterator<Item = Sexp>) -> Sexp {
 
 /// The tree on one line.
 pub(super) fn show(tree: &Sexp) -> String {
-    tree.to_string().replace(PERCENT, "%")
+    STAND_INS.iter().fold(tree.to_string(), |text, (own, stand_in)| text.replace(stand_in, own))
 }

@@ -11,18 +11,19 @@ impl Dim {
 
     /// In 128 bits, since `min(k, n - 1)` passes through `k - n + 1`, and `k` may be `i64::MAX`.
     pub(super) fn eval_wide(&self, sizes: &Sizes) -> Option<i128> {
+        match self.known() {
+            Some(value) => Some(value.into()),
+            None => self.fold(&|dim, inner| dim.eval_terms(sizes, inner)),
+        }
+    }
+
+    fn eval_terms(&self, sizes: &Sizes, inner: &dyn Fn(&Dim) -> Option<i128>) -> Option<i128> {
         let atom = |atom: &Atom| match atom {
             Atom::Length(name) | Atom::Integer(name) => sizes.get(name).map(|&size| size.into()),
-            Atom::Quotient(top, by) => {
-                Some(wide_floor_div(top.eval_wide(sizes)?, by.eval_wide(sizes)?))
-            }
-            Atom::Unreduced(operation, a, b) => {
-                Some(operation.wide(a.eval_wide(sizes)?, b.eval_wide(sizes)?))
-            }
-            Atom::PositivePart(inner) => Some(inner.eval_wide(sizes)?.max(0)),
-            Atom::Choice(test, yes, no) => {
-                if test.eval_wide(sizes)? >= 0 { yes } else { no }.eval_wide(sizes)
-            }
+            Atom::Quotient(top, by) => Some(wide_floor_div(inner(top)?, inner(by)?)),
+            Atom::Unreduced(operation, a, b) => Some(operation.wide(inner(a)?, inner(b)?)),
+            Atom::PositivePart(x) => Some(inner(x)?.max(0)),
+            Atom::Choice(test, yes, no) => inner(if inner(test)? >= 0 { yes } else { no }),
         };
         self.terms().iter().try_fold(i128::from(self.constant()), |sum, term| {
             let times = |product: i128, next| Some(product.saturating_mul(atom(next)?));
@@ -32,24 +33,27 @@ impl Dim {
 
     /// The value in a typical call, for estimates: axes are long, and `int` inputs small.
     pub(crate) fn typical(&self) -> i64 {
-        const LENGTH: i64 = 192;
-        const INTEGER: i64 = 8;
-        let atom = |atom: &Atom| match atom {
-            Atom::Length(_) => LENGTH,
-            Atom::Integer(_) => INTEGER,
-            Atom::Quotient(top, by) => {
-                clamped(wide_floor_div(top.typical().into(), by.typical().into()))
-            }
-            Atom::Unreduced(operation, a, b) => {
-                clamped(operation.wide(a.typical().into(), b.typical().into()))
-            }
-            Atom::PositivePart(inner) => inner.typical().max(0),
-            Atom::Choice(test, yes, no) => if test.typical() >= 0 { yes } else { no }.typical(),
-        };
-        let term =
-            |term: &Term| term.product.iter().map(atom).fold(term.factor, i64::saturating_mul);
-        self.terms().iter().map(term).fold(self.constant(), i64::saturating_add)
+        self.summary().map_or(self.constant(), |summary| summary.typical)
     }
+}
+
+pub(super) fn typical(terms: &[Term], constant: i64) -> i64 {
+    const LENGTH: i64 = 192;
+    const INTEGER: i64 = 8;
+    let atom = |atom: &Atom| match atom {
+        Atom::Length(_) => LENGTH,
+        Atom::Integer(_) => INTEGER,
+        Atom::Quotient(top, by) => {
+            clamped(wide_floor_div(top.typical().into(), by.typical().into()))
+        }
+        Atom::Unreduced(operation, a, b) => {
+            clamped(operation.wide(a.typical().into(), b.typical().into()))
+        }
+        Atom::PositivePart(inner) => inner.typical().max(0),
+        Atom::Choice(test, yes, no) => if test.typical() >= 0 { yes } else { no }.typical(),
+    };
+    let term = |term: &Term| term.product.iter().map(atom).fold(term.factor, i64::saturating_mul);
+    terms.iter().map(term).fold(constant, i64::saturating_add)
 }
 
 impl Operation {

@@ -2,9 +2,12 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Atom, Dim, Operation, Term};
+use rustc_hash::FxHashMap;
 
-/// Integer arithmetic. It displays as Python.
+use super::{Atom, Dim, Operation, Term};
+use crate::ir::limits::MAX_FORMULA;
+
+/// Integer arithmetic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Expr {
     Number(i64),
@@ -21,6 +24,8 @@ pub(crate) enum Expr {
     Max(Box<[Expr; 2]>),
     /// The second if the first is at least zero, else the third.
     Choose(Box<[Expr; 3]>),
+    /// A long part. Whatever prints one names it, in the order of [`Dim::shared_parts`].
+    Shared(Dim),
 }
 
 impl Dim {
@@ -28,14 +33,36 @@ impl Dim {
         self.as_min_or_max().unwrap_or_else(|| self.as_sum())
     }
 
+    fn part_expr(&self) -> Expr {
+        if self.is_long() { Expr::Shared(self.clone()) } else { self.expr() }
+    }
+
+    /// Writes the formula out, or if that is too long, writes `...` for its shared parts.
+    pub(super) fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let expr = self.expr();
+        f.write_str(&match self.weight() <= MAX_FORMULA {
+            true => {
+                let mut parts = FxHashMap::default();
+                for part in self.shared_parts(|_| false) {
+                    parts.insert(part, part.expr().python(&|inner| Clone::clone(&parts[inner])));
+                }
+                expr.python(&|part| parts[part].clone()).0
+            }
+            false => expr.python(&|_| ("...".into(), Level::Atom)).0,
+        })
+    }
+
     /// Recovers the `min` or `max` that the normal form spells with a positive part.
     fn as_min_or_max(&self) -> Option<Expr> {
         // With another factor, the `min` or `max` would not give this normal form back.
         let last = self.terms().last().filter(|last| matches!(last.factor, 1 | -1))?;
         let [atom @ Atom::PositivePart(inner)] = &last.product[..] else { return None };
+        if inner.is_long() {
+            return None;
+        }
         let rest = self - atom.clone().into_dim() * last.factor;
         let other = &rest + inner * last.factor;
-        if other.overflows() || rest.weight() + other.weight() >= self.weight() {
+        if other.overflows() || rest.weight().saturating_add(other.weight()) >= self.weight() {
             return None;
         }
         let build = if last.factor > 0 { Expr::Max } else { Expr::Min };
@@ -73,10 +100,12 @@ impl Atom {
         match self {
             Atom::Length(name) => Expr::Length(name.clone()),
             Atom::Integer(name) => Expr::Integer(name.clone()),
-            Atom::Quotient(top, by) => Expr::FloorDivide(Box::new([top.expr(), by.expr()])),
-            Atom::PositivePart(inner) => Expr::Max(Box::new([inner.expr(), Expr::Number(0)])),
+            Atom::Quotient(top, by) => {
+                Expr::FloorDivide(Box::new([top.part_expr(), by.part_expr()]))
+            }
+            Atom::PositivePart(inner) => Expr::Max(Box::new([inner.part_expr(), Expr::Number(0)])),
             Atom::Choice(test, yes, no) => {
-                Expr::Choose(Box::new([test.expr(), yes.expr(), no.expr()]))
+                Expr::Choose(Box::new([test.part_expr(), yes.part_expr(), no.part_expr()]))
             }
             Atom::Unreduced(operation, left, right) => {
                 let build = match operation {
@@ -84,45 +113,45 @@ impl Atom {
                     Operation::Subtract => Expr::Subtract,
                     Operation::Multiply => Expr::Multiply,
                 };
-                build(Box::new([left.expr(), right.expr()]))
+                build(Box::new([left.part_expr(), right.part_expr()]))
             }
         }
     }
+}
+
+/// How tightly the outermost operator binds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Sum,
+    Product,
+    Atom,
 }
 
 impl Expr {
-    /// How tightly the outermost operator binds.
-    fn precedence(&self) -> u8 {
-        match self {
-            Expr::Add(_) | Expr::Subtract(_) => 0,
-            Expr::Multiply(_) | Expr::FloorDivide(_) => 1,
-            _ => 2,
-        }
-    }
-}
-
-impl fmt::Display for Expr {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let operand = |expr: &Expr, at_least: u8| match expr.precedence() >= at_least {
-            true => expr.to_string(),
-            false => format!("({expr})"),
+    fn python(&self, shared: &dyn Fn(&Dim) -> (String, Level)) -> (String, Level) {
+        let text = |expr: &Expr| expr.python(shared).0;
+        let operand = |expr: &Expr, at_least: Level| match expr.python(shared) {
+            (text, level) if level >= at_least => text,
+            (text, _) => format!("({text})"),
         };
-        let mut infix = |[left, right]: &[Expr; 2], symbol: &str| {
-            let level = self.precedence();
-            write!(f, "{} {symbol} {}", operand(left, level), operand(right, level + 1))
+        let infix = |[left, right]: &[Expr; 2], symbol: &str, own: Level, tighter: Level| {
+            (format!("{} {symbol} {}", operand(left, own), operand(right, tighter)), own)
         };
+        let atom = |text: String| (text, Level::Atom);
         match self {
-            Expr::Add(pair) => infix(pair, "+"),
-            Expr::Subtract(pair) => infix(pair, "-"),
-            Expr::Multiply(pair) => infix(pair, "*"),
-            Expr::FloorDivide(pair) => infix(pair, "//"),
-            Expr::Number(value) => write!(f, "{value}"),
-            Expr::Length(name) | Expr::Integer(name) => f.write_str(name),
-            Expr::Min(pair) => write!(f, "min({}, {})", pair[0], pair[1]),
-            Expr::Max(pair) => write!(f, "max({}, {})", pair[0], pair[1]),
+            Expr::Add(pair) => infix(pair, "+", Level::Sum, Level::Product),
+            Expr::Subtract(pair) => infix(pair, "-", Level::Sum, Level::Product),
+            Expr::Multiply(pair) => infix(pair, "*", Level::Product, Level::Atom),
+            Expr::FloorDivide(pair) => infix(pair, "//", Level::Product, Level::Atom),
+            Expr::Number(value) => atom(value.to_string()),
+            Expr::Length(name) | Expr::Integer(name) => atom(name.to_string()),
+            Expr::Min(pair) => atom(format!("min({}, {})", text(&pair[0]), text(&pair[1]))),
+            Expr::Max(pair) => atom(format!("max({}, {})", text(&pair[0]), text(&pair[1]))),
             Expr::Choose(parts) => {
-                write!(f, "({} if {} >= 0 else {})", parts[1], parts[0], parts[2])
+                let [test, yes, no] = parts.each_ref().map(text);
+                atom(format!("({yes} if {test} >= 0 else {no})"))
             }
+            Expr::Shared(part) => shared(part),
         }
     }
 }

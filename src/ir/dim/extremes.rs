@@ -1,7 +1,7 @@
 //! Maxima, minima and choices.
 
-use super::{Atom, Dim};
-use crate::ir::limits::MAX_LENGTH;
+use super::{Atom, Dim, Term};
+use crate::ir::limits::{MAX_FORMULA, MAX_LENGTH};
 
 impl Dim {
     /// `max(self, 0)`.
@@ -18,6 +18,8 @@ impl Dim {
         }
         match self.lone_atom() {
             Some((Atom::PositivePart(inner), offset)) => (inner + offset).positive_part(),
+            // The other spelling would add terms at each step of a chain of slices.
+            _ if self.weight() > MAX_FORMULA => Atom::PositivePart(self.clone()).into_dim(),
             // Of x and -x only one is kept inside, so that min and max have one spelling.
             _ if self.terms().last().is_some_and(|term| term.factor < 0) => {
                 self + negated.positive_part()
@@ -62,16 +64,7 @@ impl Dim {
 
     /// A bound on the magnitude in every call, if there is one of 64 bits.
     fn reach(&self) -> Option<u64> {
-        let atom = |atom: &Atom| match atom {
-            Atom::Length(_) => Some(MAX_LENGTH as u64),
-            Atom::Integer(_) | Atom::Unreduced(..) => None,
-            Atom::Quotient(inner, _) | Atom::PositivePart(inner) => inner.reach(),
-            Atom::Choice(_, yes, no) => Some(yes.reach()?.max(no.reach()?)),
-        };
-        self.terms().iter().try_fold(self.constant().unsigned_abs(), |sum, term| {
-            let times = |product: u64, next| product.checked_mul(atom(next)?);
-            sum.checked_add(term.product.iter().try_fold(term.factor.unsigned_abs(), times)?)
-        })
+        self.summary().map_or(Some(self.constant().unsigned_abs()), |summary| summary.reach)
     }
 
     /// `yes` where `self >= 0`, and `no` elsewhere.
@@ -85,4 +78,17 @@ impl Dim {
             Atom::Choice(self.clone(), yes, no).into_dim()
         }
     }
+}
+
+pub(super) fn reach(terms: &[Term], constant: i64) -> Option<u64> {
+    let atom = |atom: &Atom| match atom {
+        Atom::Length(_) => Some(MAX_LENGTH as u64),
+        Atom::Integer(_) | Atom::Unreduced(..) => None,
+        Atom::Quotient(inner, _) | Atom::PositivePart(inner) => inner.reach(),
+        Atom::Choice(_, yes, no) => Some(yes.reach()?.max(no.reach()?)),
+    };
+    terms.iter().try_fold(constant.unsigned_abs(), |sum, term| {
+        let times = |product: u64, next| product.checked_mul(atom(next)?);
+        sum.checked_add(term.product.iter().try_fold(term.factor.unsigned_abs(), times)?)
+    })
 }

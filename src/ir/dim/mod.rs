@@ -2,19 +2,27 @@
 //!
 //! A [`Dim`] is a polynomial in a normal form, so that the usual spellings of one length, such as
 //! those of `x[1:]` and `x[:-1]`, compare equal. Arithmetic is exact: where that form would need a
-//! number above 64 bits, the operation is kept as it was written.
+//! number above 64 bits, or too many terms, the operation is kept as it was written.
 
 mod division;
 mod eval;
 mod expr;
 mod extremes;
 mod operators;
+mod order;
+mod sharing;
 mod sign;
+mod summary;
 
-use std::{cmp::Ordering, collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use smallvec::{SmallVec, smallvec};
 
 use super::Cond;
 pub(crate) use expr::Expr;
+use summary::Summary;
 
 /// The value of each named dimension and `int` input in one call.
 pub(crate) type Sizes = BTreeMap<Arc<str>, i64>;
@@ -38,22 +46,18 @@ enum Repr {
     Symbolic(Arc<Polynomial>),
 }
 
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Polynomial {
-    /// How many atoms the formula has when written out. First, so that simple formulas sort first.
-    weight: usize,
     /// Sorted by product; never empty.
     terms: Vec<Term>,
     /// Like the factors, never `i64::MIN`, so that a formula can be negated.
     constant: i64,
-    /// Whether there is an [`Atom::Unreduced`] anywhere inside.
-    overflows: bool,
+    summary: Summary,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Term {
     /// Sorted; never empty.
-    product: Vec<Atom>,
+    product: SmallVec<[Atom; 1]>,
     factor: i64,
 }
 
@@ -69,7 +73,7 @@ enum Atom {
     PositivePart(Dim),
     /// The second if the first is at least zero, else the third.
     Choice(Dim, Dim, Dim),
-    /// An operation whose normal form would overflow.
+    /// An operation whose normal form would overflow, or be too long.
     Unreduced(Operation, Dim, Dim),
 }
 
@@ -90,44 +94,19 @@ impl Atom {
         }
     }
 
-    fn weight(&self) -> usize {
-        self.parts().into_iter().flatten().map(Dim::weight).fold(1, usize::saturating_add)
-    }
-
-    fn overflows(&self) -> bool {
-        matches!(self, Atom::Unreduced(..))
-            || self.parts().into_iter().flatten().any(Dim::overflows)
-    }
-
     fn into_dim(self) -> Dim {
-        Dim::polynomial(vec![Term { product: vec![self], factor: 1 }], 0)
-    }
-}
-
-/// By hand, because [`Dim`] has no `Ord`: its `max` would pass for [`Dim::maximum`].
-impl Ord for Atom {
-    fn cmp(&self, other: &Atom) -> Ordering {
-        let kind = |atom: &Atom| match atom {
-            Atom::Length(_) => (0, None),
-            Atom::Integer(_) => (1, None),
-            Atom::Quotient(..) => (2, None),
-            Atom::PositivePart(_) => (3, None),
-            Atom::Choice(..) => (4, None),
-            Atom::Unreduced(operation, ..) => (5, Some(*operation)),
+        let atom = match &self {
+            Atom::Length(_) | Atom::Integer(_) => self,
+            Atom::Quotient(top, by) => Atom::Quotient(top.as_part(), by.as_part()),
+            Atom::PositivePart(inner) => Atom::PositivePart(inner.as_part()),
+            Atom::Choice(test, yes, no) => {
+                Atom::Choice(test.as_part(), yes.as_part(), no.as_part())
+            }
+            Atom::Unreduced(operation, a, b) => {
+                Atom::Unreduced(*operation, a.as_part(), b.as_part())
+            }
         };
-        match (self, other) {
-            (Atom::Length(a), Atom::Length(b)) | (Atom::Integer(a), Atom::Integer(b)) => a.cmp(b),
-            _ => kind(self).cmp(&kind(other)).then_with(|| {
-                let [a, b] = [self, other].map(|atom| atom.parts().map(|part| Some(&part?.0)));
-                a.cmp(&b)
-            }),
-        }
-    }
-}
-
-impl PartialOrd for Atom {
-    fn partial_cmp(&self, other: &Atom) -> Option<Ordering> {
-        Some(self.cmp(other))
+        Dim::polynomial(vec![Term { product: smallvec![atom], factor: 1 }], 0)
     }
 }
 
@@ -163,28 +142,33 @@ impl Dim {
         }
     }
 
-    /// How many atoms the formula has when written out.
-    pub(crate) fn weight(&self) -> usize {
-        if let Repr::Symbolic(polynomial) = &self.0 { polynomial.weight } else { 0 }
-    }
-
     /// An order of the formulas, not of their values. Simple ones come first.
     pub(crate) fn sort_key(&self) -> impl Ord + '_ {
         &self.0
     }
 
-    /// Whether the formula needs a number that does not fit 64 bits.
-    pub(crate) fn overflows(&self) -> bool {
-        matches!(&self.0, Repr::Symbolic(polynomial) if polynomial.overflows)
+    /// The named dimensions and `int` inputs in the formula, each once. It skips the shared parts
+    /// that the caller has seen.
+    pub(crate) fn variables(&self, is_seen: impl Fn(&Dim) -> bool) -> Vec<Dim> {
+        let mut found = IndexSet::<_, FxBuildHasher>::default();
+        for formula in self.shared_parts(is_seen).into_iter().chain([self]) {
+            formula.each_unshared_variable(&mut |name| _ = found.insert(name));
+        }
+        found.into_iter().map(|name| name.clone().into_dim()).collect()
     }
 
-    /// The named dimensions and `int` inputs in the formula, each as often as it occurs.
-    pub(crate) fn variables(&self) -> Vec<Dim> {
-        let of_atom = |atom: &Atom| match atom {
-            Atom::Length(_) | Atom::Integer(_) => vec![atom.clone().into_dim()],
-            _ => atom.parts().into_iter().flatten().flat_map(Dim::variables).collect(),
-        };
-        self.terms().iter().flat_map(|term| &term.product).flat_map(of_atom).collect()
+    fn each_unshared_variable<'a>(&'a self, visit: &mut dyn FnMut(&'a Atom)) {
+        for atom in self.atoms() {
+            if matches!(atom, Atom::Length(_) | Atom::Integer(_)) {
+                visit(atom);
+            }
+            let short = atom.parts().into_iter().flatten().filter(|part| !part.is_long());
+            short.for_each(|part| part.each_unshared_variable(visit));
+        }
+    }
+
+    fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.terms().iter().flat_map(|term| &term.product)
     }
 
     fn terms(&self) -> &[Term] {
@@ -213,10 +197,8 @@ impl Dim {
         if terms.is_empty() {
             return constant.into();
         }
-        let atoms = || terms.iter().flat_map(|term| &term.product);
-        let weight = atoms().map(Atom::weight).fold(0, usize::saturating_add);
-        let overflows = atoms().any(Atom::overflows);
-        Dim(Repr::Symbolic(Arc::new(Polynomial { weight, terms, constant, overflows })))
+        let summary = Summary::of(&terms, constant);
+        Dim(Repr::Symbolic(Arc::new(Polynomial { terms, constant, summary })))
     }
 
     /// The sum of any terms; `None` on overflow.
@@ -239,7 +221,8 @@ impl Dim {
     /// Appends the terms, each times `by` and the atoms `with`; `None` on overflow.
     fn scale_into(&self, terms: &mut Vec<Term>, by: i64, with: &[Atom]) -> Option<()> {
         for term in self.terms() {
-            let mut product = [&term.product, with].concat();
+            let mut product = term.product.clone();
+            product.extend(with.iter().cloned());
             product.sort();
             terms.push(Term { product, factor: term.factor.checked_mul(by)? });
         }
@@ -256,6 +239,12 @@ impl Dim {
         };
         let reduced = constant.and_then(|constant| match (&self.0, &other.0) {
             (Repr::Known(_), Repr::Known(_)) => Some(constant.into()),
+            _ if operation == Operation::Multiply && self.is_too_long_times(other) => None,
+            (_, Repr::Known(0)) if operation != Operation::Multiply => Some(self.clone()),
+            (_, Repr::Known(1)) if operation == Operation::Multiply => Some(self.clone()),
+            (Repr::Known(0), _) if operation == Operation::Add => Some(other.clone()),
+            (Repr::Known(1), _) if operation == Operation::Multiply => Some(other.clone()),
+            _ if operation == Operation::Subtract && self == other => Some(Dim::ZERO),
             _ => Dim::collected(self.terms_of(operation, other)?, constant),
         });
         reduced
@@ -281,7 +270,14 @@ impl Dim {
 
     /// Replaces each name by what `value_of` gives for it, and keeps those for which it gives none.
     pub(crate) fn substitute(&self, value_of: &dyn Fn(&str) -> Option<Dim>) -> Dim {
-        let inner = |dim: &Dim| dim.substitute(value_of);
+        self.fold(&|dim, inner| dim.substitute_terms(value_of, inner))
+    }
+
+    fn substitute_terms(
+        &self,
+        value_of: &dyn Fn(&str) -> Option<Dim>,
+        inner: &dyn Fn(&Dim) -> Dim,
+    ) -> Dim {
         let atom = |atom: &Atom| match atom {
             Atom::Length(name) | Atom::Integer(name) => {
                 value_of(name).unwrap_or_else(|| atom.clone().into_dim())
@@ -324,7 +320,7 @@ impl Dim {
 
 impl fmt::Display for Dim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.expr().fmt(f)
+        self.show(f)
     }
 }
 

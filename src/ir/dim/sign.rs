@@ -57,7 +57,7 @@ impl Dim {
         let (_, atom) = atoms
             .filter(|(_, atom)| atom.weight() > 1)
             .max_by_key(|(term, atom)| (term.factor < 0, atom.weight()))?;
-        let divisor = Term { product: vec![atom.clone()], factor: 1 };
+        let divisor = Term { product: smallvec::smallvec![atom.clone()], factor: 1 };
         let parts = self.terms().iter().filter_map(|term| term.divided_by(&divisor));
         let factor = parts.fold(Dim::ZERO, |sum, part| sum + part);
         let rest = self - &factor * atom.clone().into_dim();

@@ -43,6 +43,7 @@ fn evaluate(expr: &Expr, at: [i64; 3]) -> i64 {
         Expr::FloorDivide(pair) => floor_div(of(&pair[0]), of(&pair[1])),
         Expr::Min(pair) => of(&pair[0]).min(of(&pair[1])),
         Expr::Max(pair) => of(&pair[0]).max(of(&pair[1])),
+        Expr::Shared(part) => of(&part.expr()),
         Expr::Choose(parts) => of(&parts[if of(&parts[0]) >= 0 { 1 } else { 2 }]),
     }
 }
@@ -96,4 +97,37 @@ fn arithmetic_is_exact_at_the_ends_of_64_bits() {
 #[test]
 fn halving_again_and_again_does_not_overflow() {
     assert!(!(0..200).fold(Dim::named("n"), |n, _| (n + 1).floor_div(2)).overflows());
+}
+
+#[test]
+fn a_chain_of_clamps_shares_its_parts_and_needs_no_stack() {
+    const STEPS: i64 = 2_000;
+    let check = || {
+        let chain = |name: &str| {
+            let k = Dim::integer("k");
+            let drop_k = |n: Dim, _| (&n - k.choose(&k, (&k + &n).positive_part())).positive_part();
+            (0..STEPS).fold(Dim::named(name), drop_k)
+        };
+        let length = chain("n");
+        assert_eq!(length, chain("n"));
+        assert_ne!(length, chain("m"));
+        assert!(length.check_length("it").is_ok() && length.to_string().len() < 100);
+        assert_eq!(length.variables(|_| false).len(), 2);
+        for (k, left) in [(3, 10_000 - 3 * STEPS), (6, 0), (-7, 7)] {
+            let sizes = Sizes::from([("n".into(), 10_000), ("k".into(), k)]);
+            assert_eq!(length.eval(&sizes), Some(left));
+            assert_eq!(length.substitute(&|name| Some(sizes[name].into())), left.into());
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(check).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_product_above_the_limit_is_not_multiplied_out() {
+    let names = || (0..40).map(|axis| format!("d{axis}"));
+    let product = names().fold(Dim::ONE, |product, name| product * (Dim::named(&name) + 2));
+    assert_eq!(product.eval(&names().map(|name| (name.into(), 0)).collect()), Some(1 << 40));
+    assert!(product.check_length("it").is_err());
+    let squares = (0..40).fold(Dim::integer("k"), |k, _| k.choose(&k * &k, 1));
+    assert!(squares.check_length("it").is_err());
 }

@@ -43,6 +43,8 @@ struct Writer<'a> {
     formulas: FxHashMap<Dim, String>,
     /// The variable that holds each long formula.
     long_formulas: FxHashMap<String, String>,
+    /// The variable that holds each shared part of a formula.
+    shared_formulas: FxHashMap<Dim, String>,
     /// How to refer to each step that has been written, and whether that is a variable.
     codes: Vec<Code>,
     is_variable: Vec<bool>,
@@ -113,6 +115,7 @@ impl<'a> Writer<'a> {
             parameters,
             sizes,
             long_formulas: FxHashMap::default(),
+            shared_formulas: FxHashMap::default(),
             codes: Vec::new(),
             is_variable: Vec::new(),
             absorbed: vec![false; plan.steps.len()],

@@ -8,6 +8,9 @@ use crate::ir::{Cond, Dim, Expr};
 /// A formula longer than this gets a variable.
 const MAX_INLINE_FORMULA: usize = 32;
 
+/// A condition inside more brackets than this gets a variable. Python reads at most 200.
+const MAX_NESTING: usize = 8;
+
 impl Writer<'_> {
     pub(super) fn dim(&mut self, dim: &Dim) -> String {
         if let Some(known) = dim.known() {
@@ -16,9 +19,20 @@ impl Writer<'_> {
         if let Some(text) = self.formulas.get(dim) {
             return text.clone();
         }
-        let text = self.formula(&dim.expr()).text;
+        let expr = self.name_parts(dim);
+        let text = self.formula(&expr).text;
         self.formulas.insert(dim.clone(), text.clone());
         text
+    }
+
+    /// The formula, once each of its shared parts has a variable.
+    fn name_parts(&mut self, dim: &Dim) -> Expr {
+        for part in dim.shared_parts(|part| self.shared_formulas.contains_key(part)) {
+            let code = self.spell(&part.expr());
+            let name = self.size_variable(code.text);
+            self.shared_formulas.insert(part.clone(), name);
+        }
+        dim.expr()
     }
 
     pub(super) fn shape(&mut self, shape: &[Dim]) -> String {
@@ -32,13 +46,17 @@ impl Writer<'_> {
         {
             return code;
         }
-        if let Some(name) = self.long_formulas.get(&code.text) {
-            return Code::atom(name.clone());
+        Code::atom(self.size_variable(code.text))
+    }
+
+    fn size_variable(&mut self, text: String) -> String {
+        if let Some(name) = self.long_formulas.get(&text) {
+            return name.clone();
         }
         let name = self.names.numbered("size");
-        self.line(format!("{name} = {code}"));
-        self.long_formulas.insert(code.text, name.clone());
-        Code::atom(name)
+        self.line(format!("{name} = {text}"));
+        self.long_formulas.insert(text, name.clone());
+        name
     }
 
     fn spell(&mut self, expr: &Expr) -> Code {
@@ -47,6 +65,7 @@ impl Writer<'_> {
         match expr {
             Expr::Number(number) => Code::number(number.to_string()),
             Expr::Length(name) | Expr::Integer(name) => Code::atom(self.size_name(name)),
+            Expr::Shared(part) => Code::atom(self.shared_formulas[part].clone()),
             Expr::Add(pair) => Code::infix(both(pair), "+", Binding::Sum),
             Expr::Subtract(pair) => Code::infix(both(pair), "-", Binding::Sum),
             Expr::Multiply(pair) => Code::infix(both(pair), "*", Binding::Product),
@@ -68,6 +87,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn condition(&mut self, cond: &Cond) -> String {
+        self.nested_condition(cond, 0)
+    }
+
+    fn nested_condition(&mut self, cond: &Cond, depth: usize) -> String {
         let (parts, joint) = match cond {
             Cond::Known(holds) => return if *holds { "True" } else { "False" }.into(),
             Cond::Zero(dim) => return self.comparison(dim, "=="),
@@ -76,7 +99,12 @@ impl Writer<'_> {
             Cond::Any(parts) => (parts, " or "),
         };
         let part = |part: &Cond| match part {
-            Cond::All(_) | Cond::Any(_) => format!("({})", self.condition(part)),
+            Cond::All(_) | Cond::Any(_) if depth == MAX_NESTING => {
+                let (text, name) = (self.condition(part), self.names.numbered("holds"));
+                self.line(format!("{name} = {text}"));
+                name
+            }
+            Cond::All(_) | Cond::Any(_) => format!("({})", self.nested_condition(part, depth + 1)),
             _ => self.condition(part),
         };
         parts.iter().map(part).collect::<Vec<_>>().join(joint)
@@ -84,7 +112,7 @@ impl Writer<'_> {
 
     /// Compares with zero, which reads better as `a >= b` than as `a - b >= 0`.
     fn comparison(&mut self, dim: &Dim, symbol: &str) -> String {
-        match dim.expr() {
+        match self.name_parts(dim) {
             Expr::Subtract(pair) => {
                 format!("{} {symbol} {}", self.formula(&pair[0]), self.formula(&pair[1]))
             }

@@ -7,6 +7,8 @@ mod support;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt::Display, sync::Arc};
 
+use rustc_hash::FxHashMap;
+
 use super::names::Names;
 use crate::back::plan::{Call, Plan, StepId};
 use crate::error::{Result, bail, ensure};
@@ -84,6 +86,8 @@ struct Writer<'a> {
     lines: Vec<String>,
     /// The variable that holds each part of a formula in that function.
     formulas: BTreeMap<String, String>,
+    /// The variable that holds each shared part of a formula.
+    shared_formulas: FxHashMap<Dim, String>,
 }
 
 impl<'a> Writer<'a> {
@@ -98,9 +102,19 @@ impl<'a> Writer<'a> {
         let integers = plan.inputs.iter().zip(&inputs).filter(|(input, _)| input.ty.is_none());
         let sizes = integers.map(|(input, own)| (input.name.clone(), own.clone())).collect();
         let items = [Item::HashMap, Item::Array, Item::Result, Item::Compile].into();
-        let (mentioned, values, lines, formulas) = Default::default();
-        let mut writer =
-            Writer { plan, names, inputs, sizes, mentioned, values, items, lines, formulas };
+        let (mentioned, values, lines, formulas, shared_formulas) = Default::default();
+        let mut writer = Writer {
+            plan,
+            names,
+            inputs,
+            sizes,
+            mentioned,
+            values,
+            items,
+            lines,
+            formulas,
+            shared_formulas,
+        };
         for (name, _, _) in writer.dimensions() {
             writer.size_name(&name);
         }
@@ -175,6 +189,7 @@ impl<'a> Writer<'a> {
 
     fn take_lines(&mut self) -> Vec<String> {
         self.formulas.clear();
+        self.shared_formulas.clear();
         std::mem::take(&mut self.lines)
     }
 

@@ -14,7 +14,18 @@ enum Level {
 impl Writer<'_> {
     /// An `i128`.
     pub(super) fn size(&mut self, size: &Dim) -> String {
-        self.formula(&size.expr(), Level::Sum)
+        let expr = self.name_parts(size);
+        self.formula(&expr, Level::Sum)
+    }
+
+    /// The formula, once each of its shared parts has a variable.
+    fn name_parts(&mut self, size: &Dim) -> Expr {
+        for part in size.shared_parts(|part| self.shared_formulas.contains_key(part)) {
+            let value = self.formula(&part.expr(), Level::Sum);
+            let (name, _) = self.variable(value);
+            self.shared_formulas.insert(part.clone(), name);
+        }
+        size.expr()
     }
 
     /// An `i32`, which is how MLX takes lengths and positions.
@@ -37,6 +48,7 @@ impl Writer<'_> {
         let (text, level) = match expr {
             Expr::Number(value) => (value.to_string(), Level::Atom),
             Expr::Length(name) | Expr::Integer(name) => (self.size_name(name), Level::Atom),
+            Expr::Shared(part) => (self.shared_formulas[part].clone(), Level::Atom),
             Expr::Add(pair) => self.infix(pair, "+", Level::Sum, Level::Product),
             Expr::Subtract(pair) if pair[0] == Expr::Number(0) => {
                 (format!("-{}", self.formula(&pair[1], Level::Atom)), Level::Sum)
@@ -79,8 +91,14 @@ impl Writer<'_> {
     pub(super) fn condition(&mut self, cond: &Cond) -> String {
         match cond {
             Cond::Known(value) => value.to_string(),
-            Cond::Zero(size) => self.compare_to_zero(&size.expr(), "=="),
-            Cond::NotNegative(size) => self.compare_to_zero(&size.expr(), ">="),
+            Cond::Zero(size) => {
+                let expr = self.name_parts(size);
+                self.compare_to_zero(&expr, "==")
+            }
+            Cond::NotNegative(size) => {
+                let expr = self.name_parts(size);
+                self.compare_to_zero(&expr, ">=")
+            }
             Cond::All(parts) => self.join(parts, " && "),
             Cond::Any(parts) => self.join(parts, " || "),
         }
@@ -112,7 +130,8 @@ impl Writer<'_> {
         if let Some(value) = size.known() {
             return element(Scalar::from(value).cast(dtype), dtype);
         }
-        let size = self.formula(&size.expr(), Level::Atom);
+        let expr = self.name_parts(size);
+        let size = self.formula(&expr, Level::Atom);
         match dtype {
             DType::Bool => format!("{size} != 0"),
             DType::Complex64 => format!("complex64::new({size} as f32, 0.0)"),

@@ -4,10 +4,7 @@ use super::{Argument, Scope, names::unknown_name};
 use crate::error::{Error, Result, bail, ensure};
 use crate::front::builder::Operand;
 use crate::front::text::reader::{Syntax, abridged, number};
-use crate::ir::{Cond, Dim, Expr, Scalar, limits::MAX_FORMULA};
-
-/// How deeply `//`, `min`, `max` and `choose` may nest in one formula.
-const MAX_FORMULA_DEPTH: usize = 100;
+use crate::ir::{Cond, Dim, Scalar};
 
 pub(super) const OPERATORS: [&str; 8] = ["+", "-", "*", "//", "%", "min", "max", "choose"];
 
@@ -94,9 +91,6 @@ pub(super) fn arithmetic(operator: &str, values: &[Dim]) -> Result<Dim> {
 fn step(operator: &str, a: &Dim, b: &Dim) -> Result<Dim> {
     let divides = matches!(operator, "//" | "%");
     ensure!(!(divides && b.is(0)), "division by zero");
-    if matches!(operator, "*" | "%") && a.weight() * b.weight() > MAX_FORMULA * 16 {
-        return Err(too_long());
-    }
     within_limits(match operator {
         "+" => a + b,
         "-" => a - b,
@@ -109,36 +103,12 @@ fn step(operator: &str, a: &Dim, b: &Dim) -> Result<Dim> {
 }
 
 fn within_limits(dim: Dim) -> Result<Dim> {
-    if dim.weight() > MAX_FORMULA {
-        return Err(too_long());
-    }
-    if dim.overflows() {
-        return Err(overflow());
-    }
-    let formula = dim.expr();
-    let mut open = vec![(&formula, 0)];
-    while let Some((part, depth)) = open.pop() {
-        ensure!(
-            depth <= MAX_FORMULA_DEPTH,
-            "the formula is above the limit of {MAX_FORMULA_DEPTH} levels"
-        );
-        let (parts, depth): (&[Expr], _) = match part {
-            Expr::Number(_) | Expr::Length(_) | Expr::Integer(_) => continue,
-            Expr::Add(pair) | Expr::Subtract(pair) | Expr::Multiply(pair) => (&**pair, depth),
-            Expr::FloorDivide(pair) | Expr::Min(pair) | Expr::Max(pair) => (&**pair, depth + 1),
-            Expr::Choose(parts) => (&**parts, depth + 1),
-        };
-        open.extend(parts.iter().map(|part| (part, depth)));
-    }
-    Ok(dim)
+    dim.check_length("the formula")?;
+    if dim.overflows() { Err(overflow()) } else { Ok(dim) }
 }
 
 pub(super) fn overflow() -> Error {
     Error::new("the integer overflows 64 bits")
-}
-
-fn too_long() -> Error {
-    Error::new(format!("the formula is above the limit of {MAX_FORMULA} terms"))
 }
 
 /// A comparison of two integers, `(and ...)` or `(or ...)`.

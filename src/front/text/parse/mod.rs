@@ -108,7 +108,12 @@ impl Parser {
             }
             ("let", [name, expression]) => {
                 let text = self.new_name(name)?;
-                let operand = self.expression(expression)?;
+                let operand = match expression.list() {
+                    Some([head, formula]) if head.atom() == Some("int") => {
+                        integer::integer(formula, &|name| self.find(name))?.into()
+                    }
+                    _ => self.expression(expression)?,
+                };
                 let own_name = own_name.or((!is_anonymous(text)).then_some(text));
                 if let (&Operand::Value(value), Some(own_name)) = (&operand, own_name) {
                     self.builder.name(value, own_name);

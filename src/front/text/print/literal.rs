@@ -45,14 +45,12 @@ pub(super) fn values(tensor: &Tensor) -> Sexp {
     level.remove(0)
 }
 
-pub(super) fn integer(dim: &Dim) -> Sexp {
-    dim.known().map_or_else(|| formula(&dim.expr()), atom)
-}
-
-fn formula(expr: &Expr) -> Sexp {
+/// A formula, with what `shared` gives for each of its shared parts.
+pub(super) fn formula(expr: &Expr, shared: &dyn Fn(&Dim) -> Sexp) -> Sexp {
     let (head, parts): (_, &[Expr]) = match expr {
         Expr::Number(value) => return atom(value),
         Expr::Length(name) | Expr::Integer(name) => return atom(name),
+        Expr::Shared(part) => return shared(part),
         Expr::Add(pair) => ("+", &**pair),
         Expr::Subtract(pair) => ("-", &**pair),
         Expr::Multiply(pair) => ("*", &**pair),
@@ -69,16 +67,19 @@ fn formula(expr: &Expr) -> Sexp {
         first = &pair[0];
         rest.push(&pair[1]);
     }
-    call(head, std::iter::once(first).chain(rest.into_iter().rev()).map(formula))
+    call(
+        head,
+        std::iter::once(first).chain(rest.into_iter().rev()).map(|part| formula(part, shared)),
+    )
 }
 
-pub(super) fn condition(cond: &Cond) -> Sexp {
+pub(super) fn condition(cond: &Cond, names: &Names) -> Sexp {
     match cond {
         Cond::Known(value) => atom(value),
-        Cond::Zero(dim) => call("==", [integer(dim), atom(0)]),
-        Cond::NotNegative(dim) => call(">=", [integer(dim), atom(0)]),
-        Cond::All(parts) => call("and", parts.iter().map(condition)),
-        Cond::Any(parts) => call("or", parts.iter().map(condition)),
+        Cond::Zero(dim) => call("==", [names.integer(dim), atom(0)]),
+        Cond::NotNegative(dim) => call(">=", [names.integer(dim), atom(0)]),
+        Cond::All(parts) => call("and", parts.iter().map(|part| condition(part, names))),
+        Cond::Any(parts) => call("or", parts.iter().map(|part| condition(part, names))),
     }
 }
 

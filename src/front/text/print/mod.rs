@@ -30,7 +30,8 @@ impl fmt::Display for Program {
         let mut requirements = String::new();
         if !self.requirements.is_empty() {
             // Most come back by themselves when the ops are read.
-            let implied = Program::parse(&format!("{inputs}{body}")).ok();
+            let parts = names.part_definitions();
+            let implied = Program::parse(&format!("{inputs}{parts}{body}")).ok();
             let implied: FxHashSet<_> =
                 implied.iter().flat_map(|read| &read.requirements).map(|r| &r.cond).collect();
             for each in &self.requirements {
@@ -39,7 +40,7 @@ impl fmt::Display for Program {
                 }
             }
         }
-        write!(f, "{inputs}{requirements}{body}")
+        write!(f, "{inputs}{}{requirements}{body}", names.part_definitions())
     }
 }
 
@@ -59,15 +60,14 @@ fn inputs(program: &Program, names: &Names) -> String {
 fn declaration(program: &Program, position: usize, names: &Names) -> Vec<Sexp> {
     let name = atom(names.of_input(position));
     match &program.inputs[position].ty {
-        Some(ty) => vec![name, atom(ty.dtype), names.integers(ty.shape())],
+        Some(ty) => vec![name, atom(ty.dtype), names.spelled_out(ty.shape())],
         None => vec![name, atom("int")],
     }
 }
 
 fn requirement(Requirement { cond, message, about_index }: &Requirement, names: &Names) -> String {
-    let cond = cond.map_dims(&|dim| names.renamed(dim));
     let index = about_index.then(|| [atom(":index"), atom(true)]);
-    let parts = [literal::condition(&cond), text(message)].into_iter();
+    let parts = [literal::condition(cond, names), text(message)].into_iter();
     line("require", parts.chain(index.into_iter().flatten()))
 }
 

@@ -1,11 +1,12 @@
 //! A legal, distinct name for everything that needs one; the program's own where it will do.
 
-use std::sync::Arc;
+use std::{cell::RefCell, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use symbolic_expressions::Sexp;
 
-use super::literal;
+use super::{line, literal};
 use crate::front::text::parse::{is_anonymous, is_identifier, is_name};
 use crate::front::text::sexp::{atom, list};
 use crate::ir::{Dim, Op, Program, Value};
@@ -21,6 +22,8 @@ pub(super) struct Names {
     is_index: Vec<bool>,
     /// The dimensions and `int` inputs whose own names will not do.
     new_sizes: FxHashMap<Arc<str>, Dim>,
+    /// The name of each shared part of the formulas so far, after those of its own parts.
+    parts: RefCell<IndexMap<Dim, String, FxBuildHasher>>,
     taken: FxHashSet<String>,
     last_suffix: FxHashMap<String, usize>,
 }
@@ -143,7 +146,33 @@ impl Names {
     }
 
     pub fn integer(&self, dim: &Dim) -> Sexp {
-        literal::integer(&self.renamed(dim))
+        let (dim, parts) = (self.renamed(dim), &mut *self.parts.borrow_mut());
+        for part in dim.shared_parts(|part| parts.contains_key(part)) {
+            let mut name = format!("size{}", parts.len() + 1);
+            while self.taken.contains(&name) {
+                name.push('_');
+            }
+            parts.insert(part.clone(), name);
+        }
+        literal::formula(&dim.expr(), &|part| atom(&parts[part]))
+    }
+
+    /// The `let` of each part that [`Names::integer`] has named.
+    pub fn part_definitions(&self) -> String {
+        let parts = self.parts.borrow();
+        let define = |(part, name): (&Dim, &String)| {
+            let formula = literal::formula(&part.expr(), &|inner| atom(&parts[inner]));
+            line("let", [atom(name), literal::call("int", [formula])])
+        };
+        parts.iter().map(define).collect()
+    }
+
+    /// An input's shape, which comes before any `let`.
+    pub fn spelled_out(&self, shape: &[Dim]) -> Sexp {
+        fn spell(dim: &Dim) -> Sexp {
+            literal::formula(&dim.expr(), &spell)
+        }
+        list(shape.iter().map(|length| spell(&self.renamed(length))))
     }
 
     pub fn integers<'a>(&self, dims: impl IntoIterator<Item = &'a Dim>) -> Sexp {

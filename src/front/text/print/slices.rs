@@ -56,7 +56,8 @@ fn guesses(range: &Range, length: &Dim) -> Option<Vec<Slice>> {
     const LONG: i64 = 720_720;
     const SMALL: i64 = 60;
     const MAX_WEIGHT: usize = 64;
-    if range.start.weight() + range.count.weight() + length.weight() > MAX_WEIGHT {
+    let weights = [&range.start, &range.count, length].map(Dim::weight);
+    if weights.into_iter().fold(0, usize::saturating_add).max(range.step.weight()) > MAX_WEIGHT {
         return None;
     }
     let mut sizes = Sizes::new();
@@ -106,6 +107,7 @@ fn unclamped(formula: &Expr, sizes: &Sizes) -> Option<Dim> {
         Expr::FloorDivide(pair) => both(pair).map(|(a, b)| a.floor_div(b)),
         Expr::Min(pair) => both(pair).map(|(a, b)| if is_ordered(&a, &b) { a } else { b }),
         Expr::Max(pair) => both(pair).map(|(a, b)| if is_ordered(&a, &b) { b } else { a }),
+        Expr::Shared(_) => None,
         Expr::Choose(parts) => {
             let holds = is_ordered(&Dim::ZERO, &unclamped(&parts[0], sizes)?);
             unclamped(&parts[if holds { 1 } else { 2 }], sizes)

@@ -11,12 +11,12 @@ impl Program {
     pub(crate) fn verbatim(&self) -> String {
         let (graph, mut names) = (&self.graph, Names::new(self));
         graph.values().for_each(|value| names.give_anonymous(value));
-        let mut lines = String::new();
+        let (mut inputs, mut lines) = (String::new(), String::new());
         for (position, input) in self.inputs.iter().enumerate() {
             let printed = names.of_input(position);
             let own = (input.ty.is_some() && *printed != *input.name).then_some(&*input.name);
             let parts = declaration(self, position, &names);
-            lines += &line("input", parts.into_iter().chain(renaming(own)));
+            inputs += &line("input", parts.into_iter().chain(renaming(own)));
         }
         lines.extend(self.requirements.iter().map(|each| requirement(each, &names)));
         // Reading an op may require again, in other words, what is known to hold.
@@ -31,7 +31,10 @@ impl Program {
         for assertion in &self.assertions {
             lines += &line("assert", [mention(assertion.holds), text(&assertion.message)]);
         }
-        lines + &output(self.outputs.iter().copied().map(mention))
+        inputs
+            + &names.part_definitions()
+            + &lines
+            + &output(self.outputs.iter().copied().map(mention))
     }
 
     /// Whether the two are the same in all but their positions in the source.

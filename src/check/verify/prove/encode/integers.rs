@@ -58,6 +58,7 @@ impl Encoder<'_> {
                 self.integers.sizes.insert(unknown.clone());
                 Poly::of(unknown)
             }
+            Expr::Shared(part) => self.dim(part),
             Expr::Add(pair) => self.expr(&pair[0]) + self.expr(&pair[1]),
             Expr::Subtract(pair) => self.expr(&pair[0]) - self.expr(&pair[1]),
             Expr::Multiply(pair) => self.expr(&pair[0]) * self.expr(&pair[1]),
