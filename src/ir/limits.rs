@@ -12,5 +12,6 @@ pub const MAX_ELEMENTS: i64 = 1 << 48;
 /// The most nodes in a graph, with its gradients expanded.
 pub const MAX_NODES: usize = 4_000_000;
 
-/// The most terms in a formula, or in one of its parts, and the highest power of a name in it.
+/// The most terms in a formula or in one of its parts. It also bounds how deeply the parts nest,
+/// and the highest power of a name.
 pub const MAX_FORMULA: usize = 4096;

@@ -143,7 +143,7 @@ impl Op {
             (Op::Concatenate { axis }, [first, rest @ ..])
                 if *axis < first.rank() && rest.iter().all(|other| alike(first, other)) =>
             {
-                let total = operands.iter().fold(Dim::ZERO, |sum, x| sum + &x.shape[*axis]);
+                let total = Dim::sum(operands.iter().map(|x| &x.shape[*axis]));
                 first.with_length(*axis, total)
             }
             (Op::Roll { axis, .. }, [x]) if *axis < x.rank() => (*x).clone(),

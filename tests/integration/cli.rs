@@ -186,6 +186,21 @@ fn code_does_not_replace_its_own_program() {
     assert_eq!(fs::read_to_string(&path).unwrap(), PROGRAM);
 }
 
+#[test]
+fn no_output_replaces_a_rule_file() {
+    const RULE: &str = "(rule a (- ?x 0) => ?x)";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rules.sexp");
+    fs::write(&path, RULE).unwrap();
+    let commands: [&[&str]; 3] =
+        [&["opt", "-o"], &["opt", "--emit", "sexp", "-o"], &["explain", "--html"]];
+    for words in commands {
+        let ran = run(restride().args(words).arg(&path).args(["-", "--rules"]).arg(&path), PROGRAM);
+        assert!(ran.status == 1 && ran.stderr.contains("would replace"), "{}", ran.stderr);
+        assert_eq!(fs::read_to_string(&path).unwrap(), RULE);
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn links_and_permissions_are_kept() {

@@ -6,10 +6,14 @@ mod gradients;
 mod cli;
 mod mlx_rs;
 
+#[path = "../compatibility/api.rs"]
+mod compatibility;
+
 mod dumps;
 mod explain;
 
 mod forms;
+mod formulas;
 mod scale;
 
 mod text;

@@ -3,7 +3,7 @@
 #[path = "../../benches/optimizer/programs.rs"]
 mod programs;
 
-use restride::{Options, Program, optimize};
+use restride::{Device, Options, Program, Target, optimize};
 
 use crate::cli::{restride, run};
 use crate::forms::assert_same_results;
@@ -77,4 +77,58 @@ fn unrolled_loops_saturate_without_a_rewrite_of_all_their_pieces_for_each_step()
         let on_all_pieces = rules.find(|rule| rule["name"] == "concatenate-of-elementwise");
         assert!(on_all_pieces.is_none_or(|rule| rule["fired"].as_u64() < Some(16)), "{search}");
     }
+}
+
+/// `steps` lets, each of which is `step` of the one before and of its number.
+pub fn chain(inputs: &str, steps: usize, step: impl Fn(&str, usize) -> String) -> String {
+    let line = |k| format!("(let v{} {})\n", k + 1, step(&format!("v{k}"), k));
+    format!("{inputs} (let v0 x)\n{}", (0..steps).map(line).collect::<String>())
+}
+
+/// With MLX's ops alone, and with generated kernels.
+fn both_ways() -> [Options; 2] {
+    let cpu = Options::default().target(Target::default().device(Device::Cpu));
+    [cpu.clone(), cpu.kernels(true)]
+}
+
+#[test]
+fn a_chain_of_constant_gathers_keeps_its_meaning() {
+    let mut order: Vec<usize> = (0..512).collect();
+    fastrand::Rng::with_seed(0).shuffle(&mut order);
+    let order: String = order.iter().map(|k| format!("{k} ")).collect();
+    let inputs = format!("(input x int32 (512)) (let p (array :values ({order})))");
+    let source = chain(&inputs, 30, |v, _| format!("(get {v} \"p\")")) + "(output v30)";
+    let program = Program::parse(&source).unwrap();
+    for options in both_ways() {
+        assert_same_results(&program, optimize(&program, &options).unwrap().program());
+    }
+}
+
+#[test]
+fn a_growing_concatenation_is_not_copied_at_each_step() {
+    const STEPS: usize = 300;
+    let step = |v: &str, k| format!("(concatenate {v} (* x {k}))");
+    let source = chain("(input x float32 (4))", STEPS, step) + &format!("(output v{STEPS})");
+    let (program, dumps) = (Program::parse(&source).unwrap(), tempfile::tempdir().unwrap());
+    let optimized = optimize(&program, &Options::default().dump(dumps.path())).unwrap();
+    assert_same_results(&program, optimized.program());
+
+    let egraph = std::fs::read_to_string(dumps.path().join("0001/egraph.json")).unwrap();
+    let egraph: serde_json::Value = serde_json::from_str(&egraph).unwrap();
+    let nodes = egraph["nodes"].as_object().unwrap().values();
+    let edges: usize = nodes.map(|node| node["children"].as_array().unwrap().len()).sum();
+    assert!(edges < 60 * STEPS, "{edges}");
+}
+
+#[test]
+fn the_gradients_of_many_named_inputs_share_a_pass_and_find_their_own_pieces() {
+    let each = |form: &dyn Fn(usize) -> String| (0..100).map(form).collect::<String>();
+    let inputs = each(&|k| format!("(input x{k} float32 (n{k}))"));
+    let all = each(&|k| format!(" x{k}"));
+    let gradients = each(&|k| format!(" (grad y x{k})"));
+    let source = format!("{inputs} (let y (sum (square (concatenate{all})))) (output{gradients})");
+    let twice = format!("{inputs} (output{})", each(&|k| format!(" (* x{k} 2)")));
+    let (program, twice) = (Program::parse(&source).unwrap(), Program::parse(&twice).unwrap());
+    let optimized = optimize(&program, &Options::default()).unwrap();
+    assert_same_results(&twice, optimized.program());
 }

@@ -350,3 +350,13 @@ fn random_symbolic_programs_mean_the_same_after_printing() {
     }
     assert!(agreed > 80);
 }
+
+#[test]
+fn a_name_with_any_punctuation_reads_back() {
+    for mark in (0..128).map(char::from) {
+        let mut b = Builder::new();
+        let x = b.input(&format!("x_{mark}0"), Type::new(DType::Float32, [2])).unwrap();
+        let text = b.finish(&[x]).unwrap().to_string();
+        assert_eq!(Program::parse(&text).unwrap().to_string(), text);
+    }
+}

@@ -13,7 +13,7 @@ impl Dim {
     pub(super) fn eval_wide(&self, sizes: &Sizes) -> Option<i128> {
         match self.known() {
             Some(value) => Some(value.into()),
-            None => self.fold(&|dim, inner| dim.eval_terms(sizes, inner)),
+            None => self.fold(&mut sizes.of_parts(), &|dim, inner| dim.eval_terms(sizes, inner)),
         }
     }
 

@@ -12,9 +12,10 @@ mod operators;
 mod order;
 mod sharing;
 mod sign;
+mod sizes;
 mod summary;
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -22,10 +23,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Cond;
 pub(crate) use expr::Expr;
+pub(crate) use sizes::Sizes;
 use summary::Summary;
-
-/// The value of each named dimension and `int` input in one call.
-pub(crate) type Sizes = BTreeMap<Arc<str>, i64>;
 
 /// An integer: a number, a named dimension, an `int` input, or arithmetic on those.
 ///
@@ -218,6 +217,14 @@ impl Dim {
         fits.then(|| Dim::polynomial(terms, constant))
     }
 
+    /// The sum of many, with their terms sorted once.
+    pub(crate) fn sum<'a>(parts: impl Iterator<Item = &'a Dim> + Clone) -> Dim {
+        let terms = parts.clone().flat_map(Dim::terms).cloned().collect();
+        let constant = parts.clone().map(Dim::constant).try_fold(0, i64::checked_add);
+        let collected = constant.and_then(|constant| Dim::collected(terms, constant));
+        collected.unwrap_or_else(|| parts.fold(Dim::ZERO, |sum, part| sum + part))
+    }
+
     /// Appends the terms, each times `by` and the atoms `with`; `None` on overflow.
     fn scale_into(&self, terms: &mut Vec<Term>, by: i64, with: &[Atom]) -> Option<()> {
         for term in self.terms() {
@@ -270,7 +277,7 @@ impl Dim {
 
     /// Replaces each name by what `value_of` gives for it, and keeps those for which it gives none.
     pub(crate) fn substitute(&self, value_of: &dyn Fn(&str) -> Option<Dim>) -> Dim {
-        self.fold(&|dim, inner| dim.substitute_terms(value_of, inner))
+        self.fold(&mut Default::default(), &|dim, inner| dim.substitute_terms(value_of, inner))
     }
 
     fn substitute_terms(

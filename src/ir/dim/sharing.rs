@@ -69,16 +69,17 @@ impl Dim {
         self.atoms().flat_map(Atom::parts).flatten().filter(|part| part.is_long())
     }
 
-    /// Computes something of a formula from the same of its parts, once for each shared part.
-    pub(super) fn fold<T: Clone>(&self, step: &Step<T>) -> T {
-        let mut done = FxHashMap::default();
-        for part in self.shared_parts(|_| false) {
-            done.insert(part, part.fold_over(&done, step));
+    /// Computes something of a formula from the same of its parts. `done` keeps it for the shared
+    /// ones, so that each is computed once.
+    pub(super) fn fold<T: Clone>(&self, done: &mut FxHashMap<Dim, T>, step: &Step<T>) -> T {
+        for part in self.shared_parts(|part| done.contains_key(part)) {
+            let result = part.fold_over(done, step);
+            done.insert(part.clone(), result);
         }
-        self.fold_over(&done, step)
+        self.fold_over(done, step)
     }
 
-    fn fold_over<T: Clone>(&self, done: &FxHashMap<&Dim, T>, step: &Step<T>) -> T {
+    fn fold_over<T: Clone>(&self, done: &FxHashMap<Dim, T>, step: &Step<T>) -> T {
         step(self, &|part| match part.is_long() {
             true => done[part].clone(),
             false => part.fold_over(done, step),

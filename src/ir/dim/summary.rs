@@ -16,6 +16,8 @@ pub(super) struct Summary {
     pub width: usize,
     /// The most names that are multiplied together, which bounds the digits of its value.
     pub degree: usize,
+    /// How deeply its parts nest.
+    pub depth: usize,
     /// Whether it, or a part, is above the limit of terms.
     pub is_too_long: bool,
     /// Whether there is an [`Atom::Unreduced`] anywhere inside.
@@ -27,53 +29,58 @@ pub(super) struct Summary {
 
 impl Summary {
     pub fn of(terms: &[Term], constant: i64) -> Summary {
-        let (mut weight, mut width, mut degree) = (0usize, 0, 0);
-        let (mut is_too_long, mut overflows) = (false, false);
-        for term in terms {
-            let mut term_degree = 0usize;
-            for atom in &term.product {
-                weight = weight.saturating_add(atom.weight());
-                term_degree = term_degree.saturating_add(atom.degree());
-                is_too_long |= atom.is_too_long();
-                overflows |= atom.overflows();
-            }
-            width += term.product.len();
-            degree = degree.max(term_degree);
-        }
-        Summary {
-            weight,
-            width,
-            degree,
-            is_too_long: is_too_long || width.max(degree) > MAX_FORMULA,
-            overflows,
+        let mut summary = Summary {
+            weight: 0,
+            width: 0,
+            degree: 0,
+            depth: 0,
+            is_too_long: false,
+            overflows: false,
             hash: FxBuildHasher.hash_one((terms, constant)),
             typical: eval::typical(terms, constant),
             reach: extremes::reach(terms, constant),
+        };
+        for term in terms {
+            let mut degree = 0usize;
+            for atom in term.product.as_slice() {
+                degree = degree.saturating_add(summary.add(atom));
+            }
+            summary.degree = summary.degree.max(degree);
         }
+        summary.is_too_long |= summary.width.max(summary.degree).max(summary.depth) > MAX_FORMULA;
+        summary
+    }
+
+    /// Counts one atom in, and returns its degree.
+    fn add(&mut self, atom: &Atom) -> usize {
+        self.width += 1;
+        self.weight = self.weight.saturating_add(1);
+        let mut degree = 0usize;
+        match atom {
+            Atom::Length(_) | Atom::Integer(_) => return 1,
+            Atom::Unreduced(operation, a, b) => {
+                self.overflows = true;
+                self.is_too_long |= *operation == Operation::Multiply && a.is_too_long_times(b);
+            }
+            Atom::Quotient(..) | Atom::PositivePart(_) | Atom::Choice(..) => {}
+        }
+        for part in atom.parts().into_iter().flatten().filter_map(Dim::summary) {
+            self.weight = self.weight.saturating_add(part.weight);
+            self.depth = self.depth.max(part.depth + 1);
+            self.is_too_long |= part.is_too_long;
+            self.overflows |= part.overflows;
+            degree = match atom {
+                Atom::Unreduced(Operation::Multiply, ..) => degree.saturating_add(part.degree),
+                _ => degree.max(part.degree),
+            };
+        }
+        degree
     }
 }
 
 impl Atom {
     pub(super) fn weight(&self) -> usize {
         self.parts().into_iter().flatten().map(Dim::weight).fold(1, usize::saturating_add)
-    }
-
-    fn degree(&self) -> usize {
-        let degree = |part: &Dim| part.summary().map_or(0, |summary| summary.degree);
-        match self {
-            Atom::Unreduced(Operation::Multiply, a, b) => degree(a).saturating_add(degree(b)),
-            _ => self.parts().into_iter().flatten().map(degree).max().unwrap_or(1),
-        }
-    }
-
-    fn is_too_long(&self) -> bool {
-        matches!(self, Atom::Unreduced(Operation::Multiply, a, b) if a.is_too_long_times(b))
-            || self.parts().into_iter().flatten().any(Dim::is_too_long)
-    }
-
-    fn overflows(&self) -> bool {
-        matches!(self, Atom::Unreduced(..))
-            || self.parts().into_iter().flatten().any(Dim::overflows)
     }
 }
 
@@ -92,10 +99,6 @@ impl Dim {
         self.summary().is_some_and(|summary| summary.overflows)
     }
 
-    fn is_too_long(&self) -> bool {
-        self.summary().is_some_and(|summary| summary.is_too_long)
-    }
-
     /// Whether the product is not worth multiplying out. Its terms may yet cancel, so it may be
     /// somewhat above the limit.
     pub(super) fn is_too_long_times(&self, other: &Dim) -> bool {
@@ -107,7 +110,8 @@ impl Dim {
 
     /// Fails if the formula, which the message calls `what`, is above the limit of terms.
     pub(crate) fn check_length(&self, what: &str) -> Result<()> {
-        ensure!(!self.is_too_long(), "{what} is above the limit of {MAX_FORMULA} terms");
+        let is_too_long = self.summary().is_some_and(|summary| summary.is_too_long);
+        ensure!(!is_too_long, "{what} is above the limit of {MAX_FORMULA} terms");
         Ok(())
     }
 }

@@ -78,7 +78,7 @@ fn arithmetic_is_exact_at_the_ends_of_64_bits() {
     assert_eq!(Dim::from(i64::MAX).minimum(&n - 2), &n - 2);
     assert_eq!(n.maximum(i64::MIN), n);
 
-    let sizes = Sizes::from([("n".into(), 7), ("k".into(), -4)]);
+    let sizes = Sizes::from_iter([("n".into(), 7), ("k".into(), -4)]);
     let numbers = [i64::MIN, i64::MIN + 1, -3, -1, 0, 3, i64::MAX - 1, i64::MAX].map(Dim::from);
     let formulas = [&n - 5, &k + 2, &k * (1i64 << 60), &n + (i64::MAX - 7), &k - (i64::MAX - 7)];
     let all: Vec<Dim> = numbers.into_iter().chain(formulas).collect();
@@ -101,7 +101,7 @@ fn halving_again_and_again_does_not_overflow() {
 
 #[test]
 fn a_chain_of_clamps_shares_its_parts_and_needs_no_stack() {
-    const STEPS: i64 = 2_000;
+    const STEPS: i64 = 1_000;
     let check = || {
         let chain = |name: &str| {
             let k = Dim::integer("k");
@@ -113,8 +113,8 @@ fn a_chain_of_clamps_shares_its_parts_and_needs_no_stack() {
         assert_ne!(length, chain("m"));
         assert!(length.check_length("it").is_ok() && length.to_string().len() < 100);
         assert_eq!(length.variables(|_| false).len(), 2);
-        for (k, left) in [(3, 10_000 - 3 * STEPS), (6, 0), (-7, 7)] {
-            let sizes = Sizes::from([("n".into(), 10_000), ("k".into(), k)]);
+        for (k, left) in [(3, 10_000 - 3 * STEPS), (11, 0), (-7, 7)] {
+            let sizes = Sizes::from_iter([("n".into(), 10_000), ("k".into(), k)]);
             assert_eq!(length.eval(&sizes), Some(left));
             assert_eq!(length.substitute(&|name| Some(sizes[name].into())), left.into());
         }

@@ -3,12 +3,14 @@
 mod term;
 mod usage;
 
+use std::cell::RefCell;
+
 use egg::{Analysis, DidMerge, EGraph, Language};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Graph, Op, Origin, Type, Value};
+use crate::ir::{Dim, Graph, Op, Origin, Type, Value};
 pub(crate) use egg::Id;
 use term::SharedOp;
 pub(crate) use term::Term;
@@ -59,6 +61,8 @@ pub(crate) struct Terms {
     roots: Vec<Id>,
     /// How many terms the program had as written. They have the lowest ids.
     written: usize,
+    /// Constant indices, each with the length of its axis, that are known not to be a few runs.
+    pub irregular: RefCell<FxHashSet<(Id, Dim)>>,
 }
 
 impl Terms {

@@ -1,6 +1,7 @@
 //! Text to a [`Program`]: the top-level forms, and expressions.
 
 mod attributes;
+mod gradients;
 mod integer;
 mod literal;
 mod names;
@@ -55,6 +56,7 @@ struct Parser {
     /// How many requirements there were at `(require nothing-else)`.
     requirement_limit: Option<usize>,
     outputs: Vec<Value>,
+    gradients: gradients::Gradients,
 }
 
 /// A call whose operands are being read.
@@ -69,6 +71,7 @@ struct OpenCall<'a> {
 impl Parser {
     fn program(&mut self, source: &str) -> Result<Program> {
         let forms = reader::read(source)?;
+        self.gradients = gradients::Gradients::wanted_by(&forms);
         let mut forms = forms.iter();
         while let Some(form) = forms.next() {
             if let Some(program) = self.form(form).map_err(|error| error.at(form.span))? {
@@ -283,6 +286,9 @@ impl Parser {
         }
         self.builder.set_span(Some(span));
         let scope = |name: &str| self.names.get(name).map(|(operand, _)| operand.clone());
+        if let Some(gradient) = self.gradients.take(call.whole, &mut self.builder, &scope)? {
+            return Ok(gradient.into());
+        }
         apply_op(&mut self.builder, call.head, &call.arguments, &call.attributes, &scope)
             .map(Operand::Value)
     }

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use super::Draft;
 use crate::ir::interpret;
-use crate::ir::{Dim, Op, Sizes, Tensor, Value, size};
+use crate::ir::{Dim, Op, Sizes, Tensor, Value, element_count, size};
 use crate::search::egraph::{Id, Term, Terms};
 
 /// The most elements, and ops, that the optimizer evaluates to learn one constant.
 const MAX_ELEMENTS: usize = 1 << 16;
 const MAX_OPS: u32 = 48;
+
+/// How many ops a gather of many elements counts as. A chain of gathers composes its indices in
+/// many ways, and what comes of more than one or two is hardly ever regular.
+const LONG_GATHER: u32 = 16;
 
 /// The most elements in a literal that folding writes into the program.
 const MAX_LITERAL: usize = 64;
@@ -42,21 +46,40 @@ pub(super) fn value_of(egraph: &Terms, class: Id, limit: usize) -> Option<Tensor
 /// The value of a constant class, with length 1 on the axes along which it is a broadcast.
 /// No step on the way may have more than `limit` elements.
 pub(super) fn compact_value_of(egraph: &Terms, class: Id, limit: usize) -> Option<Tensor> {
-    Evaluation { egraph, limit, fuel: MAX_OPS }.compact(class)
+    let evaluation = Evaluation { egraph, limit };
+    evaluation.fuel_after(class, MAX_OPS)?;
+    evaluation.compact(class)
 }
 
 struct Evaluation<'a> {
     egraph: &'a Terms,
     limit: usize,
-    fuel: u32,
 }
 
 impl Evaluation<'_> {
-    fn compact(&mut self, class: Id) -> Option<Tensor> {
-        let egraph = self.egraph;
-        self.fuel = self.fuel.checked_sub(1).filter(|_| egraph.facts(class).constant)?;
-        let leaf = egraph.terms(class).iter().find(|term| term.operands().is_empty());
-        let term = leaf.unwrap_or_else(|| egraph.principal(class));
+    fn term(&self, class: Id) -> &Term {
+        let leaf = self.egraph.terms(class).iter().find(|term| term.operands().is_empty());
+        leaf.unwrap_or_else(|| self.egraph.principal(class))
+    }
+
+    /// The fuel that evaluating the class would leave; `None` if it is too little, or the class is
+    /// not constant.
+    fn fuel_after(&self, class: Id, fuel: u32) -> Option<u32> {
+        if !self.egraph.facts(class).constant {
+            return None;
+        }
+        let term = self.term(class);
+        let is_long = || element_count(&self.egraph.ty(class).shape).typical() > MAX_LITERAL as i64;
+        let cost = match term.op() {
+            Op::Gather { .. } | Op::TakeAlong { .. } if is_long() => LONG_GATHER,
+            _ => 1,
+        };
+        let left = fuel.checked_sub(cost)?;
+        term.operands().iter().try_fold(left, |left, &operand| self.fuel_after(operand, left))
+    }
+
+    fn compact(&self, class: Id) -> Option<Tensor> {
+        let (egraph, term) = (self.egraph, self.term(class));
         let (op, ty) = (term.op(), egraph.ty(class));
         let operands = term.operands().iter().map(|&operand| self.compact(operand));
         let mut operands: Vec<Tensor> = operands.collect::<Option<_>>()?;

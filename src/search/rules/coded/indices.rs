@@ -40,6 +40,19 @@ fn runs(positions: &[i64]) -> Option<Vec<Run>> {
     Some(runs)
 }
 
+/// The runs of a constant index. A long index is slow to evaluate, so a failure is remembered.
+fn runs_of(draft: &Draft, index: Id, length: &Dim) -> Option<Vec<Run>> {
+    let key = (draft.egraph.find(index), length.clone());
+    if draft.egraph.irregular.borrow().contains(&key) {
+        return None;
+    }
+    let found = runs(&positions(draft, index, length)?);
+    if found.is_none() {
+        draft.egraph.irregular.borrow_mut().insert(key);
+    }
+    found
+}
+
 impl Run {
     /// The positions, once each, on an axis of this length.
     fn range(self, length: &Dim) -> Range {
@@ -65,7 +78,7 @@ pub(super) fn gather_as_slices(draft: &mut Draft, term: &Term) -> Option<Value> 
         return None;
     };
     let ty = draft.egraph.ty(source);
-    let runs = runs(&positions(draft, index, &ty.shape[axis])?)?;
+    let runs = runs_of(draft, index, &ty.shape[axis])?;
     let source = draft.value(source);
     let mut pieces = Vec::new();
     for run in runs {
@@ -88,7 +101,7 @@ pub(super) fn scatter_as_update(draft: &mut Draft, term: &Term) -> Option<Value>
         return None;
     };
     let shape = &draft.egraph.ty(base).shape;
-    let [run] = runs(&positions(draft, index, &shape[axis])?)?[..] else { return None };
+    let [run] = runs_of(draft, index, &shape[axis])?[..] else { return None };
     let window = (run.step != 0).then(|| Window::along(shape, axis, run.range(&shape[axis])))?;
     let (base, value) = (draft.value(base), draft.value(value));
     let value = draft.reshape(value, window.shape())?;

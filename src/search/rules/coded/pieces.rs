@@ -15,6 +15,9 @@ const MAX_FILLS: usize = 4096;
 /// An op is moved into at most this many pieces, since each gets a kernel of its own.
 const MAX_SPLIT: usize = 4;
 
+/// A concatenation with more pieces is long: rules do not go through its pieces again and again.
+const MAX_SHORT: usize = 32;
+
 enum Piece {
     Class(Id),
     Slice(Id, Window),
@@ -27,12 +30,20 @@ pub(super) fn concatenate_neighbours(draft: &mut Draft, term: &Term) -> Option<V
     let mut pending: Vec<Id> = term.operands().iter().rev().copied().collect();
     // A nest is flattened once, from its outermost concatenation.
     let outermost = !draft.is_inner(term.id(), |user| user.op() == term.op());
+    let is_written = |term: &Term| usize::from(term.id()) < egraph.written().len();
     let mut opened = FxHashSet::from_iter([egraph.find(term.id())]);
     let (mut pieces, mut changed) = (Vec::new(), term.operands().len() == 1);
     while let Some(class) = pending.pop() {
         let nested = draft.find(class, |inner| (inner.op() == term.op()).then_some(inner));
-        let nested = nested.filter(|_| outermost && !draft.is_shared(class));
+        // Rules add a term for each link of a nest. Flattened, each would repeat all below it.
+        let is_worth_it = |nested: &&Term| {
+            nested.operands().len() <= MAX_SHORT || is_written(term) || is_written(nested)
+        };
+        let nested = nested.filter(|_| outermost && !draft.is_shared(class)).filter(is_worth_it);
         if let Some(nested) = nested.filter(|_| opened.insert(egraph.find(class))) {
+            if !is_written(term) && opened.len() > term.operands().len() + MAX_SHORT {
+                return None;
+            }
             pending.extend(nested.operands().iter().rev());
         } else if let Some(joined) = pieces.last().and_then(|last| join(draft, last, class, axis)) {
             *pieces.last_mut()? = joined;
@@ -105,8 +116,9 @@ pub(super) fn get_of_concatenate(draft: &mut Draft, term: &Term) -> Option<Value
     })?;
     let range = &window[axis];
     draft.holds(range.step.at_least(1)).then_some(())?;
-    let (mut parts, mut offset, last) = (Vec::new(), Dim::ZERO, range.last());
-    for &piece in pieces {
+    let (skipped, mut offset) = pieces_before(draft, pieces, axis, &range.start);
+    let (mut parts, last) = (Vec::new(), range.last());
+    for &piece in &pieces[skipped..] {
         let length = &draft.egraph.ty(piece).shape[axis];
         let end = &offset + length;
         if draft.holds(last.below(&offset)) {
@@ -114,10 +126,12 @@ pub(super) fn get_of_concatenate(draft: &mut Draft, term: &Term) -> Option<Value
         } else if !draft.holds(end.at_most(&range.start)) {
             parts.push((piece, window.with(axis, clip(range, &offset, length).1)));
         }
+        // Where the bounds are not shown to miss them, every piece would get a formula of its own.
+        let is_vague = parts.len() > MAX_SHORT && (&last - &offset).known().is_none();
+        if is_vague || (parts.len() > 1 && draft.egraph.facts(source).usage.whole) {
+            return None;
+        }
         offset = end;
-    }
-    if parts.len() > 1 && draft.egraph.facts(source).usage.whole {
-        return None;
     }
     let slice = |(piece, window)| {
         let piece = draft.value(piece);
@@ -125,6 +139,25 @@ pub(super) fn get_of_concatenate(draft: &mut Draft, term: &Term) -> Option<Value
     };
     let parts: Vec<Value> = parts.into_iter().map(slice).collect::<Option<_>>()?;
     draft.concatenate(&parts, axis)
+}
+
+/// Some leading pieces that end at or before `start`: how many, and where the next one begins.
+fn pieces_before(draft: &Draft, pieces: &[Id], axis: usize, start: &Dim) -> (usize, Dim) {
+    if pieces.len() > MAX_SHORT {
+        // Typical lengths give a guess, so that one comparison of formulas serves all the pieces.
+        let lengths = pieces.iter().map(|&piece| &draft.egraph.ty(piece).shape[axis]);
+        let mut room = start.typical();
+        let fits = |length: &&Dim| {
+            room = room.saturating_sub(length.typical());
+            room >= 0
+        };
+        let before: Vec<&Dim> = lengths.take_while(fits).collect();
+        let offset = Dim::sum(before.iter().copied());
+        if draft.holds(offset.at_most(start)) {
+            return (before.len(), offset);
+        }
+    }
+    (0, Dim::ZERO)
 }
 
 pub(super) fn concatenate_of_fills(draft: &mut Draft, term: &Term) -> Option<Value> {
