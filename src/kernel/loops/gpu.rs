@@ -10,6 +10,9 @@ pub(crate) const VECTOR_BYTES: i64 = 16;
 
 const MAX_LANES: i64 = 8;
 
+/// If each thread stores more adjacent bytes than this, a warp's accesses spread over many lines.
+const LONGEST_RUN: i64 = 64;
+
 pub(crate) const THREADS: i64 = 256;
 
 /// A piece of the inner loop gets threads of its own if it fills a warp.
@@ -36,10 +39,16 @@ impl Grid {
     pub fn of(domain: Domain) -> Grid {
         let region = domain.region;
         let widths = region.results.iter().map(|&result| region.graph.ty(result).dtype.bytes());
-        let lanes = (VECTOR_BYTES / widths.max().unwrap_or(1) as i64).min(MAX_LANES);
+        let width = widths.max().unwrap_or(1) as i64;
+        let lanes = (VECTOR_BYTES / width).min(MAX_LANES);
         let plain = flat(domain);
         let whole = vectorized(domain, shaped(domain, plain.clone()), lanes);
-        let whole = with_square_warps(domain, whole, lanes);
+        let run = whole.innermost().map_or(0, |inner| whole.loops[inner].stride * width);
+        // The time that a long run loses is about that of a statement or two for each of its bytes.
+        let whole = match run > LONGEST_RUN && 2 * plain.size() as i64 <= 3 * run {
+            true => plain.clone(),
+            false => with_square_warps(domain, whole, lanes),
+        };
         // MLX counts the threads of a grid in 32 bits.
         let least_repeats = 1 + whole.iterations() / (1 << 30);
         let part = |nest: Nest| {
