@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._loader import current_target
+from ._loader import MLX_ARITHMETIC, current_target
 from ._native import Explanation, Program
 
 
@@ -60,7 +60,7 @@ def explain(
         getattr(fun, "__name__", type(fun).__name__),
         mlx=mlx or here["mlx"],
         device=device or here["device"],
-        avoid=avoid or here["avoid"],
+        avoid=[*(avoid or here["avoid"]), *MLX_ARITHMETIC],
         exact=exact,
         kernels=(own_kernels and device != "gpu") if kernels is None else kernels,
     )

@@ -10,10 +10,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from . import _tf32
 from ._native import Optimized
 
 if TYPE_CHECKING:
     import mlx.core as mx
+
+MLX_ARITHMETIC = ("no_long_sum", "no_signed_overflow", "no_tf32_product")
+"""What to `avoid` for a program that was written in MLX, and so wants MLX's answers and speed."""
 
 _numbers = itertools.count(1)
 
@@ -61,9 +65,13 @@ def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = N
 
     `host` has the function for each name given to `Builder.call_host`. It gets MLX arrays, and
     returns one, or a sequence if the call has several results.
+
+    On CUDA it warns once if a float32 matrix product will be computed in TF32.
     """
     if not isinstance(optimized, Optimized):
         raise TypeError(f"load needs the result of optimize, not {type(optimized).__name__}")
+    if optimized.may_use_tf32 and _tf32.is_in_use():
+        _tf32.warn_once()
     source = optimized.python()
     filename = f"<restride-{next(_numbers)}>"
     names: dict[str, Any] = {"__name__": filename}

@@ -340,6 +340,10 @@ class Optimized:
     def budget_spent(self) -> bool:
         """Whether the search stopped at its budget. The result is right all the same."""
 
+    @property
+    def may_use_tf32(self) -> bool:
+        """Whether the target includes CUDA and the program has a float32 product or convolution."""
+
     def python(self) -> str:
         """The source of a Python module that imports only `mlx.core`."""
 

@@ -45,6 +45,12 @@ impl Optimized {
         self.0.budget_spent()
     }
 
+    /// Whether the target includes CUDA and the program has a float32 product or convolution.
+    #[getter]
+    fn may_use_tf32(&self) -> bool {
+        self.0.may_use_tf32()
+    }
+
     /// The source of a Python module that imports only `mlx.core`, and `restride` if it has
     /// generated kernels.
     fn python(&self, py: Python<'_>) -> PyResult<String> {

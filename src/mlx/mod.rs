@@ -4,6 +4,7 @@ pub(crate) mod cost;
 mod flips;
 mod hazard;
 pub(crate) mod layout;
+pub(crate) mod limits;
 mod literals;
 mod probe;
 #[cfg(test)]
@@ -24,6 +25,14 @@ use crate::ir::{self, DType, Op};
 /// The first release with `mx.flip`.
 const FLIP_SINCE: Version = Version::new(0, 32, 0);
 
+/// The hazards whose workarounds a caller may decline, since they can cost time.
+const ACCEPTABLE: [Hazard; 3] = [Hazard::LongSum, Hazard::SignedOverflow, Hazard::Tf32Product];
+
+/// The name that declines a hazard's workaround.
+fn refusal(hazard: Hazard) -> String {
+    format!("no_{hazard}")
+}
+
 /// The MLX releases and devices on which a result must be right. The default is all of them.
 ///
 /// ```
@@ -39,6 +48,8 @@ pub struct Target {
     device: Option<Device>,
     /// Hazards to work around whatever the catalogue says, sorted by name.
     forced: Vec<Hazard>,
+    /// Hazards at which MLX's own answer will do, unless they are forced. Sorted by name.
+    accepted: Vec<Hazard>,
 }
 
 impl Target {
@@ -54,11 +65,16 @@ impl Target {
 
     /// Works around a hazard even if the catalogue says that this target does not have it.
     ///
-    /// Fails if no hazard has that name.
+    /// `no_long_sum`, `no_signed_overflow` and `no_tf32_product` do the opposite: they accept
+    /// MLX's own answer, unless the hazard is named too. Fails if no hazard has that name.
     pub fn avoid(mut self, hazard: &str) -> Result<Target> {
-        let found = Hazard::find(hazard)?;
-        if let Err(position) = self.forced.binary_search_by_key(&found.name(), |own| own.name()) {
-            self.forced.insert(position, found);
+        let accepted = ACCEPTABLE.into_iter().find(|&each| hazard == refusal(each));
+        let (list, found) = match accepted {
+            Some(accepted) => (&mut self.accepted, accepted),
+            None => (&mut self.forced, Hazard::find(hazard)?),
+        };
+        if let Err(position) = list.binary_search_by_key(&found.name(), |own| own.name()) {
+            list.insert(position, found);
         }
         Ok(self)
     }
@@ -73,9 +89,10 @@ impl Target {
         self.device
     }
 
-    /// The hazards given to [`Target::avoid`].
-    pub(crate) fn forced(&self) -> &[Hazard] {
-        &self.forced
+    /// The names given to [`Target::avoid`].
+    pub(crate) fn avoided(&self) -> Vec<String> {
+        let forced = self.forced.iter().map(Hazard::to_string);
+        forced.chain(self.accepted.iter().copied().map(refusal)).collect()
     }
 
     pub(crate) fn includes_cpu(&self) -> bool {
@@ -99,7 +116,8 @@ impl Target {
     /// Whether some release and device of the target has the hazard.
     pub(crate) fn has(&self, hazard: Hazard) -> bool {
         self.forced.contains(&hazard)
-            || (self.version.is_none_or(|version| hazard.is_in_release(version))
+            || (!self.accepted.contains(&hazard)
+                && self.version.is_none_or(|version| hazard.is_in_release(version))
                 && self.device.is_none_or(|device| hazard.is_on_device(device)))
     }
 

@@ -12,7 +12,7 @@ use crate::error::{Result, bail};
 use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
 use crate::kernel::{Dialect, Kernel};
-use crate::mlx::{Device, Target};
+use crate::mlx::{Device, Hazard, Target};
 use crate::schedule::{Generator, Schedule};
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
@@ -113,6 +113,7 @@ pub struct Optimized {
     schedule: Schedule,
     plan: Plan,
     pub(crate) report: Report,
+    may_use_tf32: bool,
 }
 
 /// Watches the optimizer at work on each segment of a program, and has no say in it.
@@ -191,10 +192,12 @@ pub(crate) fn observe(
         let rules = options.rules.users_text();
         plan.recipe = Some(Recipe { program: written.clone(), exact, budget, rules });
     }
-    if let Some(finding) = audit(&plan, &options.target).first() {
+    let findings = audit(&plan, &options.target);
+    if let Some(finding) = findings.iter().find(|finding| finding.hazard != Hazard::Tf32Product) {
         bail!("this is a bug in restride: {finding}");
     }
-    Ok(Optimized { program, schedule, plan, report })
+    let may_use_tf32 = !findings.is_empty();
+    Ok(Optimized { program, schedule, plan, report, may_use_tf32 })
 }
 
 impl Optimized {
@@ -207,6 +210,12 @@ impl Optimized {
     /// [`Options::budget`] might find a faster one.
     pub fn budget_spent(&self) -> bool {
         self.report.stop == Stop::Terms
+    }
+
+    /// Whether the target includes CUDA and the program has a float32 matrix product or
+    /// convolution. MLX computes those in TF32 unless the environment has `MLX_ENABLE_TF32=0`.
+    pub fn may_use_tf32(&self) -> bool {
+        self.may_use_tf32
     }
 
     #[cfg(feature = "mlx")]

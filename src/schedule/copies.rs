@@ -1,7 +1,7 @@
 //! Keeps negative strides away from the calls that cannot read them.
 
 use super::{Call, Calls, Class, FusionBounds, Step, StepId};
-use crate::ir::Graph;
+use crate::ir::{Graph, Op};
 use crate::mlx::{Misread, Target};
 
 /// Puts `mx.contiguous` after each argument, opaque result and reversing slice whose strides could
@@ -17,7 +17,7 @@ pub(super) fn make_forward(calls: &mut Calls, graph: &Graph) {
     let mut reads = Vec::new();
     for (id, step) in steps.iter().enumerate().rev() {
         let may_fuse = || fusion.as_ref().is_some_and(|fusion| fusion.may_fuse(id));
-        let own = misread(step, may_fuse, graph, &calls.target);
+        let own = misread(step, steps, may_fuse, graph, &calls.target);
         for (position, &operand) in step.operands.iter().enumerate() {
             let inherited = ahead[id].filter(|_| may_share(step, operand, steps));
             match stricter(own, inherited) {
@@ -44,12 +44,20 @@ pub(super) fn make_forward(calls: &mut Calls, graph: &Graph) {
 /// What the step would meet on a reversed operand.
 fn misread(
     step: &Step,
+    steps: &[Step],
     may_fuse: impl Fn() -> bool,
     graph: &Graph,
     target: &Target,
 ) -> Option<Misread> {
     if step.on_cpu {
         return None;
+    }
+    // The stages of a long sum have more axes than its op.
+    let own = || step.operands.iter().map(|&operand| &steps[operand].ty).collect::<Vec<_>>();
+    if let Call::Reduce { kind, axes } = step.call {
+        return target.misread(&Op::Reduce { kind, axes }, &own());
+    } else if step.call == Call::Matmul {
+        return target.misread(&Op::Matmul, &own());
     }
     match step.call.class() {
         Class::Data | Class::Broadcast | Class::View | Class::Copy | Class::Gather => None,

@@ -11,6 +11,7 @@ mod empty;
 mod fusion;
 mod generated;
 mod lower;
+mod overflow;
 mod step;
 mod tasks;
 #[cfg(test)]
@@ -20,7 +21,7 @@ use smallvec::SmallVec;
 
 pub(crate) use calls::{Calls, Workaround};
 pub(crate) use class::Class;
-pub(crate) use fusion::FusionBounds;
+pub(crate) use fusion::{FusionBounds, crowded_kernels};
 pub(crate) use generated::{Ending, Generator, Kernels};
 pub(crate) use lower::literal_calls;
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
@@ -84,6 +85,7 @@ impl Schedule {
         calls.tidy();
         empty::skip_kernels(&mut calls);
         calls.move_float64_to_cpu();
+        overflow::make_wrap(&mut calls);
         barriers::compute_before_broadcast(&mut calls);
         copies::make_forward(&mut calls, graph);
         Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls, &kernels), calls, kernels })

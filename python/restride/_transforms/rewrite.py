@@ -3,7 +3,7 @@
 import logging
 
 from .. import _kernels
-from .._loader import Module, current_target, load
+from .._loader import MLX_ARITHMETIC, Module, current_target, load
 from .._native import optimize
 from .capture.graph import Graph
 from .translate.program import translate
@@ -19,6 +19,8 @@ def rewrite(graph: Graph, *, exact: bool, kernels: bool, differentiable: bool = 
     """
     program, host = translate(graph, exact=exact, differentiable=differentiable)
     kernels = kernels and not differentiable and _kernels.are_allowed()
-    module = load(optimize(program, exact=exact, kernels=kernels, **current_target()), host)
+    target = current_target()
+    target["avoid"] += MLX_ARITHMETIC
+    module = load(optimize(program, exact=exact, kernels=kernels, **target), host)
     _log.debug("%s", module.source)
     return module

@@ -13,8 +13,9 @@ from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.extra_ops import CumOp
 from pytensor.tensor.math import Dot
+from pytensor.tensor.special import LogSoftmax, Softmax
 
-from .. import Builder, Value
+from .. import Builder, Value, current_target
 from ._products import most_shared_first
 from ._registry import translates
 from ._schedule import is_discrete, is_mask
@@ -110,6 +111,7 @@ _ON_COMPLEX = (
 )
 # These convert only the operands that they pass on, and the output's dtype says to what.
 _MOVES = (scalar.Cast, scalar.Identity, scalar.Second, scalar.Switch)
+_LONGEST_SOFTMAX = 1024
 _REDUCTIONS = {scalar.Add: Builder.sum, scalar.Maximum: Builder.max, scalar.Minimum: Builder.min}
 
 
@@ -157,7 +159,8 @@ def _elementwise(trace: Trace, node: Apply) -> Value:
 
 def _is_core_reduction(node: Apply) -> bool:
     has_initial = getattr(node.op, "initial", False)
-    return type(node.op.scalar_op) in _REDUCTIONS and _is_real(node) and not has_initial
+    op = type(node.op.scalar_op)
+    return op in _REDUCTIONS and (op is scalar.Add or _is_real(node)) and not has_initial
 
 
 @translates(CAReduce, when=_is_core_reduction)
@@ -169,6 +172,23 @@ def _reduce(trace: Trace, node: Apply) -> Value:
         dtype = node.op.acc_dtype or result.type.dtype
     method = _REDUCTIONS[type(node.op.scalar_op)]
     return method(trace.builder, trace.cast(trace.value(x), dtype), node.op.axis)
+
+
+@translates(Softmax, LogSoftmax)
+def _softmax(trace: Trace, node: Apply) -> Value:
+    b, [x], axes = trace.builder, _promoted(trace, node), node.op.axis
+    shape = trace.shape(node.inputs[0])
+    if 0 in shape:
+        return x
+    # MLX's own function is one kernel on a GPU, but adds in sequence on the CPU.
+    is_short = np.prod([shape[axis] for axis in axes]) <= _LONGEST_SOFTMAX
+    is_accurate = is_short or current_target()["device"] != "cpu"
+    if is_accurate and isinstance(node.op, Softmax):
+        return b.call_mlx("softmax", [x], [(x.dtype, shape)], kwargs={"axis": list(axes)})[0]
+    shifted = x - b.max(x, axes, keepdims=True)
+    weights = b.unary("exp", shifted)
+    total = b.sum(weights, axes, keepdims=True)
+    return weights / total if isinstance(node.op, Softmax) else shifted - b.unary("log", total)
 
 
 def _promoted(trace: Trace, node: Apply) -> list[Value]:

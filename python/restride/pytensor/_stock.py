@@ -8,14 +8,22 @@ from pytensor.graph.basic import Apply, Variable
 from pytensor.link.mlx.dispatch.basic import mlx_funcify, mlx_typify
 from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Nonzero
+from pytensor.tensor.blas import BatchedDot, Gemv
+from pytensor.tensor.einsum import Einsum
+from pytensor.tensor.math import Dot
 from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.signal.conv import Convolve1d
 
+from .. import _tf32
 from ._path import Step
 from ._region import mlx_dtype, upload
 from ._schedule import is_discrete
 from ._trace import Trace
 
 Function = Callable[..., list[mx.array]]
+
+# These multiply matrices or convolve. On a GPU they do so in float32, also for float64.
+_PRODUCTS = (BatchedDot, Convolve1d, Dot, Einsum, Gemv)
 
 
 def convert(node: Apply) -> Function | None:
@@ -38,6 +46,9 @@ def convert(node: Apply) -> Function | None:
 
 def call(trace: Trace, node: Apply, function: Any) -> None:
     """Adds the node to the region as an opaque call, or else runs it between two regions."""
+    is_product = isinstance(getattr(node.op, "core_op", node.op), _PRODUCTS)
+    if is_product and node.outputs[0].type.dtype != "float16" and _tf32.is_in_use():
+        _tf32.warn_once()
     bound = {
         x: mlx_typify(trace.contents(x))
         for x in node.inputs

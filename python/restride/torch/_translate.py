@@ -97,7 +97,8 @@ class Translation:
         tensors = [self._checked(each) for each in (wanted if several else [wanted])]
         try:
             args, kwargs = self._arguments(node)
-            context = Context(self.builder, dtype_name(tensors[0].dtype) if tensors else "", node)
+            dtype = dtype_name(tensors[0].dtype) if tensors else ""
+            context = Context(self.builder, dtype, node, self._float64)
             result: Any = self._shortcut(context)
             if result is None:
                 result = lower(context, *args, **kwargs)

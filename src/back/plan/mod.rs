@@ -1,8 +1,9 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 //!
-//! The calls are the schedule's. The plan adds the signature, and protects the names and the
-//! constants of fused kernels.
+//! The calls are the schedule's. The plan adds the signature, protects the names and the
+//! constants of fused kernels, and divides those that Metal could not take.
 
+mod buffers;
 mod constants;
 mod generated;
 mod kernel_names;
@@ -57,6 +58,7 @@ impl Plan {
         let mut calls = schedule.calls.clone();
         kernel_names::name_dtypes(&mut calls);
         constants::protect(&mut calls);
+        buffers::divide_kernels(&mut calls);
         let kernels = generated::sources(&program.graph, &schedule.kernels, &mut calls.steps);
         Plan { kernels, ..Plan::unprotected(program, calls) }
     }

@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::Auditor;
 use crate::back::plan::{Call, Combine, Step, StepId};
-use crate::ir::{Binary, DType, Mode, Reduction, Scalar, Unary};
+use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Unary};
 use crate::mlx::Hazard;
+use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, multiplies_matrices};
 
 /// Where a value comes from, past the calls that do not change it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -72,9 +73,15 @@ impl Auditor<'_> {
         let sources = |step: &Step| [0, 1].map(|k| source(steps, step.operands[k]));
         let remainders = steps.iter().filter(|step| step.call == Call::Binary(Binary::Remainder));
         let remainders: FxHashSet<[Source; 2]> = remainders.map(sources).collect();
+        for root in self.plan.roots() {
+            if matches!(steps[root].call, Call::Scalar(_) | Call::Size(_)) {
+                self.meets(root, Hazard::ScalarOutput);
+            }
+        }
         for (id, step) in steps.iter().enumerate() {
             let Some(&first) = step.operands.first() else { continue };
             let dtype = steps[first].ty.dtype;
+            let is_single = is_single_precision(dtype);
             let is_double = |&id: &StepId| steps[id].ty.dtype == DType::Float64;
             if is_double(&id) || step.operands.iter().any(is_double) {
                 self.meets(id, Hazard::Float64OnGpu);
@@ -133,6 +140,14 @@ impl Auditor<'_> {
                     check(Hazard::IncInt64, dtype.bytes() == 8);
                     check(Hazard::SetDuplicates, step.last_must_win && !writes_agree(steps, step));
                 }
+                Call::Matmul => {
+                    let inner = steps[first].ty.shape.last().and_then(Dim::known);
+                    check(Hazard::LongSum, is_single && inner > Some(LONGEST_PRODUCT));
+                    check(Hazard::Tf32Product, is_single);
+                }
+                Call::Opaque { ref call, .. } => {
+                    check(Hazard::Tf32Product, is_single && multiplies_matrices(call));
+                }
                 Call::Input(_) | Call::Scalar(_) | Call::Size(_) | Call::Constant(_) => {}
                 Call::Full | Call::Arange { .. } | Call::Unary(_) | Call::Binary(_) => {}
                 Call::Where | Call::Broadcast | Call::Reshape | Call::Squeeze(_) => {}
@@ -140,10 +155,7 @@ impl Auditor<'_> {
                 Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
                 Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
                 Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
-                Call::Cumsum { .. }
-                | Call::Matmul
-                | Call::Generated { .. }
-                | Call::Opaque { .. } => {}
+                Call::Cumsum { .. } | Call::Generated { .. } => {}
             }
         }
     }

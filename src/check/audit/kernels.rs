@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Auditor;
 use super::trace::{Array, Kind, Trace};
-use crate::back::plan::Plan;
-use crate::ir::{DType, Scalar};
+use crate::back::plan::{Call, Plan};
+use crate::ir::{Binary, DType, Scalar, Unary};
 use crate::mlx::Hazard;
+use crate::mlx::limits::{MAX_KERNEL_ARRAYS, wrapping_dtype};
 
 const MAX_DEPTH: usize = 11;
 const MAX_ARRAYS: usize = 24;
@@ -121,10 +122,79 @@ pub(super) fn garbled_by(value: Scalar, dtype: DType) -> Option<Hazard> {
     }
 }
 
+/// Whether Metal has too few buffers for what the kernel reads and writes.
+pub(super) fn has_too_many_arrays(trace: &Trace, members: &BTreeSet<usize>) -> bool {
+    let arrays = &trace.arrays;
+    let inputs = || members.iter().flat_map(|&op| arrays[op].inputs.iter().copied());
+    if inputs().count() + members.len() <= MAX_KERNEL_ARRAYS {
+        return false;
+    }
+    let read = inputs().filter(|input| !members.contains(input)).filter_map(|input| {
+        match arrays[input].kind {
+            Kind::Literal(_) => None,
+            // MLX merges equal broadcasts.
+            Kind::Broadcast => Some((arrays[input].inputs[0], Some(&arrays[input].shape))),
+            Kind::Arithmetic | Kind::Conversion | Kind::Unfusable => Some((input, None)),
+        }
+    });
+    let outputs = trace.outputs.iter().filter(|output| members.contains(output));
+    let written = outputs.chain(members.last()).map(|&output| (output, None));
+    read.chain(written).collect::<BTreeSet<_>>().len() > MAX_KERNEL_ARRAYS
+}
+
+/// Whether the array is the result of signed arithmetic that may overflow.
+pub(super) fn may_overflow(plan: &Plan, array: &Array) -> bool {
+    use {Binary::*, Unary::*};
+    let call = &plan.steps[array.step].call;
+    array.kind == Kind::Arithmetic
+        && wrapping_dtype(array.dtype).is_some()
+        && matches!(
+            call,
+            Call::Binary(Add | Subtract | Multiply | Power) | Call::Unary(Negative | Square | Abs)
+        )
+}
+
+/// The members that may overflow, and from whose results the kernel's compiler may draw conclusions.
+fn examined_overflows(plan: &Plan, arrays: &[Array], members: &BTreeSet<usize>) -> Vec<usize> {
+    use {Binary::*, Unary::*};
+    let mut examined = BTreeSet::new();
+    for &id in members.iter().rev() {
+        let op = &arrays[id];
+        for &input in op.inputs.iter().filter(|&&input| arrays[input].dtype.is_integer()) {
+            let passes_on = op.kind == Kind::Broadcast
+                || match plan.steps[op.step].call {
+                    Call::Binary(Add | Subtract | Multiply) | Call::Unary(Negative | Square) => true,
+                    Call::Binary(Maximum | Minimum) => op.inputs[0] == op.inputs[1],
+                    Call::Where | Call::SliceUpdate { .. } => true,
+                    Call::AsType => {
+                        op.dtype.is_integer() && op.dtype.bytes() <= arrays[input].dtype.bytes()
+                    }
+                    _ => false,
+                };
+            if !passes_on || examined.contains(&id) {
+                examined.insert(input);
+            }
+        }
+    }
+    // A marked constant is the negative of a literal, which is never the least integer.
+    let is_marker = |id: usize| {
+        plan.steps[arrays[id].step].call == Call::Unary(Negative)
+            && matches!(arrays[arrays[id].inputs[0]].kind, Kind::Literal(_))
+    };
+    let overflows = |&id: &usize| may_overflow(plan, &arrays[id]) && !is_marker(id);
+    examined.intersection(members).copied().filter(overflows).collect()
+}
+
 impl Auditor<'_> {
     pub(super) fn check_kernels(&mut self, trace: &Trace) {
         for members in kernels(self.plan, trace) {
             self.check_kernel(&trace.arrays, &members);
+            for op in examined_overflows(self.plan, &trace.arrays, &members) {
+                self.meets(trace.arrays[op].step, Hazard::SignedOverflow);
+            }
+            if let Some(&root) = members.last().filter(|_| has_too_many_arrays(trace, &members)) {
+                self.meets(trace.arrays[root].step, Hazard::KernelBuffers);
+            }
         }
     }
 

@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::kernels::{garbled_by, kernels, text};
+use super::kernels::{garbled_by, has_too_many_arrays, kernels, may_overflow, text};
 use super::trace::{Array, Kind, Trace};
 use crate::back::plan::{Call, Plan};
 use crate::error::Result;
-use crate::ir::{DType, Program, Scalar, Sizes, Value};
+use crate::ir::{Binary, DType, Program, Scalar, Sizes, Value};
 use crate::mlx::Hazard;
 use crate::schedule::literal_calls;
 
@@ -46,7 +46,13 @@ pub(crate) fn literal_kernels(
             meets(Hazard::EmptyKernel, root, None);
             continue;
         }
+        if has_too_many_arrays(&trace, members) {
+            meets(Hazard::KernelBuffers, root, None);
+        }
         for &op in members {
+            if let Some(undone) = undone_by(&plan, arrays, op).filter(|x| members.contains(x)) {
+                meets(Hazard::SignedOverflow, undone, None);
+            }
             for &input in arrays[op].inputs.iter().filter(|input| !members.contains(input)) {
                 match arrays[input].kind {
                     // The CPU and Metal kernels know infinity.
@@ -71,6 +77,29 @@ pub(crate) fn literal_kernels(
         }
     }
     Ok(findings)
+}
+
+/// The signed result that the op compares with one of that result's own operands, or divides by it.
+/// A compiler cancels the two ops.
+fn undone_by(plan: &Plan, arrays: &[Array], op: usize) -> Option<usize> {
+    use Binary::*;
+    let source =
+        |id: usize| if arrays[id].kind == Kind::Broadcast { arrays[id].inputs[0] } else { id };
+    let call = |id: usize| &plan.steps[arrays[id].step].call;
+    let is_made_of = |result: usize, operand: usize| {
+        may_overflow(plan, &arrays[result])
+            && arrays[result].inputs.iter().any(|&input| source(input) == source(operand))
+    };
+    let &[a, b] = &arrays[op].inputs[..] else { return None };
+    match call(op) {
+        Call::Binary(Less | LessEqual | Greater | GreaterEqual) => {
+            [(a, b), (b, a)].into_iter().find(|&(x, y)| is_made_of(x, y)).map(|(x, _)| x)
+        }
+        Call::Binary(FloorDivide | Remainder) if *call(a) == Call::Binary(Multiply) => {
+            is_made_of(a, b).then_some(a)
+        }
+        _ => None,
+    }
 }
 
 /// What tells kernels apart. MLX names one by its ops and by its constants run together.

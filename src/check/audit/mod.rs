@@ -1,7 +1,7 @@
 //! A second opinion on a plan, which shares no reasoning with the code that made it.
 //!
 //! Lowering argues about all sizes at once. The audit instead replays what MLX would do with the
-//! calls, its fusion included, at a few sizes: 0, 1, 2 and ordinary ones.
+//! calls, its fusion included, at a few sizes: 0, 1, 2, ordinary ones and a long one.
 
 mod calls;
 mod kernels;
@@ -15,6 +15,9 @@ use crate::ir::{Dim, Sizes};
 use crate::mlx::{Device, Hazard, Target};
 pub(crate) use literal::literal_kernels;
 use trace::Trace;
+
+/// A length at which a float32 sum needs stages.
+const LONG: i64 = 840;
 
 /// A hazard that a plan would meet on its target.
 #[derive(Clone, Debug)]
@@ -84,6 +87,7 @@ fn samples(plan: &Plan) -> Vec<Sizes> {
         let equal = || [3, 4, 12, 64, 840].into_iter().find_map(|n| sample(&|_| n, integer));
         samples.extend(sample(&|k| 5 + k, integer).or_else(equal));
     }
+    samples.extend(sample(&|_| LONG, 1));
     samples.dedup();
     samples
 }

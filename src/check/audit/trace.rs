@@ -6,6 +6,7 @@ use super::Auditor;
 use crate::back::plan::{Bounds, Call, Instead, Plan, Step, StepId};
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Unary};
 use crate::mlx::Hazard;
+use crate::mlx::limits::longest_sum;
 
 type Shape = SmallVec<[i64; 4]>;
 
@@ -30,6 +31,8 @@ pub(super) struct Array {
     pub step: StepId,
     pub may_be_reversed: bool,
     is_row_major: bool,
+    /// Whether its elements come straight from a reduction.
+    is_partial_sum: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +55,13 @@ fn select(slice: &Bounds, length: i64, sizes: &Sizes) -> Option<(i64, bool)> {
     Some(((span + step.abs() - 1).max(0) / step.abs(), step < 0))
 }
 
+/// Whether a sum has too many terms. The later stages of a named length grow with it.
+fn is_long_sum(terms: &Array, sum: &Array) -> bool {
+    let lengths = terms.shape.iter().zip(&sum.shape).filter(|(from, to)| from != to);
+    let count = lengths.fold(1i64, |count, (&length, _)| count.saturating_mul(length));
+    !terms.is_partial_sum && longest_sum(sum.dtype).is_some_and(|longest| count > longest)
+}
+
 impl Trace {
     /// Tells the auditor the hazards of calls that are not fused. `None` if the sizes make no sense.
     pub fn record(plan: &Plan, sizes: &Sizes, mut auditor: Option<&mut Auditor>) -> Option<Trace> {
@@ -66,6 +76,11 @@ impl Trace {
                 step: id,
                 may_be_reversed: false,
                 is_row_major: false,
+                is_partial_sum: step.operands.first().is_some_and(|&operand| {
+                    let source = &trace.arrays[arrays[operand]];
+                    let is_sum = matches!(step.call, Call::Reduce { .. });
+                    is_sum || (source.is_partial_sum && !step.is_elementwise())
+                }),
             };
             let bypass = step.bypass.as_ref().filter(|bypass| bypass.when.holds_for(sizes));
             arrays.push(match bypass.map(|bypass| bypass.result) {
@@ -204,6 +219,7 @@ impl Trace {
                 (Hazard::RowSumFlipped, reversed && new.shape.len() > 1),
                 (Hazard::ColumnSumFlipped, reversed && new.shape.len() > 1),
                 (Hazard::EmptySum, is_empty(inputs[0]) && !is_empty(new) && new.shape.len() > 1),
+                (Hazard::LongSum, kind == Reduction::Sum && is_long_sum(inputs[0], new)),
                 (Hazard::EmptyExtreme, kind != Reduction::Sum && is_empty(new)),
             ],
             Call::Matmul => {

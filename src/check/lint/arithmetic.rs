@@ -1,7 +1,10 @@
 //! The hazards of single ops, by their dtypes and by what is known of their operands.
 
+use rustc_hash::FxHashSet;
+
 use super::{Linter, Maker};
 use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Unary, Value};
+use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, longest_sum, multiplies_matrices};
 use crate::mlx::{Hazard, Version};
 
 /// The most halves whose sum, kept in their dtype, is off by no more than ordinary rounding.
@@ -29,7 +32,54 @@ impl Linter<'_> {
             if self.is_needed[value.index()] && self.makers[value.index()] == Maker::Op {
                 self.check_result(value, &never_negative);
             }
+            if self.is_needed[value.index()] {
+                self.check_accuracy(value);
+            }
         }
+    }
+
+    /// `mx.compile` loses an output that it merges with an earlier, equal scalar.
+    pub(super) fn check_outputs(&self) {
+        let graph = self.graph;
+        let (mut is_seen, mut scalars) = (vec![false; graph.len()], FxHashSet::default());
+        for &output in &self.written.program.outputs {
+            let mut pending = vec![output];
+            while let Some(value) = pending.pop() {
+                if std::mem::replace(&mut is_seen[value.index()], true) {
+                    continue;
+                }
+                pending.extend(&graph[value].operands);
+                let Op::Full { value: number, ty } = &graph[value].op else { continue };
+                let is_repeated = !scalars.insert((*number, ty.dtype));
+                let is_literal = ty.rank() == 0 && self.makers[value.index()] == Maker::Op;
+                let is_lost = is_repeated && is_literal && value == output;
+                self.report_if(is_lost, Hazard::ScalarOutput, value);
+            }
+        }
+    }
+
+    /// Sums and products, those of gradients too.
+    fn check_accuracy(&self, value: Value) {
+        let node = &self.graph[value];
+        let Some(&a) = node.operands.first() else { return };
+        let (ty, check) = (self.graph.ty(a), |is_met, hazard| self.report_if(is_met, hazard, value));
+        let is_single = is_single_precision(ty.dtype);
+        if let Op::Reduce { kind: Reduction::Sum, axes } = node.op {
+            let is_long = |longest| self.reduces_over(a, axes, longest);
+            check(longest_sum(self.summed_dtype(value)).is_some_and(is_long), Hazard::LongSum);
+        } else if node.op == Op::Matmul && is_single {
+            check(self.reduces_over(a, Axes::one(ty.rank() - 1), LONGEST_PRODUCT), Hazard::LongSum);
+            check(true, Hazard::Tf32Product);
+        } else if let Op::Opaque { call, .. } = &node.op {
+            check(is_single && multiplies_matrices(call), Hazard::Tf32Product);
+        }
+    }
+
+    /// The builder widens the operand of `mean`, and MLX does not.
+    fn summed_dtype(&self, sum: Value) -> DType {
+        let widened = self.inner_op(sum).filter(|(op, _)| matches!(op, Op::Cast(_)));
+        let reader = widened.map_or(sum, |(_, cast)| cast);
+        self.graph.ty(self.graph[reader].operands[0]).dtype
     }
 
     pub(super) fn is_alias(&self, value: Value) -> bool {
@@ -127,11 +177,7 @@ impl Linter<'_> {
                 }
             }
             Op::Reduce { kind: Reduction::Sum, axes } => {
-                // The builder widens the operand of `mean`, and MLX does not.
-                let summed = match self.inner_op(value) {
-                    Some((Op::Cast(_), cast)) => self.graph.ty(self.graph[cast].operands[0]).dtype,
-                    _ => dtype,
-                };
+                let summed = self.summed_dtype(value);
                 check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), Hazard::HalfSum);
             }
             Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => {}

@@ -61,6 +61,7 @@ pub(crate) fn lint(written: &Written, target: &Target) -> Result<Vec<Finding>> {
     linter.check_repeats();
     linter.check_gradients();
     linter.check_arithmetic();
+    linter.check_outputs();
     let layouts = linter.check_layouts();
     let is_reversed = |value: Value| layouts[value.index()].reversed_by.is_some();
     for found in literal_kernels(&written.program, &linter.sizes, &is_reversed)? {

@@ -151,6 +151,26 @@ catalogue! {
         avoided: "the safe form is emitted",
     }
 
+    SignedOverflow "signed_overflow" {
+        summary: "int32 and int64 arithmetic need not wrap in a fused kernel, whose compiler takes `x + 1 > x` to be true",
+        safe: "compute in the unsigned dtype, and cast back",
+        avoided: "the safe form is emitted where the same kernel may go on to compare, divide, mask or widen the result",
+    }
+
+    ScalarOutput "scalar_output" {
+        summary: "`mx.compile` raises if an output is a scalar constant and an equal one comes before it",
+        fixed: (0, 32, 4),
+        safe: "return `mx.contiguous` of the constant",
+        avoided: "the safe form is emitted",
+    }
+
+    KernelBuffers "kernel_buffers" {
+        summary: "a fused kernel that reads and writes more than 28 arrays raises, because it needs 3 more buffers and may have 31",
+        devices: [Metal],
+        safe: "divide the kernel with `mx.contiguous`",
+        avoided: "the safe form is emitted; a constant that stays out of the kernel's text counts as an array",
+    }
+
     ShapelessUnitSum "shapeless_unit_sum" {
         summary: "with `shapeless=True`, a reduction first traced on an axis of length 1 is dropped for good",
         fixed: (0, 32, 0),
@@ -519,6 +539,20 @@ catalogue! {
         devices: [Cpu],
         safe: "sum in float32",
         avoided: "the safe form is emitted",
+    }
+
+    LongSum "long_sum" {
+        summary: "a float sum adds its terms in sequence, and so does a matrix product on Linux, so a float32 mean of a million numbers can be 1% off",
+        devices: [Cpu],
+        safe: "reshape, and sum in stages",
+        avoided: "the safe form is emitted",
+    }
+
+    Tf32Product "tf32_product" {
+        summary: "matrix products and convolutions round float32 operands to 11 bits, unless the environment has `MLX_ENABLE_TF32=0`",
+        devices: [Cuda],
+        safe: "set `MLX_ENABLE_TF32=0` before the process computes its first product",
+        avoided: "no code can avoid it; `restride.load`, the PyTensor mode and the PyTorch front ends warn once",
     }
 
     ComplexToBool "complex_to_bool" {

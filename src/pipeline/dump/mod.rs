@@ -109,7 +109,7 @@ fn command(options: &Options, has_rules: bool) -> String {
     let mut words = vec!["restride opt input.sexp".to_owned()];
     words.extend(target.only_version().map(|version| format!("--mlx {version}")));
     words.extend(target.only_device().map(|device| format!("--device {}", device.name())));
-    words.extend(target.forced().iter().map(|hazard| format!("--avoid {hazard}")));
+    words.extend(target.avoided().iter().map(|hazard| format!("--avoid {hazard}")));
     words.extend(options.exact.then(|| "--exact".into()));
     words.extend(options.kernels.then(|| "--kernels".into()));
     words

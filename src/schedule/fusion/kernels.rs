@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{MAX_DEPTH, MAX_INPUTS};
 use crate::ir::Dim;
-use crate::schedule::{Calls, Class, StepId};
+use crate::schedule::{Call, Calls, Class, StepId};
 
 /// A position among the nodes. The first ones stand for the steps at the same positions.
 type NodeId = usize;
@@ -38,6 +38,32 @@ pub(in crate::schedule) fn kernel_roots(calls: &Calls) -> Vec<StepId> {
         }
     }
     roots
+}
+
+/// The steps, in order, of each kernel that reads and writes more than `most` arrays.
+pub(crate) fn crowded_kernels(calls: &Calls, most: usize) -> Vec<Vec<StepId>> {
+    let mut kernel = Kernel { nodes: nodes(calls), ..Kernel::default() };
+    let is_in_text = |id: NodeId| {
+        calls.steps.get(id).is_some_and(|step| matches!(step.call, Call::Scalar(_) | Call::Size(_)))
+    };
+    let mut crowded = Vec::new();
+    for (id, step) in calls.steps.iter().enumerate().rev() {
+        if !step.is_elementwise() || kernel.nodes[id].root.is_some() {
+            continue;
+        }
+        kernel.grow_from(id);
+        let Kernel { nodes, members, .. } = &kernel;
+        let inputs = members.iter().flat_map(|&member| nodes[member].inputs.iter().copied());
+        let read = inputs.filter(|&input| nodes[input].root != Some(id) && !is_in_text(input));
+        let written = members.iter().copied().filter(|&x| x == id || nodes[x].is_output);
+        if read.chain(written).collect::<FxHashSet<_>>().len() > most {
+            let mut steps = members.clone();
+            steps.retain(|&member| member < calls.steps.len());
+            steps.sort_unstable();
+            crowded.push(steps);
+        }
+    }
+    crowded
 }
 
 fn nodes(calls: &Calls) -> Vec<Node> {

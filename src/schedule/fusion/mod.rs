@@ -4,6 +4,7 @@ mod bounds;
 mod kernels;
 
 pub(crate) use bounds::FusionBounds;
+pub(crate) use kernels::crowded_kernels;
 pub(super) use kernels::kernel_roots;
 
 /// `mx.compile` fuses no op this far below a kernel's root.

@@ -5,6 +5,7 @@ mod division;
 mod elementwise;
 mod gather;
 mod literal;
+mod reduce;
 mod shapes;
 mod update;
 
@@ -16,9 +17,7 @@ use smallvec::SmallVec;
 use super::generated::{Kernels, order};
 use super::{Bypass, Call, Calls, Instead, Step, StepId, Workaround};
 use crate::error::{Error, Result};
-use crate::ir::{
-    Axes, Cond, DType, Dim, Graph, Op, Origin, Reduction, Scalar, Tensor, Type, Value, Window,
-};
+use crate::ir::{Cond, DType, Dim, Graph, Op, Origin, Scalar, Tensor, Type, Value, Window};
 use crate::mlx::{Hazard, Target};
 
 type Key = (Call, SmallVec<[StepId; 4]>, Type);
@@ -94,7 +93,7 @@ fn spell(
     }
     for &root in roots {
         lowering.value = root;
-        calls.roots.push(lowering.stored(root));
+        calls.roots.push(lowering.output(root));
     }
     Ok(Calls { steps: lowering.steps, workarounds: lowering.workarounds, ..calls })
 }
@@ -186,8 +185,8 @@ impl Lowering<'_> {
             Op::Reduce { kind, axes } => self.reduce(operands[0], *kind, *axes, ty),
             Op::Cumsum { axis, reverse } => self.cumsum(operands[0], *axis, *reverse),
             Op::Matmul => {
-                let operands = [self.stored(operands[0]), self.stored(operands[1])];
-                self.push(Call::Matmul, &operands, ty.clone())
+                let (left, right) = (self.stored(operands[0]), self.stored(operands[1]));
+                self.lower_matmul(left, right)
             }
             Op::Opaque { call, result } => {
                 let operands: Vec<StepId> = operands.iter().map(|&x| self.stored(x)).collect();
@@ -195,6 +194,16 @@ impl Lowering<'_> {
                 self.push(call, &operands, ty.clone())
             }
         })
+    }
+
+    fn output(&mut self, value: Value) -> StepId {
+        let x = self.stored(value);
+        let is_constant = matches!(self.steps[x].call, Call::Scalar(_) | Call::Size(_));
+        if !is_constant || self.is_literal || !self.target.has(Hazard::ScalarOutput) {
+            return x;
+        }
+        let copy = self.push(Call::Contiguous { allow_col_major: false }, &[x], self.ty(x).clone());
+        self.avoids(Hazard::ScalarOutput, copy)
     }
 
     fn ty(&self, step: StepId) -> &Type {
@@ -279,30 +288,6 @@ impl Lowering<'_> {
             Some(value) => self.scalar(value, dtype),
             None => self.push(Call::Size(value.clone()), &[], Type::new(dtype, [0; 0])),
         }
-    }
-
-    fn reduce(&mut self, x: Value, kind: Reduction, axes: Axes, ty: &Type) -> StepId {
-        let x = self.stored(x);
-        let axes: Axes = axes.iter().filter(|&axis| !self.ty(x).shape[axis].is(1)).collect();
-        if axes.is_empty() {
-            return x;
-        }
-        let is_sum = kind == Reduction::Sum;
-        let widen = is_sum && ty.dtype.is_half() && self.target.has(Hazard::HalfSum);
-        let x = if widen { self.cast(x, DType::Float32) } else { x };
-        let reduced = ty.with_dtype(self.ty(x).dtype);
-        let mut result = self.push(Call::Reduce { kind, axes }, &[x], reduced);
-        let source = self.ty(x).shape.clone();
-        let sums_nothing = Cond::any(axes.iter().map(|axis| source[axis].equals(0)));
-        let may_stray = source.len() > 1 && !sums_nothing.refuted();
-        if is_sum && may_stray && self.meets(Hazard::EmptySum, ty.dtype) {
-            result = self.unless(result, is_empty(&source), Instead::Zeros, Hazard::EmptySum);
-        } else if !is_sum || self.target.includes_gpu() {
-            let hazard = if is_sum { Hazard::EmptyOperand } else { Hazard::EmptyExtreme };
-            result = self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard);
-        }
-        let result = self.cast(result, ty.dtype);
-        if widen { self.avoids(Hazard::HalfSum, result) } else { result }
     }
 
     fn cumsum(&mut self, x: Value, axis: usize, reverse: bool) -> StepId {

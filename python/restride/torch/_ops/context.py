@@ -16,6 +16,9 @@ from .._sizes import Size
 Operand = Value | Dim | bool | int | float
 HALVES = ("float16", "bfloat16")
 
+# The error of so many float32 terms, added in sequence, is typically below 1e-5.
+_LONGEST_SUM = 8192
+
 # A translation takes a `Context`, then the arguments of the op's schema but for the dtype, the
 # device and the layout. Its result is converted to the node's dtype, and to rank 0 if that has it.
 LOWERINGS: dict[Any, Callable[..., Any]] = {}
@@ -45,6 +48,8 @@ class Context:
     dtype: str
     """That of its first result."""
     node: Node
+    may_be_on_cpu: bool
+    """Whether the target includes the CPU. That has float64, and adds in sequence."""
 
     @property
     def wide(self) -> str:
@@ -74,6 +79,10 @@ class Context:
         """Respells the lengths of arrays that PyTorch broadcasts against each other."""
         shape = common_shape(x.shape for x in operands)
         return [self.fit(x, shape) for x in operands]
+
+    def adds_coarsely(self, length: Size) -> bool:
+        """Whether a function of MLX's own may sum so many terms less accurately than PyTorch."""
+        return self.may_be_on_cpu and isinstance(length, int) and length > _LONGEST_SUM
 
     def ranked(self, x: Value) -> Value:
         """PyTorch lets axis 0 or -1 of a scalar be named."""

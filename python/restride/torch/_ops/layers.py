@@ -37,6 +37,10 @@ def addmm(
 def _softmax(cx: Context, x: Value, axis: int) -> Value:
     if 0 in x.shape:
         return x
+    if cx.adds_coarsely(x.shape[axis]):
+        b, wide = cx.b, cx.cast(x, widened(x.dtype))
+        weights = b.unary("exp", wide - b.max(wide, axis, keepdims=True))
+        return cx.cast(weights / b.sum(weights, axis, keepdims=True), x.dtype)
     return cx.call("softmax", x, row_axes=axis % x.ndim, axis=axis, precise=True)
 
 
@@ -86,7 +90,7 @@ def layer_norm(
     wide = cx.cast(rows, cx.wide)
     mean = b.mean(wide, -1, keepdims=True)
     scale = b.unary("rsqrt", b.mean(b.unary("square", wide - mean), -1, keepdims=True) + eps)
-    if _is_fusable(x, weight, bias):
+    if _is_fusable(x, weight, bias) and not cx.adds_coarsely(width[0]):
         result = cx.call("fast.layer_norm", rows, weight, bias, row_axes=rows.ndim - 1, eps=eps)
     else:
         result = (wide - mean) * scale * weight + bias
@@ -102,7 +106,7 @@ def rms_norm(
     width = rows.shape[-1:]
     eps = torch.finfo(getattr(torch, cx.wide)).eps if eps is None else eps
     weight = b.full(width, 1, x.dtype) if weight is None else b.reshape(weight, width)
-    if _is_fusable(x, weight):
+    if _is_fusable(x, weight) and not cx.adds_coarsely(width[0]):
         result = cx.call("fast.rms_norm", rows, weight, row_axes=rows.ndim - 1, eps=eps)
         return b.reshape(result, x.shape)
     wide = cx.cast(rows, cx.wide)

@@ -71,7 +71,11 @@ def var(cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim:
 
 @lowers("cumsum")
 def cumsum(cx: Context, x: Value, axis: int) -> Value:
-    return cx.b.cumsum(cx.cast(cx.cast(x), cx.wide), axis)
+    x = cx.ranked(cx.cast(cx.cast(x), cx.wide))
+    # PyTorch keeps the running total of float32 in float64.
+    if cx.dtype == "float32" and cx.adds_coarsely(x.shape[axis]):
+        x = cx.cast(x, "float64")
+    return cx.b.cumsum(x, axis)
 
 
 def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim: bool) -> Value:

@@ -39,7 +39,7 @@ impl Writer<'_> {
         let lines = text.split_terminator('\n').map(literals::string);
         let lines: String = lines.map(|line| format!("        {line},\n")).collect();
         let host = if recipe.program.calls_host() { "HOST" } else { "{}" };
-        let avoided = target.forced().iter().map(|hazard| literals::string(hazard.name()));
+        let avoided = target.avoided().into_iter().map(|name| literals::string(&name));
         let options = [
             target.only_version().map(|version| format!("mlx=\"{version}\"")),
             target.only_device().map(|device| format!("device=\"{device}\"")),
