@@ -3,7 +3,8 @@ import tempfile
 
 
 def pytest_configure(config):
-    """The tests' kernels stay out of the user's own cache."""
+    """The tests' kernels stay out of the user's own cache, and CUDA's products keep their digits."""
+    os.environ.setdefault("MLX_ENABLE_TF32", "0")
     if "RESTRIDE_CACHE_DIR" not in os.environ:
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)

@@ -10,7 +10,7 @@ const INPUTS: &str = "(input x float32 (6)) (input z float32 (6)) (input v float
 (input rows float32 (3 80)) (input tall float32 (2 1024 16)) (input wide float32 (1 7))
 (input w float32 (n)) (input h float16 (300)) (input d float64 (6)) (input c complex64 (6))
 (input i int32 (2)) (input j int32 (2)) (input l int64 (2)) (input s int16 (2))
-(input a int) (input b int)";
+(input cube float16 (2 2 3)) (input a int) (input b int)";
 
 fn check(program: &str, flags: &str) -> Ran {
     run(restride().args(["check", "-"]).args(flags.split_whitespace()), program)
@@ -55,6 +55,23 @@ fn each_hazard_is_flagged_and_its_twin_is_not() {
         }
     }
     assert!(misjudged.is_empty(), "{}", misjudged.join("\n"));
+}
+
+#[test]
+fn a_kernel_with_too_many_arrays_is_flagged_for_metal() {
+    let program = |leaves: usize| {
+        let names: Vec<String> = (0..leaves + 5).map(|k| format!("x{k}")).collect();
+        let mut terms = names[..leaves].to_vec();
+        while terms.len() > 1 {
+            terms = terms.chunks(2).map(|pair| format!("(+ {})", pair.join(" "))).collect();
+        }
+        let total = names[leaves..].iter().fold(terms.remove(0), |a, b| format!("(+ {a} {b})"));
+        let inputs: Vec<_> = names.iter().map(|x| format!("(input {x} float32 (2))")).collect();
+        format!("{} (output {total})", inputs.join(" "))
+    };
+    assert!(check(&program(32), "--device metal").stdout.contains("error[kernel_buffers]"));
+    assert_eq!(check(&program(32), "--mlx 0.32.5 --device cuda").status, 0);
+    assert_eq!(check(&program(16), "--device metal").status, 0);
 }
 
 const REVERSED: &str = "(input x float32 (6))\n(let r (get x \"::-1\"))\n(output (* 2\n  r))";
@@ -111,6 +128,8 @@ fn forcing_a_hazard_changes_the_code() {
         ("int_floor_divide", "(// i 4)", "cpu"),
         ("half_remainder", "(% h (exp h))", "cpu"),
         ("half_sum", "(sum h)", "cpu"),
+        ("long_sum", "(sum w)", "cuda"),
+        ("scalar_output", "2.0", "cpu"),
         ("complex_to_bool", "(astype c :dtype bool)", "cpu"),
         ("float64_as_float32", "(sin d)", "cpu"),
         ("float64_on_gpu", "(exp d)", "cpu"),
@@ -127,6 +146,19 @@ fn forcing_a_hazard_changes_the_code() {
         });
         assert_ne!(lax, forced, "{hazard}");
     }
+}
+
+#[test]
+fn a_workaround_that_costs_time_can_be_declined() {
+    let program = format!("{INPUTS} (output (sum w) (> (+ i 1) j))");
+    let avoids = |flags: &[&str]| {
+        let code = run(restride().args(["opt", "-"]).args(flags), &program).stdout;
+        ["long_sum", "signed_overflow"].map(|hazard| code.contains(hazard))
+    };
+    assert_eq!(avoids(&[]), [true, true]);
+    assert_eq!(avoids(&["--avoid", "no_long_sum"]), [false, true]);
+    assert_eq!(avoids(&["--avoid", "long_sum,no_long_sum,no_signed_overflow"]), [true, false]);
+    assert_eq!(check("(output 1)", "--avoid no_fused_flip").status, 2);
 }
 
 #[test]

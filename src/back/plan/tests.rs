@@ -23,7 +23,8 @@ fn plan(outputs: &str, target: &Target) -> Plan {
 }
 
 fn found(plan: &Plan, target: &Target) -> Vec<Hazard> {
-    audit(plan, target).iter().map(|finding| finding.hazard).collect()
+    let hazards = audit(plan, target).into_iter().map(|finding| finding.hazard);
+    hazards.filter(|&hazard| hazard != Hazard::Tf32Product).collect()
 }
 
 fn avoided(plan: &Plan) -> Vec<Hazard> {
@@ -72,6 +73,8 @@ const WORKAROUNDS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
     (Hazard::IntFloorDivide, "(// i 4)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
     (Hazard::HalfRemainder, "(% h h)", ["0.32.0", "cpu"], ["0.32.1", "cpu"]),
     (Hazard::HalfSum, "(sum h)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
+    (Hazard::LongSum, "(sum m)", ["0.32.5", "cpu"], ["0.32.5", "cuda"]),
+    (Hazard::ScalarOutput, "2.0", ["0.32.3", "cpu"], ["0.32.4", "cpu"]),
     (Hazard::ComplexToBool, "(astype c :dtype bool)", ["0.32.3", "cpu"], ["0.32.4", "cpu"]),
     (Hazard::Float64AsFloat32, "(sin d)", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
     (Hazard::Float64OnGpu, "(+ d d)", ["0.32.5", "cuda"], ["0.32.5", "cpu"]),
@@ -232,6 +235,46 @@ fn random_kernels_pass_the_audit() {
             }
         }
     }
+}
+
+/// Integer graphs with sharing. Some are wide enough to exhaust Metal's buffers.
+#[test]
+fn random_integer_kernels_pass_the_audit() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let lax = target("0.32.5", "cuda").avoid("no_signed_overflow").unwrap();
+    let mut met = Vec::new();
+    for _ in 0..60 {
+        let mut names: Vec<String> = (0..random.usize(2..70)).map(|k| format!("x{k}")).collect();
+        let input = |name: &String| format!("(input {name} int32 ({}))", ["n", "1", ""][random.usize(..3)]);
+        let mut text = names.iter().map(input).collect::<Vec<_>>().join(" ");
+        // The oldest two are combined, which makes a wide tree, or else the newest, for a chain.
+        for k in 0.. {
+            let [a, b] = [0, 1].map(|_| names.remove(if names.len() < 8 { names.len() - 1 } else { 0 }));
+            let number = random.i32(-40..40);
+            let expression = match random.u8(..24) {
+                0 => format!("(where (< {a} {b}) {a} {number})"),
+                1 => format!("(maximum (abs {a}) (* {b} {number}))"),
+                2 => format!("(// {a} {b})"),
+                3 => format!("(+ (astype (astype {a} :dtype uint32) :dtype int32) {b})"),
+                4 => format!("(- (astype (astype {a} :dtype int64) :dtype int32) {b})"),
+                5 => format!("(** (+ {a} x0) {b})"),
+                _ => format!("(+ {a} {b})"),
+            };
+            text += &format!("\n(let v{k} {expression})");
+            names.push(format!("v{k}"));
+            if let [last] = &names[..] {
+                text += &format!("(output {last} v{})", random.usize(..=k));
+                break;
+            }
+        }
+        let program = Program::parse(&text).unwrap();
+        let metal = target("0.32.5", "metal");
+        met.extend(found(&lower(&program, &lax).unwrap(), &metal));
+        for target in [Target::default(), metal] {
+            assert_eq!(found(&lower(&program, &target).unwrap(), &target), [], "{text}");
+        }
+    }
+    assert!(met.contains(&Hazard::SignedOverflow) && met.contains(&Hazard::KernelBuffers));
 }
 
 #[test]

@@ -171,6 +171,7 @@ impl<'a> FusionBounds<'a> {
         let (step, source) = (&self.steps[id], &self.steps[operand]);
         let is_own =
             source.is_elementwise() && self.uses[operand].len() == 1 && !self.is_output[operand];
+        let is_own = is_own && source.may_return(self.steps).is_none();
         step.must_broadcast(source) || (is_own && source.on_cpu == step.on_cpu)
     }
 }

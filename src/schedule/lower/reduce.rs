@@ -12,8 +12,8 @@ use crate::schedule::{Call, Instead, StepId};
 /// The rows that one stage of a sum adds.
 const ROWS: i64 = 64;
 
-/// A named length gets two stages. The second grows up to this many rows.
-const MOST_ROWS: i64 = 512;
+/// A named length is taken apart into its digits in this base.
+const BASE: i64 = 256;
 
 /// The terms in one block of a long matrix product.
 const BLOCK: i64 = 1024;
@@ -87,44 +87,66 @@ impl Lowering<'_> {
             let shape = self.ty(x).shape.clone();
             let merged = replaced(&shape, first..end, &[element_count(&shape[first..end])]);
             x = self.reshape(x, &merged);
-            x = self.shortened(x, first);
-            x = self.reduce_at_once(x, Reduction::Sum, Axes::one(first));
+            x = self.sum_along(x, first);
             x = self.avoids(Hazard::LongSum, x);
             x = self.reshape(x, &replaced(&shape, first..end, &vec![Dim::ONE; end - first]));
         }
         x
     }
 
-    /// An array with the same sum along the axis, and few enough elements there.
-    fn shortened(&mut self, mut x: StepId, axis: usize) -> StepId {
-        let (length, longest) = (self.ty(x).shape[axis].clone(), longest_sum(self.ty(x).dtype));
-        let Some(longest) = longest.filter(|_| self.is_long(x, Axes::one(axis))) else { return x };
-        if length.known().is_none() {
-            x = self.folded(x, axis, &(&length - longest - 1).choose(ROWS, 1));
-            let rows = length.floor_div(ROWS * longest).maximum(1).minimum(MOST_ROWS);
-            return self.folded(x, axis, &rows);
+    fn sum_along(&mut self, mut x: StepId, axis: usize) -> StepId {
+        let axes = Axes::one(axis);
+        while let Some(longest) = longest_sum(self.ty(x).dtype).filter(|_| self.is_long(x, axes)) {
+            match self.ty(x).shape[axis].known() {
+                Some(length) => x = self.folded(x, axis, length),
+                None => return self.sum_by_digits(x, axis, longest),
+            }
         }
-        while let Some(length) = self.ty(x).shape[axis].known().filter(|&left| left > longest) {
-            x = self.folded(x, axis, &divisor(length, length.isqrt().min(ROWS)).into());
-        }
-        x
+        self.reduce_at_once(x, Reduction::Sum, axes)
     }
 
     /// Cuts the axis into equal rows and adds them. What is left over goes after their sum.
-    fn folded(&mut self, x: StepId, axis: usize, rows: &Dim) -> StepId {
-        let ty = self.ty(x).clone();
-        let width = ty.shape[axis].floor_div(rows);
-        let (table, rest) = self.in_rows(x, axis, rows, &width);
-        let sum = Call::Reduce { kind: Reduction::Sum, axes: Axes::one(axis) };
-        let sum = self.push(sum, &[table], self.ty(table).with_length(axis, Dim::ONE));
-        let empty = is_empty(&self.ty(sum).shape);
-        let sum = self.unless(sum, empty, Instead::Zeros, Hazard::LongSum);
-        let sum = self.reshape(sum, &ty.with_length(axis, width.clone()).shape);
+    fn folded(&mut self, x: StepId, axis: usize, length: i64) -> StepId {
+        let (ty, rows) = (self.ty(x).clone(), divisor(length, length.isqrt().min(ROWS)));
+        let (table, rest) = self.in_rows(x, axis, &rows.into(), &(length / rows).into());
+        let sum = self.reduce_at_once(table, Reduction::Sum, Axes::one(axis));
+        let sum = self.reshape(sum, &ty.with_length(axis, Dim::from(length / rows)).shape);
         let Some(rest) = rest else { return sum };
-        let left = self.ty(rest).shape[axis].clone();
-        let joined = ty.with_length(axis, width + &left);
-        let joined = self.push(Call::Concatenate { axis }, &[sum, rest], joined);
-        self.unless(joined, left.equals(0), Instead::FirstOperand, Hazard::LongSum)
+        let joined = ty.with_length(axis, Dim::from(length / rows + length % rows));
+        self.push(Call::Concatenate { axis }, &[sum, rest], joined)
+    }
+
+    /// Sums the short end of the axis at once, the part before it in two stages, and the start in
+    /// three. A part without elements is left out, so a short axis costs one call.
+    fn sum_by_digits(&mut self, x: StepId, axis: usize, longest: i64) -> StepId {
+        let shape = self.ty(x).shape.clone();
+        let whole_units = |unit: i64| shape[axis].floor_div(unit) * unit;
+        let part = |this: &mut Self, start: &Dim, stop: &Dim| {
+            this.slice(x, &Window::along(&shape, axis, Range::new(start, 1, stop - start)))
+        };
+        let mut stop = whole_units(longest);
+        let end = part(self, &stop, &shape[axis]);
+        let mut total = self.reduce_at_once(end, Reduction::Sum, Axes::one(axis));
+        let result = self.ty(total).shape.clone();
+        for (digits, start) in [(1, whole_units(BASE * BASE)), (2, Dim::ZERO)] {
+            let count = (&stop - &start).floor_div(BASE.pow(digits));
+            if count.equals(0).proved() {
+                continue;
+            }
+            let mut lengths = vec![Dim::from(BASE); digits as usize];
+            lengths.push(count.clone());
+            let mut sum = part(self, &start, &stop);
+            sum = self.reshape(sum, &replaced(&shape, axis..axis + 1, &lengths));
+            for stage in 0..lengths.len() {
+                sum = self.reduce_at_once(sum, Reduction::Sum, Axes::one(axis + stage));
+            }
+            sum = self.reshape(sum, &result);
+            total = self.binary(Binary::Add, total, sum);
+            let adds_nothing = count.equals(0) | is_empty(&result);
+            total = self.unless(total, adds_nothing, Instead::FirstOperand, Hazard::LongSum);
+            stop = start;
+        }
+        total
     }
 
     /// The start of the axis as two axes, and the rest of it unless there is none.

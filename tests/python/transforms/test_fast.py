@@ -43,6 +43,8 @@ if hasattr(mx.fast, "cross_entropy"):
     CASES["cross entropy"] = (lambda x: mx.fast.cross_entropy(x, TARGETS)[..., None], Q)
 mx.eval(CASES, MASK)
 
+needs_gpu = pytest.mark.skipif(not ON_GPU, reason="the CPU has no fused calls to count")
+
 
 def fused(*trees):
     names = ("RMSNorm", "LayerNorm", "RoPE", "ScaledDotProductAttention", "CrossEntropy")
@@ -56,11 +58,18 @@ def loss_of(function):
 @pytest.mark.parametrize("name", CASES)
 def test_forward(name):
     function, *args = CASES[name]
-    found, expected = restride.compile(function)(*args), function(*args)
-    assert fused(found) == fused(expected)
-    assert_close(found if ON_GPU else rewritten(function, *args)[0], expected, TOLERANCE)
+    found = restride.compile(function)(*args) if ON_GPU else rewritten(function, *args)[0]
+    assert_close(found, function(*args), TOLERANCE)
 
 
+@needs_gpu
+@pytest.mark.parametrize("name", CASES)
+def test_forward_makes_the_same_fused_calls(name):
+    function, *args = CASES[name]
+    assert fused(restride.compile(function)(*args)) == fused(function(*args))
+
+
+@needs_gpu
 @pytest.mark.parametrize("name", CASES)
 def test_gradients_make_the_same_fused_calls(name):
     """Counted in compiled graphs, since it is `mx.compile` that merges a vjp's forward call."""

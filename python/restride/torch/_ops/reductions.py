@@ -9,6 +9,8 @@ from .context import Context, along, is_float, lowers, product, replaced
 
 Axes = int | Sequence[int] | None
 
+_LONGEST_FLOAT32_SCAN = 256
+
 
 def _axes(x: Value, axes: Axes) -> list[int]:
     """An empty list means every axis, as `None` does."""
@@ -73,7 +75,8 @@ def var(cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim:
 def cumsum(cx: Context, x: Value, axis: int) -> Value:
     x = cx.ranked(cx.cast(cx.cast(x), cx.wide))
     # PyTorch keeps the running total of float32 in float64.
-    if cx.dtype == "float32" and cx.adds_coarsely(x.shape[axis]):
+    is_short = isinstance(x.shape[axis], int) and x.shape[axis] <= _LONGEST_FLOAT32_SCAN
+    if cx.dtype == "float32" and cx.may_be_on_cpu and not is_short:
         x = cx.cast(x, "float64")
     return cx.b.cumsum(x, axis)
 
