@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::failure::Outcome;
 use crate::error::Result;
-use crate::mlx::{Device, Hazard, Target, Version};
+use crate::mlx::{Device, Target, Version};
 use crate::pipeline::{DEFAULT_BUDGET, Options};
 use crate::search::rules::Rules;
 
@@ -20,15 +20,19 @@ pub(super) struct MachineArgs {
     pub device: Option<Device>,
 
     /// Count on this hazard, whatever the catalogue says; may be repeated, or a list with commas
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Hazard::find)]
-    avoid: Vec<Hazard>,
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = known_name)]
+    avoid: Vec<String>,
+}
+
+fn known_name(name: &str) -> Result<String> {
+    Target::default().avoid(name).map(|_| name.to_owned())
 }
 
 impl MachineArgs {
     pub fn target(&self) -> Result<Target> {
         let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
         let target = self.device.into_iter().fold(target, Target::device);
-        self.avoid.iter().try_fold(target, |target, hazard| target.avoid(hazard.name()))
+        self.avoid.iter().try_fold(target, |target, name| target.avoid(name))
     }
 }
 

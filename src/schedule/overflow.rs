@@ -81,7 +81,9 @@ fn examined(calls: &Calls) -> Vec<bool> {
         for &operand in step.operands.iter().filter(|&&x| fusion.group(x) == fusion.group(id)) {
             let dtype = steps[operand].ty.dtype;
             let keeps_bits = match step.call {
-                Call::AsType => step.ty.dtype.is_integer() && step.ty.dtype.bytes() <= dtype.bytes(),
+                Call::AsType => {
+                    step.ty.dtype.is_integer() && step.ty.dtype.bytes() <= dtype.bytes()
+                }
                 Call::Where => true,
                 _ => is_modular(&step.call),
             };

@@ -60,7 +60,7 @@ def test_every_term_counts_once_at_any_length(mlx, target):
     shapes = [(n, 2) for n in (0, 1, 255, 256, 257, 320, 4097, 65535, 65536, 65537, 132001)] + [(300, 0)]
     calls = [[np.random.default_rng(0).integers(1, 9, shape).astype("f")] for shape in shapes]
     text = "(input x float32 (n m)) (output (sum x :axis 0) (sum (transpose x) :axis 1) (sum x))"
-    for [x], found in zip(calls, run(mlx, text, *calls, target=target), strict=True):
+    for [x], found in zip(calls, run(mlx, text, *calls, target=target, suffix=UNFUSED), strict=True):
         assert [each.tolist() for each in found] == [x.sum(0).tolist()] * 2 + [x.sum()]
 
 

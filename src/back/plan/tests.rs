@@ -245,11 +245,13 @@ fn random_integer_kernels_pass_the_audit() {
     let mut met = Vec::new();
     for _ in 0..60 {
         let mut names: Vec<String> = (0..random.usize(2..70)).map(|k| format!("x{k}")).collect();
-        let input = |name: &String| format!("(input {name} int32 ({}))", ["n", "1", ""][random.usize(..3)]);
+        let input =
+            |name: &String| format!("(input {name} int32 ({}))", ["n", "1", ""][random.usize(..3)]);
         let mut text = names.iter().map(input).collect::<Vec<_>>().join(" ");
         // The oldest two are combined, which makes a wide tree, or else the newest, for a chain.
         for k in 0.. {
-            let [a, b] = [0, 1].map(|_| names.remove(if names.len() < 8 { names.len() - 1 } else { 0 }));
+            let [a, b] =
+                [0, 1].map(|_| names.remove(if names.len() < 8 { names.len() - 1 } else { 0 }));
             let number = random.i32(-40..40);
             let expression = match random.u8(..24) {
                 0 => format!("(where (< {a} {b}) {a} {number})"),

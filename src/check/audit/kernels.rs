@@ -163,7 +163,9 @@ fn examined_overflows(plan: &Plan, arrays: &[Array], members: &BTreeSet<usize>) 
         for &input in op.inputs.iter().filter(|&&input| arrays[input].dtype.is_integer()) {
             let passes_on = op.kind == Kind::Broadcast
                 || match plan.steps[op.step].call {
-                    Call::Binary(Add | Subtract | Multiply) | Call::Unary(Negative | Square) => true,
+                    Call::Binary(Add | Subtract | Multiply) | Call::Unary(Negative | Square) => {
+                        true
+                    }
                     Call::Binary(Maximum | Minimum) => op.inputs[0] == op.inputs[1],
                     Call::Where | Call::SliceUpdate { .. } => true,
                     Call::AsType => {

@@ -43,17 +43,25 @@ impl Linter<'_> {
         let graph = self.graph;
         let (mut is_seen, mut scalars) = (vec![false; graph.len()], FxHashSet::default());
         for &output in &self.written.program.outputs {
+            let returned = if self.is_alias(output) { graph[output].operands[0] } else { output };
             let mut pending = vec![output];
             while let Some(value) = pending.pop() {
                 if std::mem::replace(&mut is_seen[value.index()], true) {
                     continue;
                 }
                 pending.extend(&graph[value].operands);
-                let Op::Full { value: number, ty } = &graph[value].op else { continue };
-                let is_repeated = !scalars.insert((*number, ty.dtype));
-                let is_literal = ty.rank() == 0 && self.makers[value.index()] == Maker::Op;
-                let is_lost = is_repeated && is_literal && value == output;
-                self.report_if(is_lost, Hazard::ScalarOutput, value);
+                let scalar = match &graph[value].op {
+                    Op::Full { value: number, ty } => (*number, ty.dtype),
+                    Op::Constant(tensor) if tensor.shape().is_empty() => {
+                        (tensor.element(0), tensor.dtype())
+                    }
+                    _ => continue,
+                };
+                let is_repeated = !scalars.insert(scalar);
+                let is_literal =
+                    graph.ty(value).rank() == 0 && self.makers[value.index()] == Maker::Op;
+                let is_lost = is_repeated && is_literal && value == returned;
+                self.report_if(is_lost, Hazard::ScalarOutput, output);
             }
         }
     }
@@ -62,7 +70,8 @@ impl Linter<'_> {
     fn check_accuracy(&self, value: Value) {
         let node = &self.graph[value];
         let Some(&a) = node.operands.first() else { return };
-        let (ty, check) = (self.graph.ty(a), |is_met, hazard| self.report_if(is_met, hazard, value));
+        let (ty, check) =
+            (self.graph.ty(a), |is_met, hazard| self.report_if(is_met, hazard, value));
         let is_single = is_single_precision(ty.dtype);
         if let Op::Reduce { kind: Reduction::Sum, axes } = node.op {
             let is_long = |longest| self.reduces_over(a, axes, longest);

@@ -109,7 +109,7 @@ impl Lowering<'_> {
     fn folded(&mut self, x: StepId, axis: usize, length: i64) -> StepId {
         let (ty, rows) = (self.ty(x).clone(), divisor(length, length.isqrt().min(ROWS)));
         let (table, rest) = self.in_rows(x, axis, &rows.into(), &(length / rows).into());
-        let sum = self.reduce_at_once(table, Reduction::Sum, Axes::one(axis));
+        let sum = self.add_rows(table, axis);
         let sum = self.reshape(sum, &ty.with_length(axis, Dim::from(length / rows)).shape);
         let Some(rest) = rest else { return sum };
         let joined = ty.with_length(axis, Dim::from(length / rows + length % rows));
@@ -137,9 +137,9 @@ impl Lowering<'_> {
             lengths.push(count.clone());
             let mut sum = part(self, &start, &stop);
             sum = self.reshape(sum, &replaced(&shape, axis..axis + 1, &lengths));
-            for stage in 0..lengths.len() {
-                sum = self.reduce_at_once(sum, Reduction::Sum, Axes::one(axis + stage));
-            }
+            let last = axis + digits as usize;
+            sum = (axis..last).fold(sum, |sum, stage| self.add_rows(sum, stage));
+            sum = self.reduce_at_once(sum, Reduction::Sum, Axes::one(last));
             sum = self.reshape(sum, &result);
             total = self.binary(Binary::Add, total, sum);
             let adds_nothing = count.equals(0) | is_empty(&result);
@@ -147,6 +147,12 @@ impl Lowering<'_> {
             stop = start;
         }
         total
+    }
+
+    /// A stage before the last. That one is left out where there are no elements, and this with it.
+    fn add_rows(&mut self, x: StepId, axis: usize) -> StepId {
+        let call = Call::Reduce { kind: Reduction::Sum, axes: Axes::one(axis) };
+        self.push(call, &[x], self.ty(x).with_length(axis, Dim::ONE))
     }
 
     /// The start of the axis as two axes, and the rest of it unless there is none.
