@@ -12,6 +12,7 @@ from .capture.recording import Recording
 from .capture.trace import Trace
 from .fallback import Fallback, Unsupported
 from .standalone import Programs, Scope
+from .tracing import is_shapeless
 
 
 def grad(
@@ -108,9 +109,17 @@ class _Call:
         recording = hooks.current()
         if recording and recording.is_compiling:
             forward = functools.partial(self.as_part, recording)
+        elif is_shapeless():
+            self.failure = Unsupported("it is part of a shapeless function, whose sizes may change")
+            forward = self.fun
         else:
             forward = functools.partial(self.alone, Scope(trees.arrays((args, kwargs))))
-        answer = transform(forward)(*args, **kwargs)
+        put_back = trees.contents((args, kwargs))
+        try:
+            answer = transform(forward)(*args, **kwargs)
+        except BaseException:
+            put_back()  # MLX leaves its tracers there.
+            raise
         if self.results is None:
             return answer
         structure = (self.value, answer[1]) if self.with_value else answer
@@ -123,21 +132,23 @@ class _Call:
         if (loss := self.loss(variables)) is None:
             return self.value
         self.results = [*self.values(), *recording.gradient(loss, variables)].copy
-        return _constant()
+        return _constant([])
 
     def alone(self, scope: Scope, /, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = scope.watch((args, kwargs))
-        variables = self.variables_of(args, kwargs)
-        with scope.entered():
-            trace = Trace(self.fun, args, kwargs, None, is_compiling=False)
-        self.value = trace.result
-        try:
-            if (loss := self.loss(variables)) is not None:
-                self.results = self.programs.prepare(scope, trace, loss, variables, self.values())
-                return _constant()
-        except Exception as cause:
-            self.failure = cause
-        return trace.as_written()
+        with scope.watching((args, kwargs)) as (args, kwargs):
+            variables = self.variables_of(args, kwargs)
+            with scope.entered():
+                trace = Trace(self.fun, args, kwargs, None, is_compiling=False)
+            self.value = trace.result
+            try:
+                if (loss := self.loss(variables)) is not None:
+                    self.results = self.programs.prepare(
+                        scope, trace, loss, variables, self.values()
+                    )
+                    return _constant([] if scope.is_nested else scope.tracers)
+            except Exception as cause:
+                self.failure = cause
+            return trace.as_written()
 
     def values(self) -> list[mx.array]:
         return trees.arrays(self.value) if self.with_value else []
@@ -154,6 +165,9 @@ class _Call:
         return loss
 
 
-def _constant() -> mx.array:
-    """A loss of which MLX makes zeros, in the structure that the gradient must have."""
-    return mx.array(0.0)
+def _constant(tracers: list[mx.array]) -> mx.array:
+    """A loss of which MLX makes zeros, in the structure that the gradient must have.
+
+    MLX comes across these tracers on its way, and stops taking what is made of them for tracers.
+    """
+    return mx.stop_gradient(mx.depends([mx.array(0.0)], tracers)[0])

@@ -13,10 +13,12 @@ import mlx.core as mx
 from .._loader import Module, current_target
 from . import trees
 from .capture.graph import Graph, Node
+from .capture.outline import downstream, outline, positions_in
+from .capture.outside import opaque_results
 from .capture.trace import Trace
 from .fallback import Unsupported
 from .rewrite import rewrite
-from .tracing import is_pending, is_tracing, view
+from .tracing import has_elements, is_pending, is_tracing, view
 
 _MAX_PROGRAMS = 64
 """How many optimized programs one function keeps."""
@@ -32,15 +34,27 @@ class Scope:
         self.is_nested = is_tracing()
         self.is_under_mlx: bool = self.enclosing.is_under_mlx if self.enclosing else self.is_nested
         self.tracers: list[mx.array] = []
+        # Cuts off the arguments' own graphs, which the exporter might refuse.
         if not self.is_nested:
-            # Cuts off the arguments' own graphs, which the exporter might refuse.
             mx.async_eval(arguments)
+        elif not self.enclosing:
+            named = {f"argument{k}": x for k, x in enumerate(arguments)}
+            boxes = outline(named)
+            for name in downstream(boxes, opaque_results(boxes)).intersection(named):
+                has_elements(named[name])
 
-    def watch(self, tree: Any) -> Any:
+    @contextlib.contextmanager
+    def watching(self, tree: Any) -> Iterator[Any]:
         """Takes the traced arguments, and gives ones that will show if they get evaluated."""
-        tracers = [x if is_pending(x) else view(x) for x in trees.arrays(tree)]
-        self.tracers = trees.arrays(tracers)
-        return trees.fill(tree, iter(tracers))
+        originals = trees.arrays(tree)
+        self.tracers = [x if is_pending(x) else view(x) for x in originals]
+        yield trees.fill(tree, iter(trees.arrays(self.tracers)))
+        # MLX gives the caller's arrays back to the places that still hold its own tracers.
+        if any(x is not y for x, y in zip(originals, self.tracers, strict=True)):
+            held = trees.arrays(tree)
+            positions = positions_in(held, self.tracers)
+            pairs = zip(held, positions, strict=True)
+            trees.fill(tree, (x if k is None else originals[k] for x, k in pairs))
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:

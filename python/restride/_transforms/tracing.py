@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import mlx.core as mx
 
+from .capture.outline import outline
+
 
 def placeholder() -> mx.array:
     """An array that cannot be evaluated. It counts as a tracer until a vjp comes across it."""
@@ -58,6 +60,13 @@ def is_tracing() -> bool:
     except RuntimeError:  # It has no primitive.
         pass
     return False
+
+
+def is_shapeless() -> bool:
+    """Whether the graph that is being traced will run on other shapes too."""
+    # A broadcast then takes its shape from a further operand.
+    boxes = outline({"sum": mx.array([0]) + mx.array([0, 0])})
+    return any(box.label == "Broadcast" and len(box.inputs) > 1 for box in boxes.values())
 
 
 def view(x: mx.array) -> mx.array:

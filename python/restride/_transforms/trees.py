@@ -9,14 +9,15 @@ import mlx.core as mx
 
 def arrays(tree: Any) -> list[mx.array]:
     """New handles on the tree's arrays, which `x[i] = v` on the old ones does not change."""
-    return [copy.copy(each) for each in _walk(tree) if isinstance(each, mx.array)]
+    return [copy.copy(each) for each in walk(tree) if isinstance(each, mx.array)]
 
 
-def _walk(tree: Any) -> Iterator[Any]:
+def walk(tree: Any) -> Iterator[Any]:
+    """The tree, and each container and leaf in it."""
     yield tree
     if isinstance(tree, dict | list | tuple):
         for child in dict.values(tree) if isinstance(tree, dict) else tree:
-            yield from _walk(child)
+            yield from walk(child)
 
 
 def _tuple_like(model: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:
@@ -45,24 +46,34 @@ def fill(tree: Any, values: Iterator[mx.array]) -> Any:
     return next(values) if isinstance(tree, mx.array) else tree
 
 
-def snapshot(tree: Any) -> Callable[[], Any]:
-    """A function that puts the tree and MLX's random key back as they are, and gives the tree."""
-    contents = [
+def contents(tree: Any) -> Callable[[], None]:
+    """A function that gives the tree's lists and dicts the very objects that they now hold."""
+    held = [
         (each, dict(dict.items(each)) if isinstance(each, dict) else list(each))
-        for each in _walk(tree)
+        for each in walk(tree)
         if isinstance(each, dict | list)
     ]
-    values = arrays(tree)
-    random_state: Any = mx.random.state
-    key = random_state[0]
 
-    def restore() -> Any:
-        for container, items in contents:
+    def put_back() -> None:
+        for container, items in held:
             if isinstance(container, dict):
                 dict.clear(container)
                 dict.update(container, items)
             else:
                 container[:] = items
+
+    return put_back
+
+
+def snapshot(tree: Any) -> Callable[[], Any]:
+    """A function that puts the tree and MLX's random key back as they are, and gives the tree."""
+    put_back = contents(tree)
+    values = arrays(tree)
+    random_state: Any = mx.random.state
+    key = random_state[0]
+
+    def restore() -> Any:
+        put_back()
         if random_state[0] is not key:
             # Newer releases have no way to assign the key.
             random_state[0][:] = key

@@ -89,6 +89,14 @@ int weight_in_tasks(size_t bytes) {
   return std::min<size_t>(bytes >> 18, 5);
 }
 
+std::vector<Shape> shapes_of(const Description* d) {
+  std::vector<Shape> shapes;
+  for (auto* type = d->results; type != d->results + d->result_count; type++) {
+    shapes.emplace_back(type->shape, type->shape + type->rank);
+  }
+  return shapes;
+}
+
 class Kernel : public Primitive {
  public:
   Kernel(Stream stream, const Description* description)
@@ -99,6 +107,11 @@ class Kernel : public Primitive {
   // MLX has compared the types.
   bool is_equivalent(const Primitive& other) const override {
     return description_ == static_cast<const Kernel&>(other).description_;
+  }
+
+  // For a shapeless function that closes over a result. The operands are then constants.
+  std::vector<Shape> output_shapes(const std::vector<array>&) override {
+    return shapes_of(description_);
   }
 
   void eval_gpu(const std::vector<array>&, std::vector<array>&) override {
@@ -146,14 +159,12 @@ class Kernel : public Primitive {
 };
 
 std::vector<array> results_of(const Description* d, const std::vector<array>& operands) {
-  std::vector<Shape> shapes;
   std::vector<Dtype> dtypes;
   for (auto* type = d->results; type != d->results + d->result_count; type++) {
-    shapes.emplace_back(type->shape, type->shape + type->rank);
     dtypes.push_back(dtype_named(type->dtype));
   }
   auto kernel = std::make_shared<Kernel>(default_stream(Device::cpu), d);
-  return array::make_arrays(std::move(shapes), dtypes, kernel, operands);
+  return array::make_arrays(shapes_of(d), dtypes, kernel, operands);
 }
 
 // Null, or the message of what `work` threw, which lasts until this thread's next failure.

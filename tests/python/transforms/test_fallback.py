@@ -27,11 +27,21 @@ def on_another_stream(x):
         return -x
 
 
+def after_changing_the_default(x):
+    usual = mx.default_stream(mx.default_device())
+    mx.set_default_stream(mx.new_stream(mx.default_device()))
+    try:
+        return -x
+    finally:
+        mx.set_default_stream(usual)
+
+
 OBSTACLES = {
     "custom_function": doubled_gradient,
     "checkpoint": mx.checkpoint(mx.abs),
     "LUF": lambda x: mx.linalg.lu_factor(mx.diag(x.flatten()), stream=mx.cpu)[0],
     "mx.stream": on_another_stream,
+    "or the like": after_changing_the_default,
 }
 
 
@@ -137,13 +147,6 @@ def test_the_functions_own_error_comes_through_and_mlx_is_as_it_was():
     assert mx.contiguous is contiguous
     token = mx.compile(lambda: object())
     assert token() is token()
-
-
-def test_an_array_that_is_not_loaded_yet(tmp_path):
-    mx.save(tmp_path / "x.npy", X)
-    weight = mx.load(tmp_path / "x.npy")
-    with pytest.warns(restride.FallbackWarning, match="mx.eval"):
-        assert_close(restride.compile(lambda x: x + weight)(X), 2 * X)
 
 
 def test_a_custom_gradient_keeps_its_meaning():

@@ -41,6 +41,8 @@ CASES = {
 }
 if hasattr(mx.fast, "cross_entropy"):
     CASES["cross entropy"] = (lambda x: mx.fast.cross_entropy(x, TARGETS)[..., None], Q)
+if "window_size" in mx.fast.scaled_dot_product_attention.__doc__:
+    CASES["attention in a window"] = (attention(mask="causal", window_size=4), Q, K, V)
 mx.eval(CASES, MASK)
 
 needs_gpu = pytest.mark.skipif(not ON_GPU, reason="the CPU has no fused calls to count")
@@ -111,3 +113,18 @@ def test_a_call_that_makes_what_cannot_be_exported(monkeypatch):
     assert "Depends" in primitives(restride.grad(loss)(Q), kept[2])
     assert "Depends" not in primitives(restride.compile(restride.value_and_grad(loss))(Q))
     assert len(kept) == 4
+
+
+@pytest.mark.skipif("attention in a window" not in CASES, reason="this MLX has no windows")
+@pytest.mark.parametrize("wrap", [restride.compile, lambda f: f], ids=["compiled", "alone"])
+def test_attention_keeps_its_window_in_training(wrap):
+    """CUDA has a fused gradient for multiples of 128 queries."""
+    q, k, v = (normal(1, 2, 128, 64, seed=k).astype(mx.bfloat16) for k in range(3))
+
+    def loss(q):
+        return attention(mask="causal", window_size=16)(q, k, v).astype(mx.float32).square().sum()
+
+    expected = mx.value_and_grad(loss)(q)
+    found = wrap(restride.value_and_grad(loss, strict=True))(q)
+    assert fused(found).keys() == fused(expected).keys()
+    assert_close(found, expected, 5e-2)

@@ -1,5 +1,6 @@
 """`restride.grad` and `restride.value_and_grad`, by themselves and under `restride.compile`."""
 
+import contextlib
 import logging
 import warnings
 
@@ -210,3 +211,58 @@ def test_the_gradient_of_a_linear_layer_is_laid_out_as_by_mlx(bias):
 def test_errors_are_those_of_mlx(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_callers_arrays_stay_in_their_containers():
+    w, scale = mx.array([1.0, 2.0]), mx.array(1.0)
+    parameters, others = [w], {"scale": scale}
+    gradient = restride.grad(lambda p, *, o: (p[0] ** 2).sum() * o["scale"])
+    for _ in range(3):
+        w -= 0.25 * gradient(parameters, o=others)[0]
+    assert parameters[0] is w and others["scale"] is scale
+    assert w.tolist() == [0.125, 0.25]
+
+
+@pytest.mark.parametrize("ending", ["returns", "falls back", "raises"])
+def test_only_what_the_function_writes_changes_in_a_container(ending):
+    def f(x, state):
+        state["replaced"] = state["replaced"] + 1
+        state["updated"] += 2
+        if ending == "raises":
+            raise KeyError
+        return (mx.checkpoint(mx.abs) if ending == "falls back" else mx.abs)(mx.contiguous(x)).sum()
+
+    before = {key: mx.array([1.0]) for key in ("kept", "replaced", "updated")}
+    state = dict(before)
+    outcomes = {
+        "returns": contextlib.nullcontext(),
+        "falls back": pytest.warns(restride.FallbackWarning),
+        "raises": pytest.raises(KeyError),
+    }
+    with outcomes[ending]:
+        restride.grad(f)(X, state)
+    assert state["kept"] is before["kept"]
+    assert [x.item() for x in before.values()] == [1, 1, 1]
+    assert [x.item() for x in state.values()] == ([1, 1, 1] if ending == "raises" else [1, 2, 3])
+
+
+def test_in_a_shapeless_function_mlx_differentiates():
+    def f(y):
+        return mx.sin(y.sum(0)).sum()
+
+    gradient = mx.compile(restride.grad(f), shapeless=True)
+    with pytest.warns(restride.FallbackWarning, match="shapeless"):
+        assert_close(gradient(X[:2]), mx.grad(f)(X[:2]))
+    assert_close(gradient(X), mx.grad(f)(X))
+    optimized = restride.compile(restride.grad(f), shapeless=True)
+    assert_close([optimized(X[:2]), optimized(X)], [gradient(X[:2]), gradient(X)])
+
+
+@pytest.mark.parametrize("extreme", [mx.max, mx.min])
+@pytest.mark.parametrize("dtype", [mx.float32, mx.float16], ids=str)
+def test_the_gradient_of_an_extreme_shows_a_nan(wrap, extreme, dtype):
+    nan, inf = float("nan"), float("inf")
+    x = mx.array([[nan, 1, 2], [3, 3, 3], [inf, 0, -inf]], dtype)
+    ends = [1, 0, 0] if extreme is mx.max else [0, 0, 1]
+    found = wrap(restride.grad(lambda x: extreme(x, 1).sum()))(x)
+    assert_close(found, mx.array([[nan] * 3, [1 / 3] * 3, ends], dtype))

@@ -32,7 +32,7 @@ class Array:
 
 @dataclass(eq=False, repr=False)
 class Node:
-    """One primitive, under the name and with the arguments that `mx.export_function` gives it."""
+    """One primitive, under the name and with the arguments that `SIGNATURES` gives it."""
 
     name: str
     arguments: tuple[Any, ...]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -24,7 +25,10 @@ def _contiguous(recording: Recording, real: Any, x: Any, /, *args: Any, **option
     return recording.add("Contiguous", x, [x], arguments, lambda x: real(x, *args, **options))
 
 
-def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+def _as_function(
+    real: Any, args: Any, options: Any
+) -> tuple[list[mx.array], Any, Callable[..., Any]]:
+    """A call's arrays, its arguments without them, and the call as a function of the arrays."""
     operands = trees.arrays((args, options))
     template = trees.rebuilt((args, options), iter([mx.array(0) for _ in operands]))
 
@@ -32,6 +36,11 @@ def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any
         args, options = trees.rebuilt(template, iter(operands))
         return real(*args, **options | more)
 
+    return operands, template, call
+
+
+def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    operands, template, call = _as_function(real, args, options)
     trial = call(*(mx.zeros(x.shape, x.dtype) for x in operands))
     if _HIDDEN.isdisjoint(box.label for box in outline({"trial": trial}).values()):
         return call(*operands)
@@ -63,32 +72,57 @@ def _invert(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
     return mx.bitwise_xor(x, mx.array(-1).astype(x.dtype), **options)
 
 
-def _logarithm(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
-    """Gives the base an operand of its own: the exporter meets the hazard `log_bases_merged`."""
-    if isinstance(x, mx.array):
-        axes = (0,) if real.__name__ == "log2" else (0, 1)
-        x = mx.squeeze(mx.expand_dims(x, axes), axes)
-    return real(x, **options)
-
-
-def _stream(recording: Recording, real: Any, s: Any) -> Any:
+def _is_usual(stream: Any) -> bool:
     device = mx.default_device()
-    usual = mx.default_stream(device) if isinstance(s, mx.Stream) else device
-    recording.changes_stream |= s != usual
-    return real(s)
+    return bool(stream == (mx.default_stream(device) if isinstance(stream, mx.Stream) else device))
+
+
+def _stream(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    recording.changes_stream |= not all(map(_is_usual, (*args, *options.values())))
+    return real(*args, **options)
+
+
+def _op(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    """Keeps an op on the stream that it was given, which MLX does not export."""
+    result = real(*args, **options)
+    if options.get("stream") is None or _is_usual(options["stream"]):
+        return result
+    operands, template, call = _as_function(real, args, options)
+    if not operands:
+        return result
+    # Calls are told apart by their text, which for a NumPy array is cut short.
+    recording.changes_stream |= any(
+        hasattr(each, "__array_interface__") for each in trees.walk(template)
+    )
+
+    def stand_in(k: int, model: mx.array) -> mx.array:
+        arguments = (real.__name__, repr(template), k)
+        return recording.add(
+            "OnStream", model, operands, arguments, lambda *x: trees.arrays(call(*x))[k]
+        )
+
+    return trees.rebuilt(result, itertools.starmap(stand_in, enumerate(trees.arrays(result))))
 
 
 _COLLECTIVES = ("all_sum", "all_max", "all_min", "all_gather", "sum_scatter")
 _FAST = ("cross_entropy", "scaled_dot_product_attention")
+_STREAMS = ("stream", "set_default_device", "set_default_stream")
 _HOOKS: list[tuple[Any, str, Callable[..., Any]]] = [
     (mx, "bitwise_invert", _invert),
     (mx.array, "__invert__", _invert),
     (mx, "contiguous", _contiguous),
-    (mx, "stream", _stream),
 ]
-_HOOKS += [(owner, name, _logarithm) for owner in (mx, mx.array) for name in ("log2", "log10")]
+_HOOKS += [(mx, name, _stream) for name in _STREAMS]
 _HOOKS += [(mx.distributed, name, _collective) for name in _COLLECTIVES]
 _HOOKS += [(mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)]
+# `mx.linalg` is always replayed on the CPU, and a second call of `mx.random` would draw anew.
+_HOOKS += [
+    (module, name, _op)
+    for module in (mx, mx.fft)
+    for name, function in vars(module).items()
+    if "stream: " in (function.__doc__ or "").partition("\n")[0]
+    and name not in ("bitwise_invert", "contiguous", "load")
+]
 
 _thread = threading.local()
 lock = threading.RLock()
@@ -107,6 +141,7 @@ def pass_on(*, exact: bool, kernels: bool) -> None:
         recording.allows_kernels &= kernels
 
 
+@functools.cache
 def _hooked(real: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(real)
     def call(*args: Any, **options: Any) -> Any:

@@ -14,7 +14,9 @@ from ..fallback import Unsupported
 from ..tracing import has_elements
 from .graph import Array, Graph, Node, Type
 from .outline import Box, outline
+from .outside import OPAQUE, evaluate_closed_over, opaque_results
 from .recording import StandIn
+from .signatures import checked_arguments, may_differ_in_type
 
 _DROPPED = ("Copy", "StopGradient")
 
@@ -30,7 +32,10 @@ _OBSTACLES = {
     r"ScaledDotProductAttentionVJP": f"fused attention {_UNDER_MLX}",
     r"Contiguous": "`mx.contiguous` where it cannot be recorded",
     r"CrossEntropy.*": f"fused cross entropy {_UNDER_MLX}",
-    r"Load|Compiled.*": "an array from outside that has not been evaluated; call `mx.eval` on it",
+    OPAQUE.pattern: (
+        "a custom kernel, or an array from outside that has not been evaluated; "
+        "call `mx.eval` on such an array"
+    ),
 }
 _OBSTACLE = re.compile("|".join(_OBSTACLES))
 
@@ -44,15 +49,21 @@ def read(
     *,
     inputs: Sequence[mx.array] = (),
     tables: bool = True,
+    holder: object = None,
 ) -> Graph:
     """The graph of the outputs, back to `inputs` and to the arrays that no primitive makes.
 
     Of the latter, single numbers become constants, and with `tables` short integer arrays too.
+    `holder` leads to the arrays that the outputs close over.
     """
     (root,) = mx.depends([mx.array(0.0)], outputs)
     calls = {f"call{k}": each for k, each in enumerate(stand_ins)}
     known = {f"input{k}": x for k, x in enumerate(inputs)}
-    boxes = outline({"root": root, **known, **{name: c.anchor for name, c in calls.items()}})
+    named = {"root": root, **known, **{name: call.anchor for name, call in calls.items()}}
+    boxes = outline(named)
+    if opaque_results(boxes):
+        evaluate_closed_over(root, inputs, holder)
+        boxes = outline(named)
     _refuse_obstacles(boxes)
     records: list[Any] = []
     mx.export_function(records.append, lambda: root)
@@ -101,6 +112,7 @@ class _Reader:
         }
         self.root = headers["outputs"]["outputs"][0][0]
         self.arrays: dict[str, Array] = {}
+        self.used: set[int] = set()
         self.unlinked: list[tuple[list[Array], list[str], list[Any]]] = []
 
     def read(self, root: str) -> list[Array]:
@@ -132,13 +144,17 @@ class _Reader:
         return self.arrays[drawn]
 
     def primitive(self, box: Box, record: Any) -> None:
-        node = Node(record["name"], tuple(record["arguments"]), [])
         first = 0
         if call := self.calls.get(box.outputs[0]):
             node = Node(call.name, call.arguments, [], function=call.function)
             first = 1
         elif box.label == "Depends" and self.calls:
             raise Unsupported("it mixes `mx.depends` with calls that MLX cannot export")
+        else:
+            node = Node(record["name"], checked_arguments(record, box.label), [])
+            if id(record) in self.used and may_differ_in_type(node.name, node.arguments):
+                raise Unsupported(f"it uses {node.name} twice on one array, and MLX exports one")
+            self.used.add(id(record))
         for drawn, (_, shape, dtype) in zip(box.outputs, record["outputs"], strict=True):
             self.arrays[drawn] = node.result(Type(dtype, tuple(shape)))
         self.unlinked.append((node.inputs, box.inputs[first:], record["inputs"][first:]))

@@ -46,8 +46,8 @@ class Trace:
     def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
         """The graph of arrays that the run made. The options are those of `read`."""
         if self._recording.changes_stream:
-            raise Unsupported("it uses `mx.stream`, and MLX does not export streams")
-        return read(outputs, self._recording.stand_ins, **options)
+            raise Unsupported("it uses `mx.stream` or the like, and MLX does not export streams")
+        return read(outputs, self._recording.stand_ins, holder=self, **options)
 
     def undo(self) -> None:
         """Puts the state back."""

@@ -27,9 +27,9 @@ def _range(start: int, step: int, count: int) -> slice:
 def updated_window(
     arguments: Sequence[Any], counts: Sequence[int]
 ) -> tuple[str, tuple[slice, ...]]:
-    """How and where a `SliceUpdate` writes. In MLX 0.31.1 it can only set."""
-    combine = COMBINE[arguments[0]] if len(arguments) == 4 else "set"
-    return combine, window(arguments[-3:], counts)
+    """How and where a `SliceUpdate` writes."""
+    kind, *bounds = arguments
+    return COMBINE[kind], window(bounds, counts)
 
 
 class Access(NamedTuple):

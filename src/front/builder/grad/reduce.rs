@@ -42,7 +42,10 @@ impl Builder {
         let wide = self.cast(g, dtype.promote(DType::Float32))?;
         let share = self.binary(Binary::Divide, wide, count)?;
         let share = self.cast(share, dtype)?;
-        self.select(ties, share, 0)
+        // Nothing ties with a NaN, and then this shows it, as MLX's gradient does.
+        let rest = self.binary(Binary::Divide, 0, count)?;
+        let rest = self.cast(rest, dtype)?;
+        self.select(ties, share, rest)
     }
 
     pub(super) fn pull_back_matmul(

@@ -11,6 +11,7 @@ from ...fallback import Unsupported
 from ..constants import before_broadcast, uniform_value
 from . import elementwise, fast, indexing, products, random, whole
 from .call import Call
+from .trial import Trial
 
 _FILES = (elementwise, fast, indexing, products, random, whole)
 _SAME = {name: replay for file in _FILES for name, replay in file.SAME.items()}
@@ -56,20 +57,25 @@ def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
     replay = _SAME.get(call.name) or _EQUIVALENT.get(call.name)
     if replay is None:
         raise Unsupported(f"it uses the primitive {call.name}, for which MLX has no public call")
-    function = functools.partial(replay, call)
-    records: list[Any] = []
-    mx.export_function(records.append, function, *(mx.zeros(x.shape, x.dtype) for x in operands))
-    (outputs,) = (record["outputs"] for record in records if record["type"] == "outputs")
-    made = [
-        repr([each["name"], tuple(each["arguments"]), [dtype for *_, dtype in each["inputs"]]])
-        for each in records
-        if each["type"] == "primitive"
-    ]
-    wanted = repr([call.name, call.arguments, [x.dtype for x in operands]])
-    is_same = tuple(Type(dtype, tuple(shape)) for _, shape, dtype in outputs) == call.results
-    if not is_same or (call.name in _SAME and wanted not in made):
+    function: Callable[..., Any] = functools.partial(replay, call)
+    if _needs_cpu(call):
+        function = functools.partial(_on_cpu, function)
+    trial = Trial(function, operands)
+    if not (trial.is_same(call) if call.name in _SAME else trial.is_equivalent(call)):
         raise Unsupported(f"it uses {call.name}{call.arguments}, which no public call makes again")
     return function
+
+
+def _needs_cpu(call: Call) -> bool:
+    """Whether it meets the hazard `inc_int64`. Not every op's stream is recorded."""
+    if "Scatter" not in call.name or call.dtype.size < 8 or mx.default_device().type == mx.cpu:
+        return False
+    return call.name == "Scatter" or mx.metal.is_available()
+
+
+def _on_cpu(function: Callable[..., Any], *operands: mx.array) -> Any:
+    with mx.StreamContext(mx.cpu):
+        return function(*operands)
 
 
 def recorded(node: Node, is_differentiated: bool) -> Callable[..., Any]:

@@ -13,9 +13,16 @@ def _plain(call: Call, *operands: mx.array) -> Any:
     return getattr(mx, call.name.lower())(*operands)
 
 
+def _logarithm(call: Call, x: mx.array) -> mx.array:
+    """Gives each base an operand of its own, against the hazard `log_bases_merged`."""
+    (base,) = call.arguments
+    axes = list(range(base + 1))
+    return (mx.log2, mx.log10)[base](mx.expand_dims(x, axes).squeeze(axes))
+
+
 SAME: dict[str, Replay] = dict.fromkeys(_LOWER_CASE.split(), _plain)
 SAME |= {
-    "Log": lambda call, x: (mx.log2, mx.log10)[call.arguments[0]](x),
+    "Log": _logarithm,
     "Sqrt": lambda call, x: mx.rsqrt(x),
 }
 EQUIVALENT: dict[str, Replay] = {}

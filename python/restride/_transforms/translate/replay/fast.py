@@ -36,14 +36,17 @@ def _rope(call: Call, x: mx.array, offset: mx.array, freqs: mx.array | None = No
 
 
 def _attention(call: Call, q: mx.array, k: mx.array, v: mx.array, *rest: mx.array) -> mx.array:
-    scale, causal, has_sinks, _, *later = call.arguments
+    scale, causal, has_sinks, window_size, _, force_fused = call.arguments
     options: dict[str, Any] = {"scale": scale}
     if has_sinks:
         options["sinks"], rest = rest[-1], rest[:-1]
     if causal or rest:
         options["mask"] = "causal" if causal else rest[0]
-    for argument in later:  # Newer releases have more, which differ in type.
-        options["force_fused" if isinstance(argument, bool) else "window_size"] = argument
+    # Older releases have neither option.
+    if window_size != -1:
+        options["window_size"] = window_size
+    if force_fused:
+        options["force_fused"] = True
     return mx.fast.scaled_dot_product_attention(q, k, v, **options)
 
 

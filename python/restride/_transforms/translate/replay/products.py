@@ -44,7 +44,7 @@ def _quantized_matmul(call: Call, *operands: Any) -> mx.array:
 
 def _gather_qmm(call: Call, *operands: Any) -> mx.array:
     *arrays, lhs, rhs = operands
-    transpose, left_sorted, right_sorted = call.arguments[3:6]
+    transpose, left_sorted, right_sorted = call.arguments[3:]
     options = _format(call) | _indices(lhs, rhs, left_sorted, right_sorted)
     return mx.gather_qmm(*arrays, **options | {"transpose": transpose})
 

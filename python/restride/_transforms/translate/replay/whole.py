@@ -35,7 +35,7 @@ def _search_sorted(call: Call, ordered: mx.array, x: mx.array) -> mx.array:
 
 
 def _fft(call: Call, x: mx.array) -> Any:
-    axes, inverse, real = call.arguments[:3]
+    axes, inverse, real, _ = call.arguments
     function = getattr(mx.fft, "i" * inverse + "r" * real + "fftn")
     return function(x, [(call.shape if inverse else x.shape)[axis] for axis in axes], axes)
 
