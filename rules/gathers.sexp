@@ -33,8 +33,15 @@
   :exact true)
 
 (rust-rule scatter-without-repeats "scatter(x, v, constant indices) => the same, known to repeat no element"
-  (scatter ?x ?v (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode set :repeats in-order)
+  (scatter ?x ?v (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode ?m :repeats in-order)
+  (scatter ?x ?v ?i (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode ?m :repeats in-order)
   :exact true :stage simplify)
+
+; x[arange(n), j] names each row once, whatever n is.
+(rule scatter-once-in-each-row
+  (scatter ?x ?v (arange :start ?a :step ?b :count ?n :dtype ?d) ?j :axis ?k :mode ?m :repeats in-order)
+  => (scatter ?x ?v (arange :start ?a :step ?b :count ?n :dtype ?d) ?j :axis ?k :mode ?m :repeats never)
+  :if (never-negative ?a ?b ?n) :exact true :stage simplify)
 
 ; One index cannot repeat.
 (rule scatter-one-index
@@ -125,39 +132,43 @@
   :exact true)
 
 ; y + inc(x, i, v) = inc(y + x, i, v). Where x is zeros, a whole array disappears.
-; Not in 16 bits, where many small terms would each be rounded away against y.
+; Not for floats, where many small terms would each be rounded away against y.
 (rule plus-scatter
   (+ ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
   => (scatter (+ ?y ?x) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
+  :if (and (same-type ?x ?y) (not (inexact ?x))) :only unshared)
 (rule scatter-plus
   (+ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
   => (scatter (+ ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
+  :if (and (same-type ?x ?y) (not (inexact ?x))) :only unshared)
 (rule minus-scatter
   (- ?y (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
   => (scatter (- ?y ?x) (negative ?v) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
+  :if (and (same-type ?x ?y) (not (inexact ?x))) :only unshared)
 (rule scatter-minus
   (- (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) ?y)
   => (scatter (- ?x ?y) ?v ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (same-type ?x ?y) (not (half ?x))) :only unshared)
+  :if (and (same-type ?x ?y) (not (inexact ?x))) :only unshared)
 
-; inc(x, i, v) * c = inc(x * c, i, v * c), for a finite c; the same for / and for -.
-; Not in 16 bits, where a term can overflow although the sum does not.
+; inc(x, i, v) * c = inc(x * c, i, v * c). Not for floats, where terms that cancel would each be
+; rounded first, or overflow. The prover moves only a factor that is said to be finite.
 (rule scatter-times
   (* (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
   => (scatter (* ?x ?c) (* ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (finite ?c) (has-shape ?x ?s) (has-dtype ?x ?d) (or (integer ?x) (float ?x))
-           (not (half ?x)))
-  :only unshared)
-(rule scatter-over
-  (/ (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r) (full :value ?c :shape ?s :dtype ?d))
-  => (scatter (/ ?x ?c) (/ ?v ?c) ?i ?j ... :axis ?k :mode inc :repeats ?r)
-  :if (and (finite ?c) (not (zero ?c)) (has-shape ?x ?s) (has-dtype ?x ?d) (float ?x)
-           (not (half ?x)))
-  :only unshared)
+  :if (and (has-shape ?x ?s) (has-dtype ?x ?d) (integer ?x) (finite ?c)) :only unshared)
+
+; -inc(x, i, v) = inc(-x, i, -v)
 (rule negative-of-scatter
   (negative (scatter ?x ?v ?i ?j ... :axis ?k :mode inc :repeats ?r))
   => (scatter (negative ?x) (negative ?v) ?i ?j ... :axis ?k :mode inc :repeats ?r)
   :only unshared)
+
+; For floats, the values of a repeated index are first summed in a buffer as small as v. Each
+; element is then scaled once and added once, as it is written.
+(rust-rule scatter-into-sum "y + k * inc(zeros, i, v) => inc(y, i, k * (v, with repeats summed))"
+  (+ ?y (scatter (zeros_like ?y) ?v ?i :axis ?k :mode inc :repeats ?r))
+  (- ?y (* (scatter (zeros_like ?y) ?v ?i :axis ?k :mode inc :repeats ?r) 0.1))
+  (- (scatter (zeros_like ?y) ?v ?i ?j :axis ?k :mode inc :repeats ?r) ?y))
+(rust-rule factor-into-scatter "k * inc(zeros, i, v) => inc(zeros, i, k * (v, with repeats summed))"
+  (* (scatter (full :value 0) ?v ?i :axis ?k :mode inc :repeats ?r) 3.3)
+  (/ (negative (scatter (full :value 0) ?v ?i ?j :axis ?k :mode inc :repeats ?r)) 3))

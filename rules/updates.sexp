@@ -64,7 +64,11 @@
   (set (update ?x ?w ?v :mode ?m) ?u ?y) => (set ?x ?u ?y)
   :if (inside ?w ?u) :exact true)
 (rule inc-after-set (inc (set ?x ?w ?v) ?w ?y) => (set ?x ?w (+ ?v ?y)) :exact true :only unshared)
-(rule inc-after-inc (inc (inc ?x ?w ?v) ?w ?y) => (inc ?x ?w (+ ?v ?y)) :only unshared)
+
+; Not for floats: v may cancel x, and y would then be rounded away against v.
+(rule inc-after-inc
+  (inc (inc ?x ?w ?v) ?w ?y) => (inc ?x ?w (+ ?v ?y))
+  :if (not (inexact ?x)) :only unshared)
 
 ; reshape(update(x, w, v)) = update(reshape(x), u, reshape(v)), if the elements of w form a window u.
 (rule reshape-of-update

@@ -118,10 +118,18 @@ forms! {
         r#"(input h float32 (4 64 32)) (input w float32 (32 256)) (input b int32 (4)) (input t int32 (4))
            (output (get (* (matmul h w) 2) "b, t"))"# => "* matmul get";
     update_of_zeros_joins_a_sum: r#"(output (+ (exp x) (inc (zeros_like x) "3:5" (get y ":2"))))"# => "inc exp get";
-    embedding_step: r#"(output (- x (* 0.5 (inc (zeros_like x) "i" (get y ":4")))))"# => "inc get * negative";
-    half_precision_step_sums_its_terms_first:
-        r#"(input w float16 (4096 64)) (input i int32 (8)) (input g float16 (8 64))
-           (output (- w (inc (zeros_like w) "i" g)))"# => "- inc zeros";
+    gradient_of_one_pick_in_each_of_any_rows:
+        r#"(input x float32 (n 512)) (input i int32 (n)) (let rows (arange :stop n))
+           (output (+ (sin x) (grad (sum (get x "rows, i")) x)))"# => "inc sin arange";
+    embedding_step_sums_repeated_rows_in_a_compact_buffer:
+        r#"(input w float32 (4096 256)) (input i int32 (8)) (input g float32 (8 256))
+           (output (- w (* 0.5 (inc (zeros_like w) "i" g))))"#
+        => "scatter_set zeros arange get inc zeros * negative inc";
+    a_small_table_keeps_its_dense_gradient:
+        r#"(output (- x (* 0.5 (inc (zeros_like x) "i" (get y ":4")))))"# => "- * inc zeros get";
+    integer_counts_go_straight_into_their_table:
+        r#"(input w int32 (48 512)) (input i int32 (8)) (input g int32 (8 512))
+           (output (- w (* 3 (inc (zeros_like w) "i" g))))"# => "inc * negative";
     unrolled_loop_with_odd_ends:
         r#"(output (stack (get y "0") (exp (get x "1")) (exp (get x "2")) (exp (get x "3"))
                           (exp (get x "4")) (get y "5")))"# => "concatenate get exp get get";
@@ -174,6 +182,17 @@ fn exact_keeps_the_sign_of_zero_and_the_order_of_sums() {
     reaches_with(exact(), "(output (+ x 0))", "+");
     reaches_with(exact(), "(output (sum (flip x)))", "sum flip");
     reaches_with(exact(), "(output (flip (exp (flip x))))", "exp");
+}
+
+#[test]
+fn the_embedding_example_has_no_dense_gradient_on_any_device() {
+    let program = Program::parse(include_str!("../../examples/embedding_step.sexp")).unwrap();
+    for options in [Options::default(), on("0.32.5", Device::Cpu), on("0.32.5", Device::Cuda)] {
+        let optimized = optimize(&program, &options).unwrap();
+        let text = optimized.program().to_string();
+        assert_eq!(text.matches("(50257 768)").count(), 1, "{text}");
+        assert!(!optimized.budget_spent());
+    }
 }
 
 #[test]

@@ -73,7 +73,9 @@ impl Builder {
             };
             indices.push(self.coerce(&along.into(), &ty)?);
         }
-        self.inc_into_zeros(source, g, 0, &indices)
+        let repeats = if ty.shape[axis].is(1) { Repeats::Never } else { Repeats::InOrder };
+        let zeros = self.zeros_like(source)?;
+        self.scatter(zeros, g, 0, &indices, Mode::Inc, repeats)
     }
 
     /// The adjoint of a concatenation: each wanted part with its slice of `g`.

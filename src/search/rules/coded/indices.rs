@@ -109,20 +109,19 @@ pub(super) fn scatter_as_update(draft: &mut Draft, term: &Term) -> Option<Value>
 }
 
 pub(super) fn scatter_without_repeats(draft: &mut Draft, term: &Term) -> Option<Value> {
-    let &Op::Scatter { axis, mode: Mode::Set, repeats: Repeats::InOrder } = term.op() else {
-        return None;
-    };
+    let &Op::Scatter { axis, mode, repeats: Repeats::InOrder } = term.op() else { return None };
     let lengths = &draft.egraph.ty(term.id()).shape[axis..];
     let indices = term.operands()[2..].iter().zip(lengths);
-    let indices: Vec<Vec<i64>> =
-        indices.map(|(&index, length)| positions(draft, index, length)).collect::<Option<_>>()?;
     let one_sign = |index: &Vec<i64>| index.iter().all(|&entry| (entry < 0) == (index[0] < 0));
+    // Where the constant indices differ, the others do not matter.
+    let constants = indices.filter_map(|(&index, length)| positions(draft, index, length));
+    let indices: Vec<Vec<i64>> = constants.filter(one_sign).collect();
     let mut seen = FxHashSet::default();
     let is_new = |k: usize| seen.insert(indices.iter().map(|index| index[k]).collect::<Vec<_>>());
-    (indices.iter().all(one_sign) && (0..indices[0].len()).all(is_new)).then_some(())?;
+    (0..indices.first()?.len()).all(is_new).then_some(())?;
     let operands: Vec<Value> =
         term.operands().iter().map(|&operand| draft.value(operand)).collect();
-    draft.push(Op::Scatter { axis, mode: Mode::Set, repeats: Repeats::Never }, &operands)
+    draft.push(Op::Scatter { axis, mode, repeats: Repeats::Never }, &operands)
 }
 
 pub(super) fn where_as_update(draft: &mut Draft, term: &Term) -> Option<Value> {

@@ -4,12 +4,14 @@
 //!
 //! Like the functions of guards, they decide on lengths only through the draft's judge.
 
+mod addends;
 mod assemble;
 mod constants;
 mod indices;
 mod pieces;
 mod rows;
 mod same_op;
+mod scatters;
 mod summands;
 mod sums;
 mod updates;
@@ -32,6 +34,8 @@ pub(crate) struct Coded {
 }
 
 const CONCATENATE: &[Head] = &[Head::Concatenate];
+const ADD: &[Head] = &[Head::Binary(Binary::Add), Head::Binary(Binary::Subtract)];
+const SCALE: &[Head] = &[Head::Binary(Binary::Multiply), Head::Binary(Binary::Divide)];
 const SUM: &[Head] = &[
     Head::Binary(Binary::Add),
     Head::Binary(Binary::Subtract),
@@ -47,6 +51,8 @@ const RULES: &[Coded] = &[
     Coded::new("gather-as-slices", &[Head::Gather], indices::gather_as_slices),
     Coded::new("scatter-as-update", &[Head::Scatter], indices::scatter_as_update),
     Coded::new("scatter-without-repeats", &[Head::Scatter], indices::scatter_without_repeats),
+    Coded::new("scatter-into-sum", ADD, scatters::scatter_into_sum),
+    Coded::new("factor-into-scatter", SCALE, scatters::factor_into_scatter),
     Coded::new("get-past-updates", &[Head::Slice], updates::get_past_updates).over(Head::Update),
     Coded::new("get-of-row-wise", &[Head::Slice], rows::get_of_row_wise),
     Coded::new("gather-of-row-wise", &[Head::Gather], rows::gather_of_row_wise),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::super::regrouping::kept_axis;
 use super::Draft;
-use crate::ir::{Axes, Binary, Op, Reduction, Value, element_count};
+use crate::ir::{Axes, Binary, DType, Op, Reduction, Unary, Value, element_count};
 use crate::search::egraph::{Id, Term};
 
 /// A sum with fewer terms is not taken for a loop.
@@ -172,8 +172,10 @@ pub(super) fn sum_as_reduction(draft: &mut Draft, term: &Term) -> Option<Value> 
     }
     // A loop adds each new term on the right.
     let (mut terms, mut seen, mut rest) = (Vec::new(), FxHashSet::default(), Some(term));
+    let mut first_pair = term.id();
     while let Some(&[left, right]) = rest.map(Term::operands) {
         terms.push(right);
+        first_pair = rest?.id();
         let open = !draft.is_shared(left) && seen.insert(egraph.find(left));
         rest = draft.find(left, |inner| (open && is_add(inner)).then_some(inner));
         terms.extend(rest.is_none().then_some(left));
@@ -183,9 +185,32 @@ pub(super) fn sum_as_reduction(draft: &mut Draft, term: &Term) -> Option<Value> 
     let unlike = |&&class: &&Id| egraph.principal(class).op().name() != model.name();
     // The first term may have lost a factor of 1.
     (terms.len() >= MIN_LOOP && terms.iter().filter(unlike).count() <= 1).then_some(())?;
-    let stacked = stack(draft, &terms, 0)?;
-    let sum = draft.push(Op::Reduce { kind: Reduction::Sum, axes: Axes::one(0) }, &[stacked])?;
-    draft.reshape(sum, egraph.ty(term.id()).shape.clone())
+    let ty = egraph.ty(term.id());
+    // Another order errs by a rounding of each term. So does the order written, except that its
+    // first two terms may cancel with no error at all.
+    if ty.dtype.is_inexact() && !terms[..2].iter().any(|&x| rounds(egraph.principal(x).op())) {
+        terms.splice(..2, [first_pair]);
+    }
+    let mut sum = stack(draft, &terms, 0)?;
+    // In float16, terms of an everyday size may overflow in another order.
+    let is_narrow = ty.dtype == DType::Float16;
+    if is_narrow {
+        sum = draft.push(Op::Cast(DType::Float32), &[sum])?;
+    }
+    sum = draft.push(Op::Reduce { kind: Reduction::Sum, axes: Axes::one(0) }, &[sum])?;
+    if is_narrow {
+        sum = draft.push(Op::Cast(ty.dtype), &[sum])?;
+    }
+    draft.reshape(sum, ty.shape.clone())
+}
+
+/// Whether the op is among those whose result is known to be rounded.
+fn rounds(op: &Op) -> bool {
+    match op {
+        Op::Unary(Unary::Square) | Op::Binary(Binary::Multiply | Binary::Divide) => true,
+        Op::Unary(_) => !op.is_reproducible(DType::Float32),
+        _ => matches!(op, Op::Matmul | Op::Reduce { kind: Reduction::Sum, .. }),
+    }
 }
 
 fn stack(draft: &mut Draft, classes: &[Id], axis: usize) -> Option<Value> {
