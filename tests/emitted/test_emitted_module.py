@@ -81,6 +81,16 @@ def test_updates_leave_their_arguments_alone(mlx):
     assert fault(trial(text, ([X], answers)), mlx, []) is None
 
 
+def test_a_requirement_nested_deeper_than_python_allows():
+    condition = "(and (>= k 1) (or (>= k 5) " * 200 + "(== k 3)" + "))" * 200
+    text = f'(input k int) (require {condition} "no such k") (output (zeros :shape (k)))'
+    module = {}
+    exec(emit(text), module)
+    assert module["main"](3)[0].shape == (3,)
+    with pytest.raises(ValueError, match="no such k"):
+        module["main"](4)
+
+
 @pytest.mark.parametrize("name", RESERVED.split())
 def test_a_name_cannot_break_the_module(name, start_mlx):
     roles = {"x": "x", "n": "n", "k": "k", "y": "y"}
