@@ -359,6 +359,15 @@ impl Op {
         self.family() == Family::View
     }
 
+    /// Whether a float result jumps as an operand changes smoothly.
+    pub fn has_steps(&self) -> bool {
+        use {Binary::*, Unary::*};
+        matches!(
+            self,
+            Op::Unary(Sign | Floor | Ceil | Trunc | Round) | Op::Binary(FloorDivide | Remainder)
+        )
+    }
+
     /// Whether every device gives the same bits for a first operand of this dtype, so that the op
     /// can be worked out ahead of time.
     pub fn is_reproducible(&self, dtype: DType) -> bool {

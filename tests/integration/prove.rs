@@ -13,6 +13,38 @@ const INDEX_RULES: [&str; 5] = [
     include_str!("../../rules/updates.sexp"),
 ];
 
+/// The shipped rules that only `restride rules test` checks. No other may join them unseen.
+const UNPROVED: [&str; 14] = [
+    "fold-small-array",
+    "where-as-update",
+    "arange-plus",
+    "arange-times",
+    "gather-as-slices",
+    "scatter-as-update",
+    "scatter-without-repeats",
+    "scatter-once-in-each-row",
+    "scatter-into-sum",
+    "factor-into-scatter",
+    "gather-of-row-wise",
+    "concatenate-of-fills",
+    "updates-as-concatenate",
+    "sum-as-reduction",
+];
+
+/// The shipped rules whose proofs ignore rounding.
+const FOR_REALS_ONLY: [&str; 10] = [
+    "plus-zero",
+    "reduce-nothing",
+    "cumsum-nothing",
+    "inc-by-zero",
+    "inc-of-zeros",
+    "sum-of-pad",
+    "negative-of-scatter",
+    "sum-as-updates",
+    "sum-beside-updates",
+    "sum-as-shifts",
+];
+
 /// The exit status and the entry of each rule.
 fn prove(flags: &[&str], input: &str) -> (i32, Vec<Value>) {
     let ran = run(restride().args(["rules", "prove", "--format", "json"]).args(flags), input);
@@ -22,7 +54,12 @@ fn prove(flags: &[&str], input: &str) -> (i32, Vec<Value>) {
     assert_eq!(report["proved"], count("proved"));
     assert_eq!(report["tested_only"], count("tested_only"));
     assert_eq!(report["refuted"], count("refuted"));
+    assert_eq!(report["reals_only"], for_reals_only(&rules).len());
     (ran.status, rules)
+}
+
+fn for_reals_only(rules: &[Value]) -> Vec<&Value> {
+    rules.iter().filter(|rule| rule["reals_only"] == true).map(|rule| &rule["name"]).collect()
 }
 
 fn other_than<'a>(verdict: &str, rules: &'a [Value]) -> Vec<&'a Value> {
@@ -30,11 +67,12 @@ fn other_than<'a>(verdict: &str, rules: &'a [Value]) -> Vec<&'a Value> {
 }
 
 #[test]
-fn most_shipped_rules_are_proved_and_all_on_slices_flips_and_pads() {
+fn all_but_the_listed_rules_are_proved_and_all_on_slices_flips_and_pads() {
     let (status, rules) = prove(&["--rank", "2"], "");
     let unproved = other_than("proved", &rules);
     assert_eq!(status, 0, "{unproved:#?}");
-    assert!(unproved.len() * 5 <= rules.len(), "{unproved:#?}");
+    assert_eq!(Vec::from_iter(unproved.iter().map(|rule| &rule["name"])), UNPROVED);
+    assert_eq!(for_reals_only(&rules), FOR_REALS_ONLY);
 
     let definitions = INDEX_RULES.iter().flat_map(|file| file.split("\n(rule ").skip(1));
     let names: Vec<&str> = definitions.filter_map(|rest| rest.split_whitespace().next()).collect();
@@ -43,9 +81,18 @@ fn most_shipped_rules_are_proved_and_all_on_slices_flips_and_pads() {
         let rule = rules.iter().find(|rule| rule["name"] == name).unwrap();
         assert!(rule["verdict"] == "proved" && rule["rank"] == 2, "{rule}");
     }
-    for name in ["get-past-updates", "get-of-concatenate", "gather-of-scatter", "plus-scatter"] {
-        assert!(unproved.iter().all(|rule| rule["name"] != name), "{unproved:#?}");
-    }
+}
+
+#[test]
+fn a_proof_that_ignores_rounding_says_so() {
+    let (status, rules) = prove(
+        &["-", "--rank", "2"],
+        "(rule false-at-256-in-bfloat16 (> (+ ?x 1) ?x) => (< (abs ?x) inf) :if (float ?x))
+         (rule of-integers (+ ?x 0) => ?x :if (integer ?x))
+         (rule of-every-bit (- ?x 0) => ?x :if (float ?x) :exact true)",
+    );
+    assert_eq!((status, other_than("proved", &rules)), (0, vec![]));
+    assert_eq!(for_reals_only(&rules), ["false-at-256-in-bfloat16"]);
 }
 
 #[test]
@@ -92,7 +139,7 @@ fn the_report_says_what_a_proof_covers_and_ends_with_the_totals() {
     let ran = run(restride().args(["rules", "prove", "-"]), rules);
     let lines: Vec<&str> = ran.stdout.lines().collect();
     assert_eq!(ran.status, 1);
-    assert_eq!(lines[0], "proved      right: up to rank 3, real numbers");
+    assert_eq!(lines[0], "reals only  right: up to rank 3, real numbers");
     assert_eq!(lines[1], "refuted     wrong: counterexample");
     assert!(ran.stdout.contains("no rounding, overflow or sign of zero"));
     assert!(lines[lines.len() - 1].starts_with("1 of 2 proved (50%), 0 tested only, 1 refuted"));

@@ -55,7 +55,7 @@ fn each_false_rule_has_a_small_counterexample_that_runs() {
                 "{rule:#}"
             ),
         }
-        let is_about_length = rule["name"] == "long-axis";
+        let is_about_length = rule["name"].as_str().unwrap().starts_with("long-");
         assert!(is_about_length || text("program").len() < 500, "{rule:#}");
     }
 }

@@ -1,49 +1,24 @@
-//! How far two results may differ; see "Floating point" in docs/format.md.
+//! How far apart two results are, and how finely each dtype tells numbers apart.
 
-use crate::ir::{Binary, DType, Graph, Mode, Op, Reduction, Scalar, Tensor};
+use crate::ir::{Binary, DType, Mode, Op, Reduction, Scalar, Tensor};
 
-/// How many roundings a reordered sum may be off by.
-const ROUNDINGS: f64 = 16.0;
-
-/// What is forgiven. Dtypes, shapes, integers, NaNs and infinities always have to match.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Leeway {
-    Nothing,
-    SignOfZero,
-    /// The sign of zero, and a difference up to this.
-    Within(f64),
+/// Whether two arrays differ in no more than the signs of zeros.
+pub(super) fn agree(a: &Tensor, b: &Tensor) -> bool {
+    let same_type = a.dtype() == b.dtype() && a.shape() == b.shape();
+    same_type && a.elements().zip(b.elements()).all(|(a, b)| distance(a, b) == 0.0)
 }
 
-impl Leeway {
-    /// For sums in another order, where these are all the values on the way to the result.
-    /// The error of a sum goes with its terms, and not with what is left once they cancel.
-    pub fn for_sums<'a>(values: impl IntoIterator<Item = &'a Tensor>) -> Leeway {
-        let (mut epsilon, mut largest) = (0.0, 0.0);
-        for tensor in values.into_iter().filter(|tensor| tensor.dtype().is_inexact()) {
-            epsilon = epsilon_of(tensor.dtype()).max(epsilon);
-            let finite = tensor.elements().flat_map(parts).filter(|part| part.is_finite());
-            largest = finite.map(f64::abs).fold(largest, f64::max);
-        }
-        Leeway::Within(ROUNDINGS * epsilon * largest)
+/// Infinite between unequal integers, and where a NaN or an infinity comes or goes.
+pub(super) fn distance(a: Scalar, b: Scalar) -> f64 {
+    if a.integer().is_some() {
+        return if a == b { 0.0 } else { f64::INFINITY };
     }
-
-    pub fn forgives(self, expected: Scalar, found: Scalar) -> bool {
-        let allowed = match self {
-            _ if expected == found => return true,
-            _ if expected.integer().is_some() => return false,
-            Leeway::Nothing => return false,
-            Leeway::SignOfZero => 0.0,
-            Leeway::Within(allowed) => allowed,
-        };
-        let near =
-            |(a, b): (f64, f64)| a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= allowed;
-        parts(expected).into_iter().zip(parts(found)).all(near)
-    }
-
-    pub fn accepts(self, expected: &Tensor, found: &Tensor) -> bool {
-        let same_type = expected.dtype() == found.dtype() && expected.shape() == found.shape();
-        same_type && expected.elements().zip(found.elements()).all(|(a, b)| self.forgives(a, b))
-    }
+    let gap = |(a, b): (f64, f64)| match (a - b).abs() {
+        _ if a == b || (a.is_nan() && b.is_nan()) => 0.0,
+        gap if gap.is_nan() => f64::INFINITY,
+        gap => gap,
+    };
+    parts(a).into_iter().zip(parts(b)).map(gap).sum()
 }
 
 /// The real and the imaginary part.
@@ -54,20 +29,44 @@ pub(super) fn parts(number: Scalar) -> [f64; 2] {
     }
 }
 
-/// The relative error of one rounding.
-pub(super) fn epsilon_of(dtype: DType) -> f64 {
-    let digits = match dtype {
-        DType::Bfloat16 => 8,
-        DType::Float16 => 11,
-        DType::Float64 => 53,
-        _ => 24,
-    };
-    libm::ldexp(1.0, -digits)
+/// The limits of a floating-point dtype.
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    /// Binary digits.
+    pub digits: i32,
+    /// The exponents of the largest and the smallest number.
+    pub most: i32,
+    pub least: i32,
 }
 
-/// Whether any op in the graph adds floats.
-pub(super) fn has_float_sum(graph: &Graph) -> bool {
-    graph.values().any(|value| graph.ty(value).dtype.is_inexact() && is_sum(&graph[value].op))
+impl Format {
+    pub fn of(dtype: DType) -> Format {
+        let (digits, most, least) = match dtype {
+            DType::Float16 => (11, 15, -24),
+            DType::Bfloat16 => (8, 127, -133),
+            DType::Float64 => (53, 1023, -1074),
+            _ => (24, 127, -149),
+        };
+        Format { digits, most, least }
+    }
+
+    /// The relative error of one rounding.
+    pub fn epsilon(self) -> f64 {
+        libm::ldexp(1.0, -self.digits)
+    }
+
+    pub fn largest(self) -> f64 {
+        libm::ldexp(2.0 - 2.0 * self.epsilon(), self.most)
+    }
+
+    pub fn smallest(self) -> f64 {
+        libm::ldexp(1.0, self.least)
+    }
+
+    /// The error of rounding a number of this magnitude.
+    pub fn rounding_of(self, magnitude: f64) -> f64 {
+        if magnitude == 0.0 { 0.0 } else { (magnitude * self.epsilon()).max(self.smallest()) }
+    }
 }
 
 pub(super) fn is_sum(op: &Op) -> bool {

@@ -10,6 +10,9 @@ use crate::ir::{Graph, Op, Origin, Program, Scalar, Tensor, Value};
 /// The most elements that shrinking tries to simplify.
 const MAX_SIMPLIFIED: usize = 256;
 
+/// The most elements that it computes again for that, over all tries.
+const MAX_RECOMPUTED: usize = 1 << 17;
+
 /// Inputs on which the two sides of a rule differ.
 #[derive(Clone, Debug)]
 pub(crate) struct Counterexample {
@@ -76,7 +79,8 @@ pub(super) fn simplify<T>(
     let mut inputs = inputs.clone();
     let count = |input: &Option<Tensor>| input.as_ref().map_or(0, |tensor| tensor.words().len());
     let places = inputs.iter().enumerate().flat_map(|(k, x)| (0..count(x)).map(move |at| (k, at)));
-    for (position, at) in places.take(MAX_SIMPLIFIED).collect::<Vec<_>>() {
+    let affordable = MAX_RECOMPUTED / inputs.iter().map(count).sum::<usize>().max(1);
+    for (position, at) in places.take(MAX_SIMPLIFIED.min(affordable)).collect::<Vec<_>>() {
         let Some(tensor) = inputs[position].clone() else { continue };
         let simple = [0, 1, 2].map(|number| Scalar::Int(number).cast(tensor.dtype()).to_word());
         for word in simple.into_iter().take_while(|&word| word != tensor.words()[at]) {

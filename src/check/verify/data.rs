@@ -1,5 +1,6 @@
 //! Fills a graph's inputs with numbers. Arrays that end up as indices stay in range.
 
+use super::agreement::Format;
 use super::choices::Choices;
 use crate::ir::{DType, Graph, Op, Repeats, Scalar, Sizes, Tensor, Type, Value};
 
@@ -10,9 +11,15 @@ pub(super) enum Flavor {
     Plain,
     /// Zeros, ones, NaN, infinities and the ends of integer ranges among the plain ones.
     Special,
-    /// Those, and floats of every size that use all of their digits.
+    /// Those, floats of every size that use all of their digits, and the numbers at which some
+    /// dtype runs out of digits.
     Wide,
+    /// Arrays of floats that lie near one large offset, or are too small to change it.
+    IllScaled,
 }
+
+/// Around 2 to these powers, some dtype can no longer count by ones, or by halves.
+const LAST_DIGITS: [i32; 13] = [7, 8, 10, 11, 15, 16, 23, 24, 31, 32, 52, 53, 63];
 
 /// The value of each input of a graph, by position.
 pub(super) type Inputs = Vec<Option<Tensor>>;
@@ -23,6 +30,9 @@ impl Choices {
         let number = match dtype.integer_range().map(|range| range.into_inner()) {
             Some((low, high)) if special => {
                 Scalar::Int(self.pick(&[0, 1, -1, 2, low, high, low + 1, high / 2 + 1]))
+            }
+            Some(_) if flavor == Flavor::Wide && self.chance(30) => {
+                Scalar::Int((1 << self.pick(&LAST_DIGITS)) + i128::from(self.signed(1)))
             }
             Some((0, _)) => Scalar::Int(self.among(1..=48) as i128),
             Some(_) => self.signed(24).into(),
@@ -41,20 +51,48 @@ impl Choices {
     }
 
     fn wide_float(&mut self, dtype: DType) -> f64 {
-        // The exponents of the largest and the smallest number, and the digits of the others.
-        let (most, least, digits) = match dtype {
-            DType::Float16 => (15, -24, 11),
-            DType::Bfloat16 => (127, -133, 8),
-            DType::Float64 => (1023, -1074, 53),
-            _ => (127, -149, 24),
+        let format @ Format { digits, most, least } = Format::of(dtype);
+        let magnitude = match self.weighted(&[10, 6, 4, 3, 1]) {
+            0 => libm::ldexp(self.mantissa(), self.signed(3) as i32),
+            1 => libm::ldexp(self.mantissa(), self.signed(digits as usize + 2) as i32),
+            2 => {
+                let exponent = self.pick(&[most, least, most / 2 + 1, least / 2 - 1]);
+                libm::ldexp(self.mantissa(), exponent)
+            }
+            3 => {
+                let other = self.pick(&LAST_DIGITS);
+                libm::ldexp(1.0, self.pick(&[digits, digits - 1, other]))
+                    + self.signed(2) as f64 / 2.0
+            }
+            _ => self.pick(&[format.largest(), 0.5, 1.0]) * (1.0 - format.epsilon()),
         };
-        let exponent = match self.weighted(&[5, 3, 2]) {
-            0 => self.signed(3) as i32,
-            1 => self.signed(digits + 2) as i32,
-            _ => self.pick(&[most, least, most / 2 + 1, least / 2 - 1]),
+        if self.either() { -magnitude } else { magnitude }
+    }
+
+    /// A number from 1 to 2 that no dtype holds exactly.
+    fn mantissa(&mut self) -> f64 {
+        1.0 + self.below(1009) as f64 / 1009.0
+    }
+
+    /// The elements of one array. All arrays of a call have one `offset`, so that they can cancel:
+    /// a mantissa, and how far its exponent goes toward the dtype's largest.
+    fn ill_scaled(&mut self, dtype: DType, count: usize, offset: (f64, f64)) -> Vec<Scalar> {
+        let format = Format::of(dtype);
+        let offset = libm::ldexp(offset.0, (offset.1 * f64::from(format.most)) as i32);
+        let (is_tiny, alternates) = (self.chance(40), self.chance(25));
+        let sign = self.pick(&[1.0, -1.0]);
+        let mut part = || {
+            let magnitude = match is_tiny {
+                true => format.epsilon() * self.mantissa() / 4.0,
+                false => 1.0 + 2.0 * format.epsilon() * self.signed(2) as f64,
+            };
+            offset * magnitude * if alternates && self.either() { -sign } else { sign }
         };
-        let mantissa = 1.0 + self.below(1009) as f64 / 1009.0;
-        libm::ldexp(if self.either() { -mantissa } else { mantissa }, exponent)
+        let element = |_| match dtype {
+            DType::Complex64 => Scalar::Complex(part() as f32, part() as f32),
+            _ => Scalar::Float(part()),
+        };
+        (0..count).map(element).collect()
     }
 
     /// Values for the inputs of a graph, unless a length is unknown. The indices are valid for
@@ -69,13 +107,17 @@ impl Choices {
         let needed = graph.needed_by(roots.iter().copied());
         let limits = index_limits(graph, &needed, sizes)?;
         let mut inputs = Inputs::new();
+        let offset = (flavor == Flavor::IllScaled)
+            .then(|| (self.mantissa(), self.pick(&[0.0, 0.1, 0.4, 1.0])));
         for value in graph.values() {
             if let Op::Input { position, ty } = &graph[value].op {
                 let shape = lengths_in(ty, sizes)?;
                 let count = shape.iter().product();
-                let elements = match limits[value.index()].filter(|_| ty.dtype.is_integer()) {
-                    Some(limit) => self.indices(limit, count, ty.dtype),
-                    None => (0..count).map(|_| self.number(ty.dtype, flavor)).collect(),
+                let limit = limits[value.index()].filter(|_| ty.dtype.is_integer());
+                let elements = match (limit, offset.filter(|_| ty.dtype.is_inexact())) {
+                    (Some(limit), _) => self.indices(limit, count, ty.dtype),
+                    (_, Some(offset)) => self.ill_scaled(ty.dtype, count, offset),
+                    _ => (0..count).map(|_| self.number(ty.dtype, flavor)).collect(),
                 };
                 inputs.resize(inputs.len().max(position + 1), None);
                 inputs[*position] = Tensor::new(ty.dtype, &shape, elements).ok();

@@ -1,12 +1,15 @@
 //! The two sides of a rule for one choice of its variables, and whether they agree.
 
-use super::agreement::{Leeway, has_float_sum};
+use std::slice::from_ref;
+
+use super::accuracy::Written;
+use super::agreement::{agree, is_sum};
 use super::choices::Choices;
 use super::data::{Flavor, Inputs};
 use super::sample::Sample;
 use crate::error::{Error, Result};
 use crate::ir::interpret::evaluate;
-use crate::ir::{Cond, Graph, Mode, Op, Repeats, Sizes, Tensor, Value};
+use crate::ir::{Axes, Cond, Graph, Mode, Op, Repeats, Sizes, Tensor, Value};
 use crate::search::egraph::{Term, Terms};
 use crate::search::rules::{Body, Case, Rule, Unbuilt};
 
@@ -87,16 +90,33 @@ impl Instance {
         [self.left].into_iter().chain(self.right.clone()).collect()
     }
 
+    /// Whether the sides may round differently: the rule is not exact, it has a sum of floats, and
+    /// neither side alone makes a jump of a sum's last digit, as a comparison or `floor` does.
     fn may_reorder(&self) -> bool {
-        !self.exact && has_float_sum(&self.graph)
+        let graph = &self.graph;
+        let (left, right) = (graph.needed_by([self.left]), graph.needed_by(self.right.clone()));
+        let mut follows_sum = vec![false; graph.len()];
+        for value in graph.values() {
+            let (node, at, is_float) =
+                (&graph[value], value.index(), graph.ty(value).dtype.is_inexact());
+            let reads_sum = node.operands.iter().any(|operand| follows_sum[operand.index()]);
+            let jumps = !is_float || node.op.has_steps();
+            if reads_sum && jumps && left[at] != right[at] {
+                return false;
+            }
+            follows_sum[at] = !jumps && (reads_sum || is_sum(&node.op));
+        }
+        !self.exact && self.roots().iter().any(|root| follows_sum[root.index()])
     }
 
-    /// Compares the sides on this many sets of inputs.
+    /// Compares the sides on this many sets of inputs of each flavor.
     pub fn test(&self, seed: u64, rounds: usize, backend: Option<Backend>) -> Outcome {
-        // A sum of wide numbers may overflow in one order and not in another.
-        let widest = if self.may_reorder() { Flavor::Special } else { Flavor::Wide };
+        let adds_floats =
+            |value| self.graph.ty(value).dtype.is_inexact() && is_sum(&self.graph[value].op);
+        let mut flavors = vec![Flavor::Plain, Flavor::Special, Flavor::Wide];
+        flavors.extend(self.graph.values().any(adds_floats).then_some(Flavor::IllScaled));
         let (mut choices, mut outcome) = (Choices::random(seed), Outcome::Void);
-        for flavor in [Flavor::Plain, Flavor::Special, widest].into_iter().cycle().take(rounds) {
+        for flavor in flavors.repeat(rounds) {
             let inputs = choices.inputs(&self.graph, &[self.left], &Sizes::new(), flavor);
             match inputs.map(|inputs| self.compare(inputs, backend)) {
                 None | Some(Outcome::Void) => {}
@@ -119,49 +139,49 @@ impl Instance {
         };
         let Ok(expected) = run(self.left) else { return Outcome::Void };
         let found = self.right.clone().and_then(|right| {
-            if let Some(strict) = self.without_lax_order() {
-                let cause = "it lets any value of a repeated index win";
-                interpret(&strict, right).map_err(|_| Error::new(cause))?;
+            if let Some((other, root)) = self.with_first_winning(right)
+                && interpret(&other, root)? != interpret(&self.graph, right)?
+            {
+                return Err(Error::new("it lets any value of a repeated index win"));
             }
             run(right)
         });
-        let leeway = || match self.may_reorder() {
-            true => {
-                let steps: Vec<Value> = self.graph.values().take(self.left.index() + 1).collect();
-                let values = evaluate(&self.graph, &steps, &arguments, &Sizes::new());
-                Leeway::for_sums(values.iter().flatten())
-            }
-            false if self.exact => Leeway::Nothing,
-            false => Leeway::SignOfZero,
+        let (graph, roots, sizes) = (&self.graph, &[self.left], &Sizes::new());
+        let written = Written { graph, roots, inputs: &arguments, sizes };
+        let is_near = |found: &Tensor| match self.may_reorder() {
+            true => written.allows(from_ref(&expected), from_ref(found)),
+            false => !self.exact && agree(&expected, found),
         };
-        if found
-            .as_ref()
-            .is_ok_and(|found| *found == expected || leeway().accepts(&expected, found))
-        {
+        if found.as_ref().is_ok_and(|found| *found == expected || is_near(found)) {
             return Outcome::Agrees;
         }
         Outcome::Differs(Mismatch { inputs, expected, found })
     }
 
     /// The interpreter lets the last value win where any may. So if only the right-hand side
-    /// leaves the order open, this is the graph in which it promises that no index repeats.
-    fn without_lax_order(&self) -> Option<Graph> {
+    /// leaves the order open, this is that side with the order turned round.
+    fn with_first_winning(&self, right: Value) -> Option<(Graph, Value)> {
         let is_lax =
             |op: &Op| matches!(op, Op::Scatter { mode: Mode::Set, repeats: Repeats::AnyOrder, .. });
-        self.graph
-            .values()
-            .find(|&value| is_lax(&self.graph[value].op))
-            .filter(|&v| v > self.left)?;
-        let mut strict = Graph::default();
+        let mut values = self.graph.values();
+        values.find(|&value| is_lax(&self.graph[value].op)).filter(|&lax| lax > self.left)?;
+        let (mut other, mut copies) = (Graph::default(), Vec::new());
         for value in self.graph.values() {
-            let op = match self.graph[value].op.clone() {
-                ref op @ Op::Scatter { axis, mode, .. } if is_lax(op) => {
-                    Op::Scatter { axis, mode, repeats: Repeats::Never }
+            let node = &self.graph[value];
+            let mut operands: Vec<Value> =
+                node.operands.iter().map(|operand| copies[operand.index()]).collect();
+            if is_lax(&node.op)
+                && let Op::Scatter { axis, .. } = node.op
+            {
+                let rank = other.ty(operands[2]).rank();
+                for (position, operand) in operands.iter_mut().enumerate().skip(1) {
+                    let first = if position == 1 { axis } else { 0 };
+                    let axes: Axes = (first..first + rank).collect();
+                    *operand = other.push(Op::Flip(axes), &[*operand]).ok()?;
                 }
-                op => op,
-            };
-            strict.push_distinct(op, &self.graph[value].operands).ok()?;
+            }
+            copies.push(other.push(node.op.clone(), &operands).ok()?);
         }
-        Some(strict)
+        Some((other, copies[right.index()]))
     }
 }

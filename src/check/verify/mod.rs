@@ -1,6 +1,7 @@
 //! Checks on the optimizer itself: whether its rules are true, and whether it keeps the meaning of
 //! random programs.
 
+mod accuracy;
 mod agreement;
 mod choices;
 mod counterexample;

@@ -21,9 +21,14 @@ const PATIENCE: usize = 20;
 /// A rule in Rust gets one instance from a random program for this many from its samples.
 const SAMPLES_PER_PROGRAM: usize = 10;
 
-/// The sets of inputs for an instance; and while shrinking, when losing the failure costs more.
-const ROUNDS: usize = 3;
-const SHRINKING_ROUNDS: usize = 24;
+/// Lengths past the last that 8 bits, `float16` and 16 bits can count. Each is given to one more
+/// instance for so many random ones.
+const LONG_AXES: [(usize, usize); 3] = [(260, 50), (2052, 250), (65540, 1000)];
+
+/// The sets of inputs of each flavor for an instance; and while shrinking, when losing the failure
+/// costs more.
+const ROUNDS: usize = 1;
+const SHRINKING_ROUNDS: usize = 8;
 
 /// How to test.
 #[derive(Clone, Copy)]
@@ -73,10 +78,11 @@ impl Tester<'_> {
 
     fn search(&self, rule: &Rule, tested: &mut Tested) -> Result<(), Counterexample> {
         let sampling = Sampling::of(rule);
-        let instance = |case: &Case, choices: &mut Choices| {
+        let instance_by = |sampling: &Sampling, case: &Case, choices: &mut Choices| {
             let wish = Wish { dtype: choices.dtype(), lengths: None };
             Instance::of_sample(rule, case, sampling.sample(case, &wish, choices)?)
         };
+        let instance = |case: &Case, choices: &mut Choices| instance_by(&sampling, case, choices);
         let seed = seed_for((self.seed, &rule.name));
         let is_coded = matches!(rule.body, Body::Coded(_));
         // The samples of a rule in Rust are hints at what it matches, and have many variables.
@@ -97,6 +103,16 @@ impl Tester<'_> {
         for (position, case) in rule.cases.iter().enumerate() {
             let (seed, count) = (seed_for((seed, position)), self.count.div_ceil(rule.cases.len()));
             self.at_random(count, &|choices| instance(case, choices), seed, tested)?;
+        }
+        for (length, rarity) in LONG_AXES {
+            let sampling = Sampling::of(rule).with_long_axis(length);
+            let long = |choices: &mut Choices| {
+                let case = rule.cases.get(choices.below(rule.cases.len()))?;
+                instance_by(&sampling, case, choices)
+            };
+            // Each step of shrinking would take as long as many instances.
+            let tester = Tester { shrinks: self.shrinks && length == LONG_AXES[0].0, ..*self };
+            tester.at_random(self.count / rarity, &long, seed_for((seed, length)), tested)?;
         }
         if is_coded {
             let count = self.count.div_ceil(SAMPLES_PER_PROGRAM);

@@ -28,6 +28,11 @@ shown. Every dtype is covered up to rank 1; above that float32, and one dtype of
 rule asks about dtypes. A rule in Rust is proved for its samples, with their numbers of pieces.
 ";
 
+const REALS_ONLY: &str = "\
+marked `reals only` ignored rounding and overflow. Such a rule may be false
+for floats: check it with `restride rules test`.
+";
+
 pub(super) fn run(args: &Args) -> Outcome {
     let loaded = args.selection.load()?;
     let rules = args.selection.among(&loaded)?;
@@ -62,6 +67,10 @@ impl Report<'_> {
         self.results.iter().filter(|(_, verdict)| label(verdict) == wanted).count()
     }
 
+    fn count_for_reals(&self) -> usize {
+        self.results.iter().filter(|(_, verdict)| is_for_reals(verdict)).count()
+    }
+
     fn text(&self) -> String {
         let mut text = String::new();
         let mut models = Vec::new();
@@ -78,7 +87,8 @@ impl Report<'_> {
                     format!("counterexample\n    ; {}{program}", found.difference)
                 }
             };
-            let _ = writeln!(text, "{:<12}{}: {detail}", label(verdict), rule.name);
+            let label = if is_for_reals(verdict) { "reals only" } else { label(verdict) };
+            let _ = writeln!(text, "{label:<12}{}: {detail}", rule.name);
         }
         models.sort();
         models.dedup();
@@ -87,6 +97,10 @@ impl Report<'_> {
         }
         for (name, meaning) in models.into_iter().map(describe) {
             let _ = writeln!(text, "  {name}: {meaning}");
+        }
+        match self.count_for_reals() {
+            0 => {}
+            count => text += &format!("\nOf the proofs, {count} {REALS_ONLY}"),
         }
         let [proved, tested, refuted] = ["proved", "tested only", "refuted"].map(|l| self.count(l));
         let (total, version) = (self.results.len(), &self.version);
@@ -105,6 +119,7 @@ impl Report<'_> {
                     entry["rank"] = json!(coverage.rank);
                     entry["rank_in_every_dtype"] = json!(coverage.rank_in_every_dtype);
                     entry["model"] = json!(describe(weakest_model(coverage)).0);
+                    entry["reals_only"] = json!(coverage.reals_only);
                     entry["samples_only"] = json!(matches!(rule.body, Body::Coded(_)));
                     entry["splits_and_merges_only"] = json!(coverage.splits_and_merges_only);
                     entry["limit"] = json!(coverage.limit);
@@ -121,6 +136,7 @@ impl Report<'_> {
             "z3": self.version,
             "rules": self.results.iter().map(entry).collect::<Vec<_>>(),
             "proved": self.count("proved"),
+            "reals_only": self.count_for_reals(),
             "tested_only": self.count("tested only"),
             "refuted": self.count("refuted"),
         })
@@ -133,6 +149,10 @@ fn label(verdict: &Verdict) -> &'static str {
         Verdict::TestedOnly(_) => "tested only",
         Verdict::Refuted(_) => "refuted",
     }
+}
+
+fn is_for_reals(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Proved(coverage) if coverage.reals_only)
 }
 
 fn weakest_model(coverage: &Coverage) -> Model {

@@ -18,6 +18,25 @@
 (rule near-one (* ?x 1.00001) => ?x :if (float ?x))
 (rule lowest-integer (>= (abs ?x) 0) => true :if (integer ?x))
 
+; The numbers at which a dtype runs out of digits.
+(rule one-more-is-greater (> (+ ?x 1) ?x) => (< (abs ?x) inf) :if (float ?x))
+(rule long-count-in-a-byte
+  (astype (astype (arange :start 0 :step 1 :count ?n :dtype ?d) :dtype int8) :dtype ?d)
+  => (arange :start 0 :step 1 :count ?n :dtype ?d) :exact true)
+
+; True of real numbers, but much less accurate.
+(rule sum-in-float16
+  (sum (astype ?x :dtype float32) :axis ?a :keepdims true)
+  => (astype (sum ?x :axis ?a :keepdims true) :dtype float32) :if (has-dtype ?x float16))
+(rule move-brackets (+ (+ ?x ?y) ?z) => (+ ?x (+ ?y ?z))
+  :if (and (same-type ?x ?y) (same-type ?x ?z)))
+(rule factor-into-sum (/ (+ ?x ?y) 3) => (+ (/ ?x 3) (/ ?y 3)) :if (and (float ?x) (same-type ?x ?y)))
+(rule split-sum (sum (+ ?x ?y)) => (+ (sum ?x) (sum ?y)) :if (and (float ?x) (same-type ?x ?y)))
+(rule long-run-of-small-updates
+  (+ ?y (scatter (full :value 0 :shape ?s :dtype ?d) ?v ?i :axis ?k :mode inc))
+  => (scatter ?y ?v ?i :axis ?k :mode inc :repeats in-order)
+  :if (and (has-shape ?y ?s) (has-dtype ?y ?d)))
+
 ; True, but not in every bit.
 (rule zero-sign (+ ?x 0) => ?x :if (float ?x) :exact true)
 (rule reassociate (+ (+ ?x ?y) ?z) => (+ ?x (+ ?y ?z))

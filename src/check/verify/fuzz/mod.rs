@@ -1,25 +1,25 @@
 //! Runs random programs through the whole optimizer, against the reference interpreter.
 
 mod reduce;
-mod sensitivity;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::accuracy::Written;
 use super::choices::Choices;
 use super::counterexample::show;
 use super::data::{Flavor, lengths_in};
 use super::programs::{Recipe, other_sizes};
 use super::tester::seed_for;
-use crate::ir::interpret::{Closeness, compare};
+use crate::ir::interpret::{Closeness, bind, compare};
 use crate::ir::{DType, Program, Scalar, Sizes, Tensor, Type};
 use crate::mlx::{Device, Target, Version};
 use crate::pipeline::{DEFAULT_BUDGET, Options, optimize};
 use crate::search::rules::{Rule, Rules};
 
 /// The calls with which a program is tried; and while shrinking, when losing the failure costs more.
-const CALLS: usize = 4;
-const SHRINKING_CALLS: usize = 12;
+const CALLS: usize = 5;
+const SHRINKING_CALLS: usize = 20;
 
 /// Tries programs, each of which follows from its seed alone.
 pub(crate) struct Fuzzer<'a> {
@@ -147,7 +147,7 @@ impl<'a> Fuzzer<'a> {
             let found =
                 found.map_err(|error| fault("the optimized program fails", error.to_string()))?;
             if let Some(difference) = first_difference(expected, &found)
-                && (flags.exact || !sensitivity::explains(program, arguments, expected, &found))
+                && (flags.exact || !is_as_accurate(program, arguments, expected, &found))
             {
                 return Err(fault("the optimized program gives another result", difference));
             }
@@ -167,17 +167,33 @@ impl<'a> Fuzzer<'a> {
 impl Trial {
     /// The arguments and the results of those of `count` random calls that the program accepts.
     fn valid_calls(&self, seed: u64, count: usize) -> Vec<(Vec<Tensor>, Vec<Tensor>)> {
-        let Trial { program, sizes, flags } = self;
-        let widest = if flags.exact { Flavor::Wide } else { Flavor::Plain };
-        let flavors = [Flavor::Plain, Flavor::Special, Flavor::Plain, widest].into_iter().cycle();
+        let Trial { program, sizes, .. } = self;
+        let flavors = {
+            use Flavor::*;
+            [Plain, Special, IllScaled, Plain, Wide].into_iter().cycle()
+        };
         let choices = &mut choices_for(!seed);
         let call = |(number, flavor)| {
-            let sizes = if number % 4 < 2 { sizes.clone() } else { other_sizes(sizes, choices) };
+            let sizes =
+                if number % CALLS < 3 { sizes.clone() } else { other_sizes(sizes, choices) };
             let arguments = arguments(program, &sizes, flavor, choices)?;
             program.interpret(&arguments).ok().map(|results| (arguments, results))
         };
         flavors.take(count).enumerate().filter_map(call).collect()
     }
+}
+
+fn is_as_accurate(
+    program: &Program,
+    arguments: &[Tensor],
+    expected: &[Tensor],
+    found: &[Tensor],
+) -> bool {
+    let inputs: Vec<Option<&Tensor>> = arguments.iter().map(Some).collect();
+    let (graph, roots) = (&program.graph, &program.outputs[..]);
+    bind(program, arguments).is_ok_and(|sizes| {
+        Written { graph, roots, inputs: &inputs, sizes: &sizes }.allows(expected, found)
+    })
 }
 
 fn choices_for(seed: u64) -> Choices {

@@ -54,6 +54,8 @@ pub(crate) struct Coverage {
     pub splits_and_merges_only: bool,
     /// The models that it needed.
     pub models: Vec<Model>,
+    /// Whether it takes floats for real numbers, so that rounding may yet make the rule false.
+    pub reals_only: bool,
     /// Why it ends below the rank that was asked for, if it does.
     pub limit: Option<String>,
 }
@@ -153,6 +155,7 @@ impl Proof<'_> {
                 rank_in_every_dtype,
                 splits_and_merges_only: self.skipped_reshapes,
                 models: self.session.used.iter().copied().collect(),
+                reals_only: self.session.ignores_rounding,
                 limit: gap.map(|(_, reason)| reason),
             }),
         })

@@ -9,7 +9,7 @@ use super::instances::Instance;
 use super::solver::{Answer, Products, Solver};
 use super::witness::{self, Counterexample};
 use crate::error::Result;
-use crate::ir::Op;
+use crate::ir::{Graph, Op, Value};
 
 /// Why an instance is not proved.
 pub(super) enum Gap {
@@ -24,12 +24,15 @@ pub(super) struct Session {
     models: Vec<Model>,
     /// Those that a proof has needed.
     pub used: BTreeSet<Model>,
+    /// Whether a proof has taken floats for real numbers.
+    pub ignores_rounding: bool,
 }
 
 impl Session {
     pub fn start(models: Vec<Model>) -> Result<Session> {
         let solver = Solver::start()?;
-        Ok(Session { solver, answers: FxHashMap::default(), models, used: BTreeSet::new() })
+        let (answers, used) = Default::default();
+        Ok(Session { solver, answers, models, used, ignores_rounding: false })
     }
 
     /// How many different queries z3 has had.
@@ -53,6 +56,10 @@ impl Session {
     /// `None` if the instance is proved.
     pub fn settle(&mut self, instance: &Instance) -> Result<Option<Gap>> {
         let (plain, graph) = ([Model::Uninterpreted], &instance.applied.graph);
+        // z3 takes minutes to give up on these.
+        if scatters_to_scattered_slots(graph) {
+            return Ok(Some(Gap::Open("it takes the indices of one scatter from another".into())));
+        }
         let only_moves = |op: &Op| {
             op.is_view()
                 || matches!(op, Op::Input { .. } | Op::Concatenate { .. } | Op::Roll { .. })
@@ -109,6 +116,9 @@ impl Session {
                 };
                 match answer {
                     Answer::Unsat => {
+                        let graph = &instance.applied.graph;
+                        self.ignores_rounding |= model == Model::Reals
+                            && graph.values().any(|value| graph.ty(value).dtype.is_inexact());
                         self.used.insert(model);
                         return Ok(answer);
                     }
@@ -129,4 +139,13 @@ impl Session {
         self.answers.insert(key, answer.clone());
         Ok(answer)
     }
+}
+
+/// Whether some scatter has an index that is gathered from the result of another.
+fn scatters_to_scattered_slots(graph: &Graph) -> bool {
+    let is_scatter = |value: &Value| matches!(graph[*value].op, Op::Scatter { .. });
+    let is_slot = |&index: &Value| {
+        matches!(graph[index].op, Op::Gather { .. }) && is_scatter(&graph[index].operands[0])
+    };
+    graph.values().filter(is_scatter).any(|value| graph[value].operands[2..].iter().any(is_slot))
 }

@@ -43,6 +43,7 @@ impl Sampler<'_> {
                 self.integer(&attributes[1])?;
                 let count = wished.and_then(<[_]>::last).copied();
                 self.attribute(&attributes[2], |this| {
+                    let count = count.or_else(|| this.long_axis());
                     Attr::Int(count.unwrap_or_else(|| this.choices.length()).into())
                 })?;
             }
@@ -143,7 +144,7 @@ impl Sampler<'_> {
 
     fn known_shape(&self, expr: &Expr) -> Option<Lengths> {
         let Attr::Shape(shape) = self.known(expr)? else { return None };
-        lengths_of(&shape).filter(|lengths| super::is_modest(lengths))
+        lengths_of(&shape).filter(|lengths| self.sampling.is_modest(lengths))
     }
 
     fn shape(&mut self, expr: &Expr, choose: impl FnOnce(&mut Self) -> Lengths) -> Option<Lengths> {

@@ -65,6 +65,8 @@ pub(super) struct Sampling {
     flavor: Flavor,
     /// The largest magnitude of a start, a step or a shift.
     largest: i64,
+    /// A length that some axis of each sample reaches.
+    long_axis: Option<usize>,
 }
 
 impl Sampling {
@@ -73,14 +75,24 @@ impl Sampling {
         let landmarks = words.filter_map(|word| word.parse().ok());
         Sampling {
             landmarks: landmarks.filter(|n| (4..MAX_ELEMENTS / 2).contains(n)).collect(),
-            flavor: if rule.exact { Flavor::Wide } else { Flavor::Special },
+            flavor: Flavor::Wide,
             largest: i64::MAX,
+            long_axis: None,
         }
+    }
+
+    pub fn with_long_axis(self, length: usize) -> Sampling {
+        Sampling { long_axis: Some(length), ..self }
+    }
+
+    fn is_modest(&self, lengths: &[usize]) -> bool {
+        lengths.iter().fold(1, |size: usize, &length| size.saturating_mul(length.max(1)))
+            <= self.long_axis.map_or(MAX_ELEMENTS, |length| 5 * length)
     }
 
     /// With no long axes, and no numbers that overflow.
     pub fn tame() -> Sampling {
-        Sampling { landmarks: Vec::new(), flavor: Flavor::Special, largest: 1000 }
+        Sampling { landmarks: Vec::new(), flavor: Flavor::Special, largest: 1000, long_axis: None }
     }
 
     pub fn sample(&self, case: &Case, wish: &Wish, choices: &mut Choices) -> Option<Sample> {
@@ -96,6 +108,13 @@ impl Sampling {
         };
         sampler.form(&case.left, wish)?;
         let left = sampler.build(&case.left)?;
+        let graph = sampler.builder.graph();
+        let needed = graph.needed_by([left]);
+        let shapes = graph.values().filter(|x| needed[x.index()]).map(|x| &graph.ty(x).shape);
+        let longest = shapes.filter_map(|shape| lengths_of(shape)).flatten().max();
+        if longest < self.long_axis {
+            return None;
+        }
         Some(Sample { builder: sampler.builder, bindings: sampler.bindings, left })
     }
 }
@@ -147,7 +166,7 @@ impl Sampler<'_> {
     fn type_of(&mut self, form: &Form) -> Option<Got> {
         let value = self.build(form)?;
         let ty = self.builder.ty(value);
-        let lengths = lengths_of(&ty.shape).filter(|lengths| is_modest(lengths))?;
+        let lengths = lengths_of(&ty.shape).filter(|lengths| self.sampling.is_modest(lengths))?;
         Some(Got { dtype: ty.dtype, lengths })
     }
 
@@ -163,7 +182,8 @@ impl Sampler<'_> {
 
     fn array(&mut self, variable: usize, wish: &Wish) -> Option<()> {
         if self.bindings.values[variable].is_none() {
-            let lengths = Some(self.lengths(wish)).filter(|lengths| is_modest(lengths))?;
+            let lengths =
+                Some(self.lengths(wish)).filter(|lengths| self.sampling.is_modest(lengths))?;
             let ty = Type { dtype: wish.dtype, shape: shape_of(&lengths) };
             let value = self.builder.placeholder(ty.clone());
             self.builder.name(value, self.case.variables[variable].name.trim_start_matches('?'));
@@ -179,8 +199,23 @@ impl Sampler<'_> {
             for length in &mut lengths {
                 *length = self.landmark().unwrap_or(*length);
             }
-            lengths
+            self.lengthened(lengths)
         })
+    }
+
+    /// The long length, half of the time, if the samples have one.
+    fn long_axis(&mut self) -> Option<usize> {
+        self.sampling.long_axis.filter(|_| self.choices.either())
+    }
+
+    /// The lengths; or one long axis among short ones.
+    fn lengthened(&mut self, mut lengths: Lengths) -> Lengths {
+        if let Some(long) = self.long_axis().filter(|_| !lengths.is_empty()) {
+            lengths.fill_with(|| self.choices.among(1..=2));
+            let axis = self.choices.below(lengths.len());
+            lengths[axis] = long;
+        }
+        lengths
     }
 
     fn landmark(&mut self) -> Option<usize> {
@@ -318,7 +353,10 @@ impl Sampler<'_> {
     fn indices(&mut self, indices: &[Form], lengths: Option<Lengths>) -> Option<Got> {
         let (first, rest) = indices.split_first()?;
         let is_free = lengths.is_none() && !matches!(first, Form::Variable(_));
-        let lengths = (!is_free).then(|| lengths.unwrap_or_else(|| self.choices.index_lengths()));
+        let lengths = lengths.or_else(|| {
+            let short = (!is_free).then(|| self.choices.index_lengths())?;
+            Some(self.lengthened(short))
+        });
         let dtype = self.choices.index_dtype();
         let got = self.form(first, &Wish { dtype, lengths })?;
         rest.iter().try_for_each(|index| self.operand(index, &got.wish(got.lengths.clone())))?;
@@ -333,9 +371,4 @@ fn variables_last(operands: &[Form]) -> impl Iterator<Item = (usize, &Form)> {
         all.filter(move |(_, form)| matches!(form, Form::Variable(_)) == variables)
     };
     those(false).chain(those(true))
-}
-
-fn is_modest(lengths: &[usize]) -> bool {
-    lengths.iter().fold(1, |size: usize, &length| size.saturating_mul(length.max(1)))
-        <= MAX_ELEMENTS
 }

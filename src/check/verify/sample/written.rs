@@ -54,7 +54,8 @@ impl Sampler<'_> {
         let shape = integers(written, "shape").and_then(|shape| {
             // A length that the reshape works out may be any.
             let length = |n: i64| usize::try_from(n).unwrap_or_else(|_| self.choices.length());
-            Some(shape.into_iter().map(length).collect::<Lengths>()).filter(|l| super::is_modest(l))
+            Some(shape.into_iter().map(length).collect::<Lengths>())
+                .filter(|l| self.sampling.is_modest(l))
         });
         match (name, shape, &wish.lengths) {
             ("astype", ..) => Wish { dtype: self.other_dtype(), ..wish.clone() },
