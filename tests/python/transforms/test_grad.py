@@ -182,9 +182,12 @@ def test_the_update_is_optimized_with_the_gradient():
     def step(w, ids):
         return w - restride.grad(lambda w: w[ids].sum())(w)
 
-    y = step(X, mx.array([1, 1]))
-    assert primitives(y).keys().isdisjoint({"Full", "Subtract"})
-    assert_close(y, X - mx.array([[0], [2], [0], [0]]))
+    # Only a large table is worth the compact buffer in which the repeated row is summed.
+    w, ids = normal(2**15, 1024 if ON_GPU else 64), mx.array([1, 1])
+    mx.eval(w)
+    y = step(w, ids)
+    assert "Subtract" not in primitives(y) and primitives(y)["Scatter Sum"] == 2
+    assert_close(y, w.at[1].add(-2))
 
 
 @pytest.mark.parametrize("bias", [False, True])
