@@ -1,19 +1,24 @@
 """Makes first calls in worker processes, to fill the compilers' disk caches or to time them."""
 
+import contextlib
 import multiprocessing
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, TypeVar
 
 import measure
 from forms import LIBRARY, Setup
 from workloads import COPY, REGISTRY
+
+T = TypeVar("T")
 
 # A workload's name and a form.
 Task = tuple[str, str]
@@ -30,6 +35,8 @@ CACHE_VARIABLES = [
     "RESTRIDE_CACHE_DIR",
     "TMPDIR",
 ]
+# Two threads may have built the same kernel, and must not write its file at once.
+COPYING = threading.Lock()
 
 
 def first_call(task: Task, setup: Setup) -> float | str:
@@ -56,24 +63,43 @@ def set_variables(variables: Mapping[str, str]) -> None:
     os.environ.update(variables)
 
 
+class Process:
+    """A new process, which keeps its state from one call to the next."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pool = ProcessPoolExecutor(1, context, set_variables, (variables,))
+
+    def call(self, timeout: float | None, work: Callable[..., T], *arguments: Any) -> T | str:
+        """The result, or why there is none. A call that takes too long ends the process."""
+        try:
+            identifier = self.pool.submit(os.getpid).result()
+            return self.pool.submit(work, *arguments).result(timeout)
+        except TimeoutError:
+            os.kill(identifier, signal.SIGKILL)
+            return f"no result in {timeout} s"
+        # A panic in Rust is no Exception.
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            return measure.describe(error)
+
+    def close(self) -> None:
+        self.pool.shutdown()
+
+
 class Worker:
     """A process that is replaced after a failure, since one on a GPU spoils all later calls."""
 
     def __init__(self, setup: Setup, variables: Mapping[str, str]) -> None:
         self.setup, self.variables = setup, variables
-        self.process = self.start()
-
-    def start(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(1, context, set_variables, (self.variables,))
+        self.process = Process(variables)
 
     def run(self, task: Task) -> float | str:
-        future = self.process.submit(first_call, task, self.setup)
-        error = future.exception()
-        outcome = measure.describe(error) if error else future.result()
+        outcome = self.process.call(None, first_call, task, self.setup)
         if isinstance(outcome, str):
-            self.process.shutdown()
-            self.process = self.start()
+            self.process.close()
+            self.process = Process(self.variables)
         return outcome
 
 
@@ -105,7 +131,7 @@ def run_all(
                     break
             note = f"{outcome:.1f} s" if isinstance(outcome, float) else outcome
             sys.stderr.write(f"[{time.perf_counter() - start:.0f} s] {' '.join(task)}: {note}\n")
-        worker.process.shutdown()
+        worker.process.close()
 
     with ThreadPoolExecutor(jobs) as threads:
         try:
@@ -128,13 +154,20 @@ def warm_caches(
     return run_all(tasks, setup, jobs, {}, tries=2, meanwhile=meanwhile)
 
 
-def with_empty_caches(names: list[str], form: str, setup: Setup, jobs: int) -> Outcomes:
-    with tempfile.TemporaryDirectory() as root:
+@contextlib.contextmanager
+def empty_caches(kept: list[str]) -> Iterator[dict[str, str]]:
+    """Variables that name empty caches. Afterwards, those in `kept` join this process's own."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         variables = {name: str(Path(root, name.lower())) for name in CACHE_VARIABLES}
         for folder in variables.values():
             os.mkdir(folder, 0o700)
-        outcomes = run_all([(name, form) for name in names], setup, jobs, variables, tries=1)
-        # MLX's CUDA kernels take too long to build twice.
-        built, kept = variables["MLX_PTX_CACHE_DIR"], os.environ["MLX_PTX_CACHE_DIR"]
-        shutil.copytree(built, kept, dirs_exist_ok=True)
-    return outcomes
+        yield variables
+        with COPYING:
+            for name in kept:
+                shutil.copytree(variables[name], os.environ[name], dirs_exist_ok=True)
+
+
+def with_empty_caches(names: list[str], form: str, setup: Setup, jobs: int) -> Outcomes:
+    # MLX's CUDA kernels take too long to build twice.
+    with empty_caches(kept=["MLX_PTX_CACHE_DIR"]) as variables:
+        return run_all([(name, form) for name in names], setup, jobs, variables, tries=1)

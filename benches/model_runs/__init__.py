@@ -1,0 +1,1 @@
+"""How run_models.py runs, checks and reports a whole model."""
