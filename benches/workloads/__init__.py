@@ -1,6 +1,20 @@
 """Programs as people write them. Each takes one of the modules in `namespaces` as `xp`."""
 
-from . import audio, classic, dense, geometry, images, physics, sequence, statistics, vision
+from . import (
+    audio,
+    classic,
+    dense,
+    geometry,
+    images,
+    losses,
+    norms,
+    physics,
+    resampling,
+    sequence,
+    sparse,
+    statistics,
+    vision,
+)
 from .base import COPY, REGISTRY, Operand, Workload
 
 __all__ = [
@@ -13,8 +27,12 @@ __all__ = [
     "dense",
     "geometry",
     "images",
+    "losses",
+    "norms",
     "physics",
+    "resampling",
     "sequence",
+    "sparse",
     "statistics",
     "vision",
 ]

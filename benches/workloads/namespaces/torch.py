@@ -1,6 +1,6 @@
 """The workloads' array functions in PyTorch."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -11,10 +11,13 @@ from ..base import Function, Shape, Widths
 device = "cpu"
 
 amax = torch.amax
+amin = torch.amin
 clip = torch.clamp
 concatenate = torch.cat
 cumsum = torch.cumsum
 exp = torch.exp
+logsumexp = torch.logsumexp
+ones_like = torch.ones_like
 permute = torch.permute
 relu = torch.relu
 roll = torch.roll
@@ -81,3 +84,48 @@ def grad(f: Function, argnums: int | tuple[int, ...] = 0) -> Function:
 
 def pull_back(f: Function, x: torch.Tensor, cotangent: torch.Tensor) -> torch.Tensor:
     return torch.func.vjp(f, x)[1](cotangent)[0]
+
+
+def take_along_axis(x: torch.Tensor, indices: torch.Tensor, axis: int) -> torch.Tensor:
+    return x.gather(axis, indices.long())
+
+
+def pull_back_all(
+    f: Function, primals: list[torch.Tensor], cotangent: torch.Tensor
+) -> list[torch.Tensor]:
+    return list(torch.func.vjp(f, *primals)[1](cotangent))
+
+
+def to_float32(x: torch.Tensor) -> torch.Tensor:
+    return x.float()
+
+
+def cast_like(x: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    return x.to(like.dtype)
+
+
+def layer_norm(x: torch.Tensor, gain: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    return F.layer_norm(x, x.shape[-1:], gain, bias, 1e-5)
+
+
+def batch_norm(x: torch.Tensor, gain: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    # This view is PyTorch's channels_last format.
+    image = x.movedim(3, 1)
+    return F.batch_norm(image, None, None, gain, bias, training=True).movedim(1, 3)
+
+
+def cross_entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    return F.cross_entropy(logits, labels.long(), reduction="none")
+
+
+def embedding_bag(table: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+    return F.embedding_bag(ids, table, mode="sum")
+
+
+def max_pool(image: torch.Tensor, size: int, stride: int, padding: int) -> torch.Tensor:
+    return F.max_pool2d(image.movedim(3, 1), size, stride, padding).movedim(1, 3)
+
+
+def upsample(image: torch.Tensor, factor: int, mode: Literal["nearest", "linear"]) -> torch.Tensor:
+    name = "bilinear" if mode == "linear" else mode
+    return F.interpolate(image.movedim(3, 1), scale_factor=factor, mode=name).movedim(1, 3)
