@@ -224,6 +224,7 @@ def test_a_cached_call_waits_for_the_trace_of_another_thread():
         may_finish.wait()
         return x[1:]
 
+    mx.eval(-X)  # MLX itself traces twice if the first trace makes the thread's stream.
     cached(X)
     thread = threading.Thread(target=slow, args=[X])
     thread.start()

@@ -58,7 +58,6 @@ LOSSES = {
     "addmm": lambda x: mx.addmm(x[0, :4], x, x.T) ** 2,
     "convolution": lambda x: mx.conv1d(x[None], x.reshape(2, 2, 6)) ** 2,
     "elementwise": lambda x: mx.arctan2(x, Y) + mx.logaddexp(x, x[0]) + nn.gelu(x) + x % 0.7,
-    "complex": lambda x: mx.abs(mx.exp(1j * x) + x[0]) ** 2,
     "split": lambda x: mx.split(x, 3, 1)[0] * mx.split(x, 3, 1)[2],
     "scans": lambda x: mx.cumsum(x, 1, inclusive=False) * mx.cumsum(x, 0) + x.max(0) + x.prod(0),
     "contiguous": lambda x: mx.contiguous(x[::-1]) * Y,
@@ -73,6 +72,12 @@ def test_agrees_with_mlx(unfused, name):
         return LOSSES[name](x).sum()
 
     assert_close(restride.value_and_grad(loss)(X), mx.value_and_grad(loss)(X), 1e-4)
+
+
+def test_a_gradient_through_complex_numbers(unfused):
+    """MLX 0.31 gets it wrong, so the oracle is the same function in real numbers."""
+    found = restride.grad(lambda x: (mx.abs(mx.exp(1j * x) + x[0]) ** 2).sum())(X)
+    assert_close(found, mx.grad(lambda x: (2 * x[0] * mx.cos(x) + x[0] ** 2).sum())(X), 1e-4)
 
 
 @pytest.mark.parametrize(
