@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 import pytest
 from against_reference import assert_same, check, floats
 
-from restride.pytensor import sources
+from restride.pytensor import RESTRIDE, RestrideLinker, sources
 
 
 def test_the_example(capsys):
@@ -50,12 +50,14 @@ def test_sources_refuses_another_mode():
 
 @pytest.mark.parametrize("kernels", [True, False])
 def test_kernels_are_generated_unless_the_linker_says_no(kernels):
-    linker = restride.pytensor.RestrideLinker(kernels=False)
-    without = pytensor.Mode(linker, restride.pytensor.RESTRIDE.provided_optimizer)
+    linker = RestrideLinker(kernels=False)
+    without = pytensor.Mode(linker, RESTRIDE.provided_optimizer)
     x = pt.fvector()
     # PyTensor makes a new linker for the second function.
     for shift in (1, 2):
-        f = pytensor.function([x], x + 2 * pt.roll(x, shift), mode="RESTRIDE" if kernels else without)
+        f = pytensor.function(
+            [x], x + 2 * pt.roll(x, shift), mode="RESTRIDE" if kernels else without
+        )
         data = np.arange(8, dtype="float32")
         np.testing.assert_array_equal(f(data), data + 2 * np.roll(data, shift))
-        assert ("_KERNELS" in restride.pytensor.sources(f)[0]) == kernels
+        assert ("_KERNELS" in sources(f)[0]) == kernels

@@ -55,7 +55,8 @@ def test_setting_a_row_is_no_where(dynamic, core):
 def test_torch_compile_makes_one_update_too():
     x = torch.randn(256, 128)
     with placement() as (regions, others):
-        assert_same(compiled(stripes)(copies(x)), stripes(copies(x)))
+        function = compiled(stripes, options={"kernels": False})
+        assert_same(function(copies(x)), stripes(copies(x)))
     [source] = regions
     assert not others
     assert len(re.findall(r"\.at\[|\] = ", source)) == 1
