@@ -4,6 +4,7 @@
 use smallvec::SmallVec;
 
 use super::body::{Body, Conditions, Id, Index, Point};
+use super::rows::{Spread, partial};
 use crate::ir::{Binary, DType, Dim, Graph, Mode, Op, Type, Value, Window};
 
 pub(crate) type Lengths = SmallVec<[i64; 6]>;
@@ -29,9 +30,9 @@ pub(crate) fn can_generate(op: &Op) -> bool {
         Unary(_) | Binary(_) | Where | Cast(_) => true,
         Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => true,
         Update { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
-        Gather { .. } | TakeAlong { .. } => true,
+        Gather { .. } | TakeAlong { .. } | Reduce { .. } => true,
         Input { .. } | Constant(_) | SliceGrad { .. } | Scatter { .. } => false,
-        Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => false,
+        Cumsum { .. } | Matmul | Opaque { .. } => false,
     }
 }
 
@@ -60,6 +61,11 @@ pub(crate) fn element(body: &mut Body, graph: &Graph, value: Value, at: Point, r
             body.cast(x, dtype)
         }
         Op::Full { value, .. } => body.literal(value, ty.dtype),
+        Op::Reduce { .. } => {
+            let length = Spread::of_reduction(graph, value).map_or(0, |spread| spread.length());
+            let places: Vec<Index> = (0..length).map(Index::from).collect();
+            partial(body, graph, (value, at), &places, read)
+        }
         _ => {
             let at = body.indices(at).to_vec();
             Site { body, graph, operands: &node.operands, read }.moved(&node.op, ty, at)
@@ -154,14 +160,18 @@ impl Site<'_> {
                 at[*axis] = self.body.position(element, self.shape(0)[*axis].max(1));
                 self.read(0, at)
             }
-            Op::Full { .. } | Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {
+            Op::Full { .. }
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Where
+            | Op::Cast(_)
+            | Op::Reduce { .. } => {
                 unreachable!("`{}` moves nothing", op.name())
             }
             Op::Input { .. }
             | Op::Constant(_)
             | Op::SliceGrad { .. }
             | Op::Scatter { .. }
-            | Op::Reduce { .. }
             | Op::Cumsum { .. }
             | Op::Matmul
             | Op::Opaque { .. } => {
@@ -235,7 +245,7 @@ impl Site<'_> {
 
 /// The indices in the shape `from` of an element of its reshape. Axes are regrouped in runs of
 /// equal size, so those that the reshape leaves alone need no arithmetic.
-fn reshaped(body: &mut Body, at: &[Index], shape: &[i64], from: &[i64]) -> Vec<Index> {
+pub(super) fn reshaped(body: &mut Body, at: &[Index], shape: &[i64], from: &[i64]) -> Vec<Index> {
     let (mut indices, mut start) = (Vec::with_capacity(from.len()), 0);
     for end in 1..=shape.len() {
         let (size, rest) = (shape[start..end].iter().product::<i64>(), &from[indices.len()..]);

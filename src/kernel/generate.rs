@@ -1,6 +1,6 @@
 //! From a region to a kernel's source.
 
-use super::loops::{Domain, Grid, Tiling, domain_shape};
+use super::loops::{Domain, Grid, RowGrid, RowTiling, Tiling, domain_shape};
 use super::render::{self, Buffers, ENTRY};
 use super::{Dialect, Kernel, Region, scalar};
 
@@ -8,9 +8,11 @@ pub(crate) fn generate(region: &Region, dialect: Dialect) -> Kernel {
     let results = region.results.iter().map(|&result| region.graph.ty(result).clone()).collect();
     let buffers = Buffers { operands: region.operands(), results };
     let domain = Domain { region, shape: &domain_shape(region) };
-    let (code, launch) = match dialect {
-        Dialect::C => render::cpu(&Tiling::of(domain), &buffers),
-        Dialect::Cuda => render::cuda(&Grid::of(domain), &buffers),
+    let (code, launch) = match (dialect, &region.rows) {
+        (Dialect::C, None) => render::cpu(&Tiling::of(domain), &buffers),
+        (Dialect::C, Some(_)) => render::cpu_rows(&RowTiling::of(domain), &buffers),
+        (Dialect::Cuda, None) => render::cuda(&Grid::of(domain), &buffers),
+        (Dialect::Cuda, Some(_)) => render::cuda_rows(&RowGrid::of(domain), &buffers),
     };
     let source = scalar::prelude(dialect, &code) + &code;
     let hash = hmac_sha256::Hash::hash(source.as_bytes());

@@ -9,14 +9,17 @@ mod generate;
 mod loops;
 mod region;
 mod render;
+mod rows;
 mod runtime;
 mod scalar;
 mod source;
 
-pub(crate) use body::{Body, Point};
+pub(crate) use body::{Body, Index, Point};
 pub(crate) use element::{Lengths, can_generate, element, element_count, lengths};
 pub(crate) use generate::generate;
+pub(crate) use loops::{ENOUGH_BLOCKS, TILE_COLUMNS};
 pub(crate) use region::Region;
+pub(crate) use rows::{Rows, Spread, identity, partial};
 pub use runtime::{CpuKernel, CudaKernel, LazyKernel};
 pub(crate) use scalar::effort;
 pub use source::Kernel;

@@ -1,14 +1,18 @@
 //! What one kernel is to compute.
 
 use super::element::{Lengths, lengths};
+use super::rows::Rows;
 use crate::ir::{Graph, Op, Type, Value};
 
 /// A graph of ops that [`can_generate`](super::can_generate) accepts, whose inputs are the
 /// kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
 pub(crate) struct Region {
     pub graph: Graph,
-    /// They have one rank, and none is empty.
+    /// None is empty. Without rows, they have one rank.
     pub results: Vec<Value>,
+    /// Each reduction that needs a loop has rows of this length, and is read only at points that
+    /// are the same all along a row.
+    pub rows: Option<Rows>,
 }
 
 impl Region {

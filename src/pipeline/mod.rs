@@ -13,7 +13,7 @@ use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
 use crate::kernel::{Dialect, Kernel};
 use crate::mlx::{Device, Hazard, Target};
-use crate::schedule::{Generator, Schedule};
+use crate::schedule::{Generator, Schedule, in_stages};
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
 use crate::search::rules::Rules;
@@ -169,7 +169,7 @@ pub(crate) fn observe(
     let (written, wanted) = (program, options.generator()?);
     // Kernels for symbolic sizes are made when a call gives the numbers.
     let generator = wanted.filter(|_| !written.is_symbolic());
-    let program = segments::rewrite(written, |graph, roots| {
+    let mut program = segments::rewrite(written, |graph, roots| {
         let mut egraph = Terms::of(graph, roots);
         let budget = options.budget.saturating_mul(graph.len().max(SMALLEST_BUDGETED));
         let witness = &mut |egraph: &Terms, firing: Firing| observer.rewriting(egraph, firing);
@@ -184,6 +184,11 @@ pub(crate) fn observe(
         log::warn!(
             "the search spent its budget; the result is right, but a larger budget may find a faster one"
         );
+    }
+    if let Some(generator) = generator
+        && let Some((graph, roots)) = in_stages(&program.graph, &program.roots(), generator)?
+    {
+        program = program.with_graph(&graph, &roots);
     }
     let schedule = Schedule::of(&program.graph, &program.roots(), &options.target, generator)?;
     let mut plan = Plan::of(&program, &schedule);

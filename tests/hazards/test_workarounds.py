@@ -57,10 +57,14 @@ def test_a_long_sum(mlx, shape, axes, is_named, target):
 
 @pytest.mark.parametrize("target", ["cpu", "default"])
 def test_every_term_counts_once_at_any_length(mlx, target):
-    shapes = [(n, 2) for n in (0, 1, 255, 256, 257, 320, 4097, 65535, 65536, 65537, 132001)] + [(300, 0)]
+    shapes = [(n, 2) for n in (0, 1, 255, 256, 257, 320, 4097, 65535, 65536, 65537, 132001)] + [
+        (300, 0)
+    ]
     calls = [[np.random.default_rng(0).integers(1, 9, shape).astype("f")] for shape in shapes]
     text = "(input x float32 (n m)) (output (sum x :axis 0) (sum (transpose x) :axis 1) (sum x))"
-    for [x], found in zip(calls, run(mlx, text, *calls, target=target, suffix=UNFUSED), strict=True):
+    for [x], found in zip(
+        calls, run(mlx, text, *calls, target=target, suffix=UNFUSED), strict=True
+    ):
         assert [each.tolist() for each in found] == [x.sum(0).tolist()] * 2 + [x.sum()]
 
 
@@ -89,7 +93,13 @@ def test_the_gradient_of_a_broadcast(mlx):
 @pytest.mark.parametrize("target", ["cpu", "default"])
 @pytest.mark.parametrize(
     ("left", "right"),
-    [("k", "k"), ("2 1 k", "k"), ("524288", "524288"), ("2 3 100003", "100003 2"), ("2 1 100003", "2 100003 3")],
+    [
+        ("k", "k"),
+        ("2 1 k", "k"),
+        ("524288", "524288"),
+        ("2 3 100003", "100003 2"),
+        ("2 1 100003", "2 100003 3"),
+    ],
 )
 def test_a_long_product(mlx, left, right, target):
     text = f"(input a float32 ({left})) (input b float32 ({right})) (output (matmul a b))"
@@ -112,7 +122,9 @@ WRAPPING = {
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_signed_integers_wrap(mlx, dtype):
     limits = np.iinfo(dtype)
-    x = np.array([limits.max, limits.min, 0, -3, limits.max // 2 + 2, 46341, 3037000500 % limits.max], dtype)
+    x = np.array(
+        [limits.max, limits.min, 0, -3, limits.max // 2 + 2, 46341, 3037000500 % limits.max], dtype
+    )
     inputs = " ".join(f"(input x{k} {dtype} (7))" for k in range(len(WRAPPING)))
     outputs = " ".join(text.replace(" x", f" x{k}") for k, text in enumerate(WRAPPING))
     [found] = run(mlx, f"{inputs} (output {outputs})", [x] * len(WRAPPING))
@@ -153,7 +165,9 @@ def series(seed):
     for _ in range(12):
         total = f"(+ {total} (* {factor('x')} {factor('y')}))"
     other = total.replace(" x", " u").replace(" y", " v")
-    inputs = "(input x float32 (4)) (input y float32 (4)) (input u float32 (3)) (input v float32 (3))"
+    inputs = (
+        "(input x float32 (4)) (input y float32 (4)) (input u float32 (3)) (input v float32 (3))"
+    )
     return f"{inputs} (output {total} {other})", [np.ones(n, "f") for n in (4, 4, 3, 3)]
 
 

@@ -18,7 +18,7 @@ pub(super) fn sources(graph: &Graph, kernels: &Kernels, steps: &mut [Step]) -> V
         *kernel = *numbers[*kernel].get_or_insert_with(|| {
             let region = generated.region(graph);
             let nodes: Vec<_> = region.graph.values().map(|x| region.graph[x].clone()).collect();
-            let entry = sources.entry((nodes, region.results.clone()));
+            let entry = sources.entry((nodes, region.results.clone(), region.rows.clone()));
             let number = entry.index();
             entry.or_insert_with(|| generate(&region, generated.dialect));
             number

@@ -1,7 +1,7 @@
 //! Nodes that are elements of arrays.
 
 use super::{Body, Conditions, Id, Index, Kind, Node};
-use crate::ir::{Binary, DType, Scalar, Unary};
+use crate::ir::{Binary, DType, Reduction, Scalar, Unary};
 
 /// Arithmetic on an array of indices stays index arithmetic while its values are below this.
 const SMALL: i64 = 1 << 31;
@@ -57,6 +57,10 @@ impl Body {
             return yes;
         }
         self.add(Node::Choice { when, yes, no }, Kind::Element(self.dtype(yes)))
+    }
+
+    pub fn total(&mut self, kind: Reduction, x: Id) -> Id {
+        self.add(Node::Total(kind, x), Kind::Element(self.dtype(x)))
     }
 
     fn as_index(&self, element: Id) -> Option<Index> {

@@ -12,7 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use crate::ir::{Binary, DType, Scalar, Unary};
+use crate::ir::{Binary, DType, Reduction, Scalar, Unary};
 pub(crate) use index::{Index, gcd};
 
 /// A node of a [`Body`]. Operands have lower numbers than their users.
@@ -81,6 +81,8 @@ pub(crate) enum Node {
         yes: Id,
         no: Id,
     },
+    /// The reduction of an element over all steps of the loops along the row.
+    Total(Reduction, Id),
 }
 
 impl Node {
@@ -93,7 +95,7 @@ impl Node {
             Node::Integer(index, _) | Node::Load { offset: index, .. } => Some(index),
             Node::Counter { .. } | Node::Position { .. } | Node::Literal(..) => None,
             Node::Unary(..) | Node::Binary(..) | Node::Where(..) | Node::Cast(..) => None,
-            Node::Round(_) | Node::Choice { .. } => None,
+            Node::Round(_) | Node::Choice { .. } | Node::Total(..) => None,
         }
     }
 
@@ -110,7 +112,8 @@ impl Node {
             Node::Position { element: x, .. }
             | Node::Unary(_, x)
             | Node::Cast(_, x)
-            | Node::Round(x) => SmallVec::from_slice(&[x]),
+            | Node::Round(x)
+            | Node::Total(_, x) => SmallVec::from_slice(&[x]),
             Node::Binary(_, a, b) => SmallVec::from_slice(&[a, b]),
             Node::Where(test, yes, no) => SmallVec::from_slice(&[test, yes, no]),
             Node::Choice { ref when, yes, no } => when.iter().copied().chain([yes, no]).collect(),
@@ -140,6 +143,10 @@ impl Body {
 
     pub fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    pub fn is_element(&self, id: Id) -> bool {
+        matches!(self.nodes[id.index()], Kind::Element(_))
     }
 
     /// The dtype of a node that is an element.
@@ -180,12 +187,28 @@ impl Body {
         &self.points[point.index()]
     }
 
-    /// The nodes that `roots` need, operands first.
-    pub fn needed_by(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
+    /// Whether an index of the point may change with a counter.
+    pub fn depends_on(&self, point: Point, counter: usize) -> bool {
+        self.indices(point).iter().any(|index| self.has_counter(index, counter))
+    }
+
+    fn has_counter(&self, index: &Index, counter: usize) -> bool {
+        index.terms.iter().any(|&(id, _)| match &self[id] {
+            Node::Counter { number, .. } => *number == counter,
+            node => node.index().is_none_or(|inner| self.has_counter(inner, counter)),
+        })
+    }
+
+    /// The nodes that `roots` need, operands first. One that `is_given` needs none.
+    pub fn needed_by(
+        &self,
+        roots: impl IntoIterator<Item = Id>,
+        is_given: impl Fn(Id) -> bool,
+    ) -> Vec<Id> {
         let mut needed = vec![false; self.len()];
         roots.into_iter().for_each(|root| needed[root.index()] = true);
         for (position, node) in self.nodes.keys().enumerate().rev() {
-            if needed[position] {
+            if needed[position] && !is_given(Id(position as u32)) {
                 node.operands().iter().for_each(|operand| needed[operand.index()] = true);
             }
         }

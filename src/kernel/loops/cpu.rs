@@ -5,7 +5,7 @@ use super::pieces::{NEGLIGIBLE, cut};
 use super::shape::{compact, flat, shaped, transposed_loop};
 
 /// An inner loop shorter than this does not fill a vector.
-const VECTOR: i64 = 8;
+pub(super) const VECTOR: i64 = 8;
 
 /// Fewer points than this take less time than a call does, whatever the code.
 const FEW_POINTS: i64 = 256;
@@ -14,7 +14,7 @@ const FEW_POINTS: i64 = 256;
 const TILE_STATEMENTS: i64 = 1 << 18;
 
 /// The most points in a tile, so that its nests find each other's data in the core's cache.
-const MAX_TILE: i64 = 1 << 15;
+pub(super) const MAX_TILE: i64 = 1 << 15;
 
 /// The sides of a tile that is written along the first and read along the second.
 const TRANSPOSED_TILE: [i64; 2] = [128, 64];

@@ -8,7 +8,10 @@ use crate::kernel::body::gcd;
 /// The widest load and store.
 pub(crate) const VECTOR_BYTES: i64 = 16;
 
-const MAX_LANES: i64 = 8;
+pub(super) const MAX_LANES: i64 = 8;
+
+/// Fewer points than this leave most of a GPU idle, so each gets a thread of its own.
+pub(super) const FEW_POINTS: i64 = 1 << 15;
 
 /// If each thread stores more adjacent bytes than this, a warp's accesses spread over many lines.
 const LONGEST_RUN: i64 = 64;
@@ -16,7 +19,7 @@ const LONGEST_RUN: i64 = 64;
 pub(crate) const THREADS: i64 = 256;
 
 /// A piece of the inner loop gets threads of its own if it fills a warp.
-const WARP: i64 = 32;
+pub(super) const WARP: i64 = 32;
 
 /// A piece at the end of a loop, with less than one step in this many, is left to a condition.
 const BORDER: i64 = 16;
@@ -42,6 +45,10 @@ impl Grid {
         let width = widths.max().unwrap_or(1) as i64;
         let lanes = (VECTOR_BYTES / width).min(MAX_LANES);
         let plain = flat(domain);
+        if plain.volume() < FEW_POINTS {
+            let blocks = (plain.volume() + THREADS - 1) / THREADS;
+            return Grid { parts: vec![Part { nest: plain.clone(), blocks, repeats: 1 }], plain };
+        }
         let whole = vectorized(domain, shaped(domain, plain.clone()), lanes);
         let run = whole.innermost().map_or(0, |inner| whole.loops[inner].stride * width);
         // The time that a long run loses is about that of a statement or two for each of its bytes.
@@ -77,7 +84,7 @@ fn vectorized(domain: Domain, nest: Nest, lanes: i64) -> Nest {
 }
 
 /// Unrolls up to `lanes` adjacent steps of a loop, as far as they divide it and the code allows.
-fn with_lanes(domain: Domain, nest: Nest, number: usize, lanes: i64) -> Nest {
+pub(super) fn with_lanes(domain: Domain, nest: Nest, number: usize, lanes: i64) -> Nest {
     let mut lanes = gcd(lanes, nest.loops[number].count());
     while lanes > 1 {
         let mut loops = nest.loops.clone();

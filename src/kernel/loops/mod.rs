@@ -4,9 +4,12 @@ mod cpu;
 mod gpu;
 mod nest;
 mod pieces;
+mod rows;
 mod shape;
 
 pub(super) use cpu::Tiling;
 pub(super) use gpu::{Grid, Part, THREADS, VECTOR_BYTES};
-pub(super) use nest::{Domain, Nest, Store};
-pub(super) use shape::domain_shape;
+pub(super) use nest::{Domain, Loop, Nest, Store};
+pub(crate) use rows::{ENOUGH_BLOCKS, TILE_COLUMNS};
+pub(super) use rows::{Pass, RowGrid, RowTiling};
+pub(super) use shape::{MAX_SIZE, domain_shape};

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Graph, Op, Value};
+use crate::ir::{Op, Value};
 use crate::kernel::Region;
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
-use crate::kernel::element::{element, lengths};
+use crate::kernel::element::{element, lengths, reshaped};
+use crate::kernel::rows::{Rows, Spread, kind, partial};
 
-/// One digit of the row-major position in the kernel's domain.
+/// One digit of the row-major position in the kernel's domain. With rows, it is a digit of the
+/// row's number or of the place in the row.
 #[derive(Clone, Debug)]
 pub(crate) struct Loop {
     pub range: Range<i64>,
@@ -17,9 +19,14 @@ pub(crate) struct Loop {
     pub stride: i64,
     /// Whether the body has all of its steps, so that no loop is written.
     pub is_unrolled: bool,
+    pub is_in_row: bool,
 }
 
 impl Loop {
+    pub fn whole(count: i64) -> Loop {
+        Loop { range: 0..count, stride: 1, is_unrolled: false, is_in_row: false }
+    }
+
     pub fn count(&self) -> i64 {
         self.range.end - self.range.start
     }
@@ -31,6 +38,15 @@ pub(crate) struct Store {
     pub offset: Index,
     pub element: Id,
     pub when: Conditions,
+    /// Whether it is made once for each row, and not at each place.
+    pub is_of_row: bool,
+}
+
+impl Store {
+    pub fn operands(&self) -> impl Iterator<Item = Id> {
+        let terms = self.offset.terms.iter().map(|term| term.0);
+        terms.chain(self.when.iter().copied()).chain([self.element])
+    }
 }
 
 /// The points at which a region's results are computed. It may reach beyond any of them.
@@ -53,36 +69,20 @@ pub(crate) struct Nest {
 impl Nest {
     pub fn new(domain: Domain, loops: Vec<Loop>) -> Nest {
         let mut body = Body::default();
-        let mut positions = vec![Index::default()];
-        for (number, each) in loops.iter().enumerate() {
-            let steps: Vec<Index> = match each.is_unrolled {
-                true => each.range.clone().map(Index::from).collect(),
-                false => vec![body.counter(number, each.range.clone())],
-            };
-            let pairs = positions.iter().flat_map(|outer| steps.iter().map(move |k| (outer, k)));
-            positions = pairs.map(|(outer, k)| k.clone() * each.stride + outer).collect();
-        }
-
-        let graph = &domain.region.graph;
-        let (mut inliner, mut stores) =
-            (Inliner { graph, known: FxHashMap::default() }, Vec::new());
-        for position in positions {
-            let at = body.unflatten(&position, domain.shape);
-            for (result, &value) in domain.region.results.iter().enumerate() {
-                let shape = lengths(graph.ty(value));
-                let short = (0..shape.len()).filter(|&axis| shape[axis] < domain.shape[axis]);
-                let room = short.map(|axis| -at[axis].clone() + (shape[axis] - 1));
-                let Some(when) = body.not_negative(room) else { continue };
-                let point = body.point(at.clone(), &shape);
-                let element = inliner.element(&mut body, value, point);
-                stores.push(Store { result, offset: body.offset(point, &shape), element, when });
+        let [positions, places] = [false, true].map(|in_row| positions(&mut body, &loops, in_row));
+        let has_row_loop = places[0].known().is_none();
+        let region = domain.region;
+        let mut inliner =
+            Inliner { region, places: &places, has_row_loop, known: FxHashMap::default() };
+        let mut stores = Vec::new();
+        for position in &positions {
+            match &region.rows {
+                Some(rows) => inliner.store_row(&mut body, rows, position, &mut stores),
+                None => inliner.store_point(&mut body, domain.shape, position, &mut stores),
             }
         }
-        let roots = stores.iter().flat_map(|store| {
-            let terms = store.offset.terms.iter().map(|term| term.0);
-            terms.chain(store.when.iter().copied()).chain([store.element])
-        });
-        Nest { nodes: body.needed_by(roots), loops, body, stores }
+        let nodes = body.needed_by(stores.iter().flat_map(Store::operands), |_| false);
+        Nest { loops, body, stores, nodes }
     }
 
     /// About how many statements it has.
@@ -106,6 +106,12 @@ impl Nest {
 
     pub fn iterations(&self) -> i64 {
         self.rolled().map(|number| self.loops[number].count()).product()
+    }
+
+    /// The iterations of the loops along the row, or of the others.
+    pub fn steps(&self, in_row: bool) -> i64 {
+        let own = self.rolled().filter(|&number| self.loops[number].is_in_row == in_row);
+        own.map(|number| self.loops[number].count()).product()
     }
 
     /// The loops whose counters the index has, each with its coefficient.
@@ -132,23 +138,82 @@ pub(crate) fn split(loops: &mut Vec<Loop>, number: usize, count: i64) {
     loops.insert(number + 1, inner);
 }
 
+/// What the loops along the row, or the others, add up to in each unrolled step.
+fn positions(body: &mut Body, loops: &[Loop], in_row: bool) -> Vec<Index> {
+    let mut positions = vec![Index::default()];
+    for (number, each) in loops.iter().enumerate().filter(|(_, each)| each.is_in_row == in_row) {
+        let steps: Vec<Index> = match each.is_unrolled {
+            true => each.range.clone().map(Index::from).collect(),
+            false => vec![body.counter(number, each.range.clone())],
+        };
+        let pairs = positions.iter().flat_map(|outer| steps.iter().map(move |k| (outer, k)));
+        positions = pairs.map(|(outer, k)| k.clone() * each.stride + outer).collect();
+    }
+    positions
+}
+
 struct Inliner<'a> {
-    graph: &'a Graph,
+    region: &'a Region,
+    /// Those of the row that one iteration has.
+    places: &'a [Index],
+    has_row_loop: bool,
     known: FxHashMap<(Value, Point), Id>,
 }
 
 impl Inliner<'_> {
+    fn store_point(
+        &mut self,
+        body: &mut Body,
+        domain: &[i64],
+        position: &Index,
+        stores: &mut Vec<Store>,
+    ) {
+        let at = body.unflatten(position, domain);
+        for (result, &value) in self.region.results.iter().enumerate() {
+            let shape = lengths(self.region.graph.ty(value));
+            let short = (0..shape.len()).filter(|&axis| shape[axis] < domain[axis]);
+            let room = short.map(|axis| -at[axis].clone() + (shape[axis] - 1));
+            if let Some(when) = body.not_negative(room) {
+                stores.push(Store { when, ..self.store(body, result, at.clone()) });
+            }
+        }
+    }
+
+    fn store_row(&mut self, body: &mut Body, rows: &Rows, row: &Index, stores: &mut Vec<Store>) {
+        for (result, spread) in rows.results.iter().enumerate() {
+            let shape = lengths(self.region.graph.ty(self.region.results[result]));
+            let is_of_row = spread.along.is_empty();
+            for place in if is_of_row { &self.places[..1] } else { self.places } {
+                let at = spread.indices(body, row, place);
+                let at = reshaped(body, &at, &spread.shape, &shape);
+                stores.push(Store { is_of_row, ..self.store(body, result, at) });
+            }
+        }
+    }
+
+    fn store(&mut self, body: &mut Body, result: usize, at: Vec<Index>) -> Store {
+        let value = self.region.results[result];
+        let shape = lengths(self.region.graph.ty(value));
+        let point = body.point(at, &shape);
+        let (element, offset) = (self.element(body, value, point), body.offset(point, &shape));
+        Store { result, offset, element, when: Conditions::new(), is_of_row: false }
+    }
+
     /// This recurs on the depth of the region, which the schedule bounds.
     fn element(&mut self, body: &mut Body, value: Value, at: Point) -> Id {
         if let Some(&id) = self.known.get(&(value, at)) {
             return id;
         }
-        let graph = self.graph;
+        let (graph, places, has_row_loop) = (&self.region.graph, self.places, self.has_row_loop);
+        let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
         let id = if let Op::Input { position, ty } = &graph[value].op {
             let offset = body.offset(at, &lengths(ty));
             body.load(*position, offset, ty.dtype)
+        } else if Spread::of_loop(graph, value).is_some() {
+            let term = partial(body, graph, (value, at), places, read);
+            if has_row_loop { body.total(kind(graph, value), term) } else { term }
         } else {
-            element(body, graph, value, at, &mut |body, x, at| self.element(body, x, at))
+            element(body, graph, value, at, read)
         };
         self.known.insert((value, at), id);
         id

@@ -11,7 +11,7 @@ use crate::kernel::body::{Node, gcd};
 use crate::kernel::element::Lengths;
 
 /// Unrolling stops at about this many statements, which keeps a build well under a second.
-pub(super) const MAX_SIZE: usize = 800;
+pub(crate) const MAX_SIZE: usize = 800;
 
 /// A loop this short is worth unrolling even if its steps share nothing.
 pub(super) const SHORT: i64 = 4;
@@ -23,7 +23,11 @@ const MAX_PIECES: i64 = 64;
 const LINE: i64 = 64;
 
 /// The region's extent, rounded up on each axis to whole periods of its strided updates.
+/// With rows, their count and their length.
 pub(crate) fn domain_shape(region: &Region) -> Lengths {
+    if let Some(rows) = &region.rows {
+        return Lengths::from_slice(&[rows.count, rows.length]);
+    }
     let (graph, extent) = (&region.graph, region.extent());
     let mut shape = extent.clone();
     for value in graph.values() {
@@ -40,12 +44,12 @@ pub(crate) fn domain_shape(region: &Region) -> Lengths {
 
 /// One loop over all points.
 pub(crate) fn flat(domain: Domain) -> Nest {
-    let range = 0..domain.shape.iter().product();
-    Nest::new(domain, vec![Loop { range, stride: 1, is_unrolled: false }])
+    Nest::new(domain, vec![Loop::whole(domain.shape.iter().product())])
 }
 
 pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
-    // By stride, which names a loop across splits.
+    // These name a loop across splits.
+    let name = |each: &Loop| (each.is_in_row, each.stride);
     let mut refused = Vec::new();
     loop {
         if let Some((number, period)) = period(&nest) {
@@ -55,7 +59,7 @@ pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
         }
         let is_candidate = |&number: &usize| {
             let each = &nest.loops[number];
-            each.count() <= MAX_PIECES && !refused.contains(&each.stride)
+            each.count() <= MAX_PIECES && !refused.contains(&name(each))
         };
         let Some(number) = deciding_loops(&nest).filter(is_candidate).max() else { return nest };
         let (count, unrolled) = (nest.loops[number].count(), nest.unrolled(domain, number));
@@ -65,7 +69,7 @@ pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
         {
             nest = unrolled;
         } else {
-            refused.push(nest.loops[number].stride);
+            refused.push(name(&nest.loops[number]));
         }
     }
 }

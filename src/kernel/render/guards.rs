@@ -11,13 +11,14 @@ pub(super) type Guard = SmallVec<[(Id, bool); 4]>;
 /// A guard keeps this many of its innermost conditions. Fewer only let a needless load through.
 const MAX_CONDITIONS: usize = 6;
 
-/// For each node, conditions that hold in every iteration that uses it.
-pub(super) fn guards(nest: &Nest) -> Vec<Guard> {
+/// For each node, conditions that hold in every iteration that uses it. All use the `wanted`.
+pub(super) fn guards(nest: &Nest, wanted: &[Id]) -> Vec<Guard> {
     let mut guards: Vec<Option<Guard>> = vec![None; nest.body.len()];
     let under = |outer: &Guard, when: &[Id], value: bool| -> Guard {
         let all = outer.iter().copied().chain(when.iter().map(|&condition| (condition, value)));
         all.skip((outer.len() + when.len()).saturating_sub(MAX_CONDITIONS)).collect()
     };
+    wanted.iter().for_each(|id| guards[id.index()] = Some(Guard::new()));
     for store in &nest.stores {
         narrow(&mut guards[store.element.index()], &under(&Guard::new(), &store.when, true));
     }

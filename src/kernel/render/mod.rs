@@ -6,9 +6,13 @@ mod guards;
 mod statements;
 mod vectors;
 
-use super::scalar::storage_type;
-use crate::ir::Type;
-pub(super) use {cpu::cpu, cuda::cuda};
+use super::body::{Id, Node};
+use super::loops::Nest;
+use super::rows::step;
+use super::scalar::{binary, storage_type};
+use crate::ir::{DType, Reduction, Type};
+pub(super) use cpu::{cpu, cpu_rows};
+pub(super) use cuda::{cuda, cuda_rows};
 
 /// Stands for the entry point until the source, and so its hash, is known.
 pub(super) const ENTRY: &str = "ENTRY_POINT";
@@ -28,6 +32,16 @@ impl Buffers {
         let results = self.results.iter().enumerate().map(|each| pointer(each, "", 'y'));
         operands.chain(results).collect::<Vec<_>>().join(", ")
     }
+}
+
+fn total_of(nest: &Nest, total: Id) -> Reduction {
+    let Node::Total(kind, _) = nest.body[total] else { unreachable!("it is a total") };
+    kind
+}
+
+/// Two partial results as one.
+fn combined(kind: Reduction, dtype: DType, a: &str, b: &str) -> String {
+    binary(step(kind), dtype, a, b)
 }
 
 /// Indented lines.

@@ -21,10 +21,20 @@ pub(super) struct Style<'a> {
     pub skips_loads: bool,
     /// Loads that the dialect has made already, each with the place that has the element.
     pub copies: &'a [(Id, String)],
+    /// Elements that an earlier pass has computed, each with the place that has it.
+    pub given: &'a [(Id, String)],
+    /// Elements to compute besides those that are stored.
+    pub wanted: &'a [Id],
 }
 
-/// Writes the statements, and gives the operands that they load as vectors.
-pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Vec<usize> {
+pub(super) struct Written {
+    /// The operands that are loaded as vectors.
+    pub aligned: Vec<usize>,
+    /// The variable or the literal of each wanted element.
+    pub wanted: Vec<String>,
+}
+
+pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Written {
     let loads = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
         Node::Load { operand, offset, .. } => Some((id, *operand, offset)),
         _ => None,
@@ -34,8 +44,10 @@ pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Styl
     for vector in &loads {
         vector.members.iter().for_each(|(id, _)| vector_of[id.index()] = Some(vector));
     }
-    let (names, guards) =
-        (vec![None; nest.body.len()], if style.skips_loads { guards(nest) } else { Vec::new() });
+    let (names, guards) = (
+        vec![None; nest.body.len()],
+        if style.skips_loads { guards(nest, style.wanted) } else { Vec::new() },
+    );
     let mut writer = Writer {
         code,
         nest,
@@ -47,12 +59,17 @@ pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Styl
         names,
         count: 0,
     };
+    for (id, place) in style.given {
+        writer.names[id.index()] = Some(writer.element(*id, place));
+    }
+    let wanted = style.wanted.iter().map(|&id| writer.name(id)).collect();
     let stores = nest.stores.iter().map(|store| (store, store.result, &store.offset));
     let stores = group(stores, &buffers.results, style.vector_bytes);
     // All loads come first, so that none waits for a store.
     let lines: Vec<String> = stores.iter().flat_map(|vector| writer.store(vector)).collect();
     lines.iter().for_each(|line| code.line(line));
-    loads.iter().filter(|vector| vector.width > 1).map(|vector| vector.buffer).collect()
+    let wide = loads.iter().filter(|vector| vector.width > 1);
+    Written { aligned: wide.map(|vector| vector.buffer).collect(), wanted }
 }
 
 struct Writer<'a> {
@@ -158,6 +175,7 @@ impl Writer<'_> {
                 let text = scalar::round(body.dtype(x), &self.name(x));
                 self.element(id, &text)
             }
+            Node::Total(..) => unreachable!("a total is given"),
             Node::Choice { when, yes, no } => {
                 let test = self.test(when);
                 let [yes, no] = [*yes, *no].map(|x| self.name(x));
@@ -228,9 +246,14 @@ impl Writer<'_> {
         self.load(id)
     }
 
+    fn is_given(&self, id: Id) -> bool {
+        self.style.given.iter().any(|given| given.0 == id)
+    }
+
     /// Whether the element is only moved, or is a constant.
     fn is_moved(&self, id: Id) -> bool {
         match self.nest.body[id] {
+            _ if self.is_given(id) => false,
             Node::Choice { yes, no, .. } => {
                 self.nest.body.dtype(id).is_half() && self.is_moved(yes) && self.is_moved(no)
             }
@@ -242,6 +265,7 @@ impl Writer<'_> {
     fn stored(&mut self, id: Id) -> String {
         let body = &self.nest.body;
         match &body[id] {
+            _ if self.is_given(id) => scalar::store(body.dtype(id), &self.name(id)),
             &Node::Round(x) => self.stored(x),
             Node::Load { .. } => {
                 let loaded = self.load(id);

@@ -144,6 +144,7 @@ impl Price {
             Op::Gather { .. } | Op::TakeAlong { .. } => {
                 price.layout.read().and(Kind::Arithmetic, 4.0 * operands.len() as f64 * elements)
             }
+            Op::Reduce { .. } => Work::of(Kind::Arithmetic, operands[0].elements()),
             _ if op.is_view() && price.owned => Work::of(Kind::Arithmetic, elements),
             _ => return price,
         };

@@ -4,12 +4,15 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
-use crate::kernel::{Dialect, can_generate, effort, element_count};
+use crate::kernel::{Dialect, Spread, can_generate, effort, element_count};
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
 
 /// The most operands and results of one kernel. CUDA passes a pointer for each, in 4 kB.
 pub(super) const MAX_BUFFERS: usize = 128;
+
+/// MLX counts the threads of a grid in 32 bits, and a row has at least one.
+const MAX_ROWS: i64 = 1 << 30;
 
 /// A cone remembers this many of the arrays that it reads, the largest ones.
 const MAX_SOURCES: usize = 8;
@@ -35,6 +38,11 @@ pub(super) struct Facts {
     pub is_free: bool,
     /// Whether it is a small update of an array that is in memory, which MLX can do in place.
     pub is_in_place: bool,
+    /// If it is a reduction that needs a loop, its operand.
+    pub reduced: Option<Spread>,
+    /// The length of such a reduction's rows, if the value has an element for each of them and is
+    /// made from it, as a mean is.
+    pub row_length: Option<i64>,
     /// Those of its own op, for each element.
     pub instructions: f64,
     pub cone: Cone,
@@ -59,10 +67,17 @@ pub(super) fn gather(
         let as_call = reads.fold(price.work + price.store(), |work, read| work + read);
         drop(operands);
         let elements = element_count(ty) as f64;
+        let is_fusable = is_fusable(graph, value, generator);
+        let reduced = Spread::of_loop(graph, value).filter(|_| is_fusable);
+        let alike = node.operands.iter().map(|x| &facts[x.index()]);
+        let inherited =
+            alike.filter(|x| is_fusable && x.elements == elements).find_map(|x| x.row_length);
         facts.push(Facts {
             elements,
             bytes: elements * ty.dtype.bytes() as f64,
-            is_fusable: elements > 0.0 && is_fusable(graph, value, generator),
+            is_fusable,
+            row_length: reduced.as_ref().map(Spread::length).or(inherited),
+            reduced,
             is_free: !price.owned,
             is_in_place: false,
             instructions: instructions(graph, value, generator.dialect),
@@ -78,7 +93,9 @@ pub(super) fn gather(
     for value in graph.values().rev() {
         let own = &facts[value.index()];
         let needs_operands = !own.is_fusable || (own.is_free && is_stored[value.index()]);
-        is_stored[value.index()] = !own.is_fusable || (is_stored[value.index()] && !own.is_free);
+        // A loop runs once, so to its users a reduction is as good as stored.
+        is_stored[value.index()] =
+            !own.is_fusable || own.reduced.is_some() || (is_stored[value.index()] && !own.is_free);
         for operand in &graph[value].operands {
             is_stored[operand.index()] |= needs_operands;
             users[operand.index()] += 1.0;
@@ -96,10 +113,11 @@ pub(super) fn gather(
                 && is_small_update(window, graph.ty(value));
         }
         let own = &facts[value.index()];
+        let terms = Spread::of_reduction(graph, value).map_or(1, |spread| spread.length()) as f64;
         let mut cone = Cone { instructions: own.instructions, ..Cone::default() };
         for (position, &operand) in node.operands.iter().enumerate() {
             let (other, users) = (&facts[operand.index()], users[operand.index()]);
-            let picked = (own.elements / other.elements.max(1.0)).min(1.0);
+            let picked = (own.elements * terms / other.elements.max(1.0)).min(1.0);
             let each = if is_stored[operand.index()] {
                 cone.read(operand, other.bytes * picked);
                 LOAD
@@ -113,7 +131,7 @@ pub(super) fn gather(
                     false => other.cone.instructions,
                 }
             };
-            cone.instructions += each * share(graph, value, position);
+            cone.instructions += each * terms * share(graph, value, position);
         }
         facts[value.index()].cone = cone;
     }
@@ -150,13 +168,18 @@ pub(super) fn share(graph: &Graph, value: Value, position: usize) -> f64 {
     piece as f64 / whole as f64
 }
 
-fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> bool {
+pub(super) fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> bool {
     let node = &graph[value];
     let mut dtypes = node.operands.iter().chain([&value]).map(|&x| graph.ty(x).dtype);
     let first = graph.ty(*node.operands.first().unwrap_or(&value)).dtype;
     // MLX rounds these twice, by way of float32.
     let narrows = graph.ty(value).dtype.is_half() && first.bytes() >= 4 && first != DType::Float32;
+    let can_reduce = |spread: Spread| {
+        spread.length() > 0 && spread.rows() <= MAX_ROWS && first != DType::Complex64
+    };
     can_generate(&node.op)
+        && element_count(graph.ty(value)) > 0
+        && Spread::of_reduction(graph, value).is_none_or(can_reduce)
         && node.operands.len() < MAX_BUFFERS
         && (!generator.exact || (node.op.is_reproducible(first) && !narrows))
         // MLX keeps float64 off a GPU.
@@ -168,6 +191,9 @@ fn instructions(graph: &Graph, value: Value, dialect: Dialect) -> f64 {
     match (&node.op, node.operands.last()) {
         (Op::Pad { .. } | Op::Update { .. } | Op::Concatenate { .. } | Op::Roll { .. }, _) => 1.0,
         (Op::Gather { .. } | Op::TakeAlong { .. }, _) => 4.0 * node.operands.len() as f64,
+        (Op::Reduce { .. }, Some(&x)) => {
+            element_count(graph.ty(x)) as f64 / element_count(graph.ty(value)).max(1) as f64
+        }
         (op, Some(&last)) => effort(op, graph.ty(last).dtype, dialect),
         (_, None) => 0.0,
     }

@@ -3,14 +3,17 @@
 mod facts;
 mod partition;
 mod rounding;
+mod space;
+mod stages;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Graph, Op, Scalar, Value};
-use crate::kernel::{Dialect, Region};
+use crate::kernel::{Dialect, Region, Rows};
 use crate::mlx::cost::Work;
 use crate::mlx::{Target, cost::Rates};
+pub(crate) use stages::in_stages;
 
 /// How kernels are to be generated.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +65,7 @@ pub(crate) struct Generated {
     pub results: Vec<(Value, Ending)>,
     /// The members that are 16-bit floats and may not keep more digits than that.
     rounded: Vec<Value>,
+    rows: Option<Rows>,
     pub work: Work,
 }
 
@@ -104,7 +108,7 @@ impl Generated {
             copies.insert(member, copy);
         }
         let results = self.results.iter().map(|(result, _)| copies[result]).collect();
-        Region { graph: own, results }
+        Region { graph: own, results, rows: self.rows.clone() }
     }
 }
 

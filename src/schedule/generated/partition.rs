@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::facts::{Facts, LOAD, MAX_BUFFERS, gather, share};
+use super::space::Space;
 use super::{Ending, Generated, Generator, rounding};
-use crate::ir::{Graph, Value};
-use crate::kernel::{Body, Dialect, Lengths, Point, element, lengths};
+use crate::ir::{Axes, Graph, Value};
+use crate::kernel::{Body, Dialect, Lengths, Point, Rows, Spread, element, lengths, partial};
 use crate::mlx::cost::{Rates, Work};
 
 /// A kernel evaluates at most about this many ops for a point. That bounds the time to build it.
@@ -37,6 +38,9 @@ struct Draft {
     /// Its members and operands are in reverse order.
     generated: Generated,
     shape: Lengths,
+    /// Its rows, once it has any, and how each result lies over them, in reverse order.
+    space: Option<Space>,
+    spreads: Vec<Spread>,
     /// Tasks run in falling order of this, so a result may join only a kernel of a higher stage
     /// than its users'. That keeps the schedule free of cycles.
     stage: u32,
@@ -45,6 +49,14 @@ struct Draft {
     buffers: usize,
     bytes: f64,
     instructions: f64,
+}
+
+/// Where in a kernel a further result can be stored.
+struct Berth {
+    kernel: usize,
+    at: Point,
+    /// The rows that the kernel then has, and how the result lies over them.
+    rows: Option<(Space, Spread)>,
 }
 
 struct Partition<'a> {
@@ -89,6 +101,9 @@ pub(super) fn partition(
         generated.members.reverse();
         generated.operands.reverse();
         generated.results.reverse();
+        let results = draft.spreads.into_iter().rev().collect();
+        generated.rows =
+            draft.space.map(|Space { count, length, .. }| Rows { count, length, results });
         generated.work = Work::launch() + Work::generated(draft.bytes, draft.instructions);
         let is_rounded = |member: &Value| {
             let is_stored = || generated.results.iter().any(|result| result.0 == *member);
@@ -107,6 +122,16 @@ pub(super) fn partition(
     drafts.into_iter().rev().map(finish).filter(pays).collect()
 }
 
+impl Draft {
+    /// Gives it these rows, unless it has them already. Its results so far fill its shape.
+    fn enter(&mut self, space: Space) {
+        if self.space.is_none() {
+            self.spreads = vec![space.spreads[0].clone(); self.generated.results.len()];
+            self.space = Some(space);
+        }
+    }
+}
+
 impl Partition<'_> {
     fn need(&mut self, value: Value, why: Ending, stage: u32) {
         let (_, highest) = self.needs[value.index()].get_or_insert((why, stage));
@@ -115,16 +140,33 @@ impl Partition<'_> {
 
     fn place(&mut self, value: Value) {
         let mut accesses = std::mem::take(&mut self.accesses[value.index()]);
-        let (need, facts) = (self.needs[value.index()], &self.facts[value.index()]);
+        let need = self.needs[value.index()];
         if need.is_none() && accesses.is_empty() {
             return;
         }
         accesses.sort_by_key(|access| access.kernel);
+        // What is the same all along a row is computed once for it.
+        for group in accesses.chunk_by_mut(|a, b| a.kernel == b.kernel) {
+            if let Some(space) = self.space_for(value, group) {
+                group.iter_mut().for_each(|x| x.count = x.count.min(space.count as f64));
+            }
+        }
         let groups: SmallVec<[&[Access]; 2]> =
             accesses.chunk_by(|a, b| a.kernel == b.kernel).collect();
-        let fits = facts.is_fusable && groups.iter().all(|group| self.has_room(value, group));
+        let is_fusable = self.facts[value.index()].is_fusable;
+        let fits = is_fusable && groups.iter().all(|group| self.has_room(value, group));
 
-        if fits && (facts.is_free || (need.is_none() && self.is_cheaper_again(value, &groups))) {
+        if self.facts[value.index()].reduced.is_some() {
+            if let ([group], None, true) = (&groups[..], need, fits)
+                && let Some(space) = self.space_for(value, group)
+            {
+                self.drafts[group[0].kernel].enter(space);
+                return self.inline(value, group);
+            }
+        } else if fits
+            && (self.facts[value.index()].is_free
+                || (need.is_none() && self.is_cheaper_again(value, &groups)))
+        {
             groups.iter().for_each(|group| self.inline(value, group));
             if let Some((why, stage)) = need {
                 self.graph[value].operands.iter().for_each(|&x| self.need(x, why, stage));
@@ -132,15 +174,17 @@ impl Partition<'_> {
             return;
         }
 
+        let facts = &self.facts[value.index()];
         let otherwise = if fits { Ending::Shared } else { Ending::Full };
         let why = need.map_or(otherwise, |(why, _)| why);
         let stages = groups.iter().map(|group| self.drafts[group[0].kernel].stage);
         let stage = 1 + stages.chain(need.map(|(_, stage)| stage)).max().unwrap_or(0);
         let mut maker = None;
         if facts.is_fusable && !facts.is_free && !facts.is_in_place {
-            let kernel = self.host(value, &groups).unwrap_or_else(|| self.start(value, stage));
+            let berth = self.host(value, &groups).unwrap_or_else(|| self.start(value, stage));
+            let kernel = berth.kernel;
             let group = groups.iter().find(|group| group[0].kernel == kernel);
-            self.store(value, why, kernel, group.map_or(&[], |group| group));
+            self.store(value, why, berth, group.map_or(&[], |group| group));
             maker = Some(kernel);
         } else {
             let why = if facts.is_free { why } else { Ending::Call(value) };
@@ -183,75 +227,119 @@ impl Partition<'_> {
         self.rates.seconds(&again) <= self.rates.seconds(&once)
     }
 
+    /// The rows with which the kernel of these accesses computes no element of the value twice, if
+    /// the value follows from a reduction.
+    fn space_for(&mut self, value: Value, group: &[Access]) -> Option<Space> {
+        let Facts { row_length, elements, .. } = self.facts[value.index()];
+        let (length, draft) = (row_length?, &self.drafts[group.first()?.kernel]);
+        let points: SmallVec<[Point; 2]> = group.iter().filter_map(|access| access.at).collect();
+        let is_whole = |&(result, _): &(Value, _)| lengths(self.graph.ty(result)) == draft.shape;
+        let space = match &draft.space {
+            Some(own) if own.length == length && own.holds_still(&self.body, &points) => {
+                own.clone()
+            }
+            None if draft.generated.results.iter().all(is_whole) => {
+                Space::around(&mut self.body, &draft.shape, &points, length)?
+            }
+            _ => return None,
+        };
+        let evaluations = space.count as f64 * points.len() as f64;
+        (!points.is_empty() && evaluations <= elements).then_some(space)
+    }
+
     /// A kernel that gains by storing this value too: one that reads it, or what it is made from.
-    fn host(&mut self, value: Value, groups: &[&[Access]]) -> Option<usize> {
-        let shape = lengths(self.graph.ty(value));
-        let own_point = self.whole(&shape, &shape);
-        let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+    fn host(&mut self, value: Value, groups: &[&[Access]]) -> Option<Berth> {
         let users = groups.iter().map(|group| group[0].kernel);
-        let readers = |source: &Value| self.readers.get(source).map_or(&[][..], |all| all);
-        let siblings = cone.sources.iter().flat_map(|(source, _)| readers(source).iter().copied());
+        let sources = &self.facts[value.index()].cone.sources;
+        let siblings = sources.iter().flat_map(|(source, _)| self.readers_of(*source)).copied();
+        let candidates: SmallVec<[usize; 8]> = users.clone().chain(siblings).collect();
         let mut best = (0.0, None);
-        for kernel in users.clone().chain(siblings) {
+        for kernel in candidates {
             let draft = &self.drafts[kernel];
             let later = users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].stage);
             let mut later = later.chain(self.needs[value.index()].map(|(_, stage)| stage));
-            let group =
-                groups.iter().find(|group| group[0].kernel == kernel).map_or(&[][..], |x| x);
-            let store = Access { kernel, at: Some(own_point), count: *elements };
             if later.any(|stage| stage >= draft.stage)
-                || !is_alike(&shape, &draft.shape)
                 || draft.buffers + self.graph[value].operands.len() >= MAX_BUFFERS
-                || !self.has_room(value, &[group, &[store]].concat())
             {
                 continue;
             }
-            let shared =
-                cone.sources.iter().filter(|(source, _)| readers(source).contains(&kernel));
+            let group =
+                groups.iter().find(|group| group[0].kernel == kernel).map_or(&[][..], |x| x);
+            let Some(berth) = self.berth(value, kernel, group) else { continue };
+            let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+            let store = Access { kernel, at: Some(berth.at), count: *elements };
+            let shared = cone.sources.iter().filter(|x| self.readers_of(x.0).contains(&kernel));
             let spared = shared.map(|source| source.1).sum::<f64>()
                 + if group.is_empty() { 0.0 } else { *bytes };
             let again = group.iter().filter(|access| access.at != store.at).map(|x| x.count);
             let gain = self.rates.seconds(&(Work::launch() + Work::generated(spared, 0.0)))
                 - self.rates.seconds(&Work::generated(0.0, again.sum::<f64>() * cone.instructions));
-            if gain > best.0 {
-                best = (gain, Some(kernel));
+            if gain > best.0 && self.has_room(value, &[group, &[store]].concat()) {
+                best = (gain, Some(berth));
             }
         }
         best.1
     }
 
-    fn start(&mut self, value: Value, stage: u32) -> usize {
-        let (members, operands, results, rounded, work) = Default::default();
+    fn readers_of(&self, source: Value) -> &[usize] {
+        self.readers.get(&source).map_or(&[], |readers| readers)
+    }
+
+    /// Where the kernel, which has these accesses of the value, could store it.
+    fn berth(&mut self, value: Value, kernel: usize, group: &[Access]) -> Option<Berth> {
+        let (shape, draft) = (lengths(self.graph.ty(value)), &self.drafts[kernel]);
+        let space = match (&self.facts[value.index()].reduced, &draft.space) {
+            (None, None) if is_alike(&shape, &draft.shape) => {
+                return Some(Berth { kernel, at: self.whole(&shape), rows: None });
+            }
+            (None, Some(space)) => space.clone(),
+            (Some(reduced), Some(space)) if group.is_empty() && space.spreads.contains(reduced) => {
+                let at = space.row_point(&mut self.body, &shape);
+                let spread = Spread { shape, along: Axes::default() };
+                return Some(Berth { kernel, at, rows: Some((space.clone(), spread)) });
+            }
+            _ => self.space_for(value, group)?,
+        };
+        let mut points = group.iter().filter_map(|access| access.at);
+        let (at, spread) =
+            points.find_map(|at| Some((at, space.spread_at(&mut self.body, &shape, at)?)))?;
+        Some(Berth { kernel, at, rows: Some((space, spread)) })
+    }
+
+    /// A new kernel for the value.
+    fn start(&mut self, value: Value, stage: u32) -> Berth {
+        let (members, operands, results, rounded, rows, work) = Default::default();
+        let (dialect, shape) = (self.dialect, lengths(self.graph.ty(value)));
+        let at = self.whole(&shape);
+        let space = self.facts[value.index()].reduced.as_ref().map(|reduced| {
+            let space = Space::around(&mut self.body, &shape, &[at], reduced.length());
+            space.expect("each point gets a row")
+        });
         self.drafts.push(Draft {
-            generated: Generated {
-                dialect: self.dialect,
-                members,
-                operands,
-                results,
-                rounded,
-                work,
-            },
-            shape: lengths(self.graph.ty(value)),
+            generated: Generated { dialect, members, operands, results, rounded, rows, work },
+            shape: shape.clone(),
+            space: None,
+            spreads: Vec::new(),
             stage,
             evaluations: 0,
             buffers: 0,
             bytes: 0.0,
             instructions: 0.0,
         });
-        self.drafts.len() - 1
+        let rows = space.map(|space| (space, Spread { shape, along: Axes::default() }));
+        Berth { kernel: self.drafts.len() - 1, at, rows }
     }
 
-    /// The point of an array of this shape at which a kernel over `domain` stores.
-    fn whole(&mut self, domain: &[i64], shape: &[i64]) -> Point {
-        let counters = domain.iter().enumerate().map(|(axis, &n)| self.body.counter(axis, 0..n));
+    /// The point of an array of this shape at which a kernel without rows stores it.
+    fn whole(&mut self, shape: &[i64]) -> Point {
+        let counters = shape.iter().enumerate().map(|(axis, &n)| self.body.counter(axis, 0..n));
         let counters: Vec<_> = counters.collect();
         self.body.point(counters, shape)
     }
 
     /// Makes the value a result of the kernel, which has these accesses of it already.
-    fn store(&mut self, value: Value, why: Ending, kernel: usize, group: &[Access]) {
-        let shape = lengths(self.graph.ty(value));
-        let at = Some(self.whole(&shape, &shape));
+    fn store(&mut self, value: Value, why: Ending, berth: Berth, group: &[Access]) {
+        let (kernel, at) = (berth.kernel, Some(berth.at));
         let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
         for (source, _) in &cone.sources {
             let readers = self.readers.entry(*source).or_default();
@@ -260,8 +348,14 @@ impl Partition<'_> {
             readers.truncate(4);
         }
         let draft = &mut self.drafts[kernel];
+        if let Some((space, spread)) = berth.rows {
+            draft.enter(space);
+            draft.spreads.push(spread);
+        } else {
+            let shape = lengths(self.graph.ty(value));
+            draft.shape.iter_mut().zip(shape).for_each(|(own, length)| *own = length.max(*own));
+        }
         draft.generated.results.push((value, why));
-        draft.shape.iter_mut().zip(shape).for_each(|(own, length)| *own = length.max(*own));
         draft.bytes += bytes;
         draft.buffers += 1 + usize::from(group.is_empty());
         let others = group.iter().copied().filter(|access| access.at != at);
@@ -292,13 +386,25 @@ impl Partition<'_> {
                 node.operands.iter().for_each(|&operand| self.access(operand, access));
             } else if let Some(at) = access.at.filter(|_| !node.operands.is_empty()) {
                 let mut reads: SmallVec<[(Value, Point); 4]> = SmallVec::new();
-                element(&mut self.body, graph, value, at, &mut |body, operand, at| {
+                let read = &mut |body: &mut Body, operand: Value, at: Point| {
                     reads.push((operand, at));
                     body.load(operand.index(), (at.index() as i64).into(), graph.ty(operand).dtype)
-                });
+                };
+                let mut steps = 1.0;
+                if let Some(reduced) = &self.facts[value.index()].reduced {
+                    let space = self.drafts[kernel].space.as_mut().expect("its kernel has rows");
+                    let place = std::slice::from_ref(&space.place);
+                    partial(&mut self.body, graph, (value, at), place, read);
+                    if reduced.rows() == space.count && !space.spreads.contains(reduced) {
+                        space.spreads.push(reduced.clone());
+                    }
+                    steps = space.length as f64;
+                } else {
+                    element(&mut self.body, graph, value, at, read);
+                }
                 for (operand, at) in reads {
                     let position = node.operands.iter().position(|&x| x == operand).unwrap_or(0);
-                    let count = access.count * share(graph, value, position);
+                    let count = access.count * steps * share(graph, value, position);
                     self.access(operand, Access { kernel, at: Some(at), count });
                 }
             }

@@ -5,7 +5,23 @@
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 
+#define __shared__ static
+
 static struct { unsigned x; } blockIdx, threadIdx;
+
+// Returns once every thread of the block has called it. See sanitized.c.
+static void __syncthreads();
+
+// All threads of a generated kernel shuffle together, so a warp can wait for the whole block.
+template <class T> T __shfl_xor_sync(unsigned, T x, int bits) {
+  static T offered[1024];
+  if (bits >= 32) __builtin_trap();
+  offered[threadIdx.x] = x;
+  __syncthreads();
+  x = offered[threadIdx.x ^ bits];
+  __syncthreads();
+  return x;
+}
 
 struct Pointer {
   void* address;

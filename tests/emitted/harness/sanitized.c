@@ -5,9 +5,49 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void* buffers[256];
+static long long block;
+static int thread;
+
+#ifdef THREADS_MEET
+#include <ucontext.h>
+
+// Each thread has a stack of its own, and runs until its next barrier.
+static ucontext_t scheduler, threads[THREADS];
+static char stacks[THREADS][1 << 17];
+static int finished;
+
+static void __syncthreads() { swapcontext(&threads[thread], &scheduler); }
+
+static void run_thread() {
+  CALL;
+  finished++;
+}
+
+static void run_block() {
+  for (thread = 0; thread < THREADS; thread++) {
+    getcontext(&threads[thread]);
+    threads[thread].uc_stack.ss_sp = stacks[thread];
+    threads[thread].uc_stack.ss_size = sizeof stacks[thread];
+    threads[thread].uc_link = &scheduler;
+    makecontext(&threads[thread], run_thread, 0);
+    // Or the sanitizer would clear its record of the whole stack at each switch.
+    threads[thread].uc_stack.ss_size = 0;
+  }
+  for (finished = 0; finished == 0;)
+    for (threadIdx.x = thread = 0; thread < THREADS; threadIdx.x = ++thread)
+      swapcontext(&scheduler, &threads[thread]);
+  // A barrier that only some threads reach would hang a GPU.
+  if (finished != THREADS) abort();
+}
+#else
+static void run_block() {
+  for (thread = 0; thread < THREADS; thread++) CALL;
+}
+#endif
+
 int main(int count, char** words) {
   int operands = atoi(words[2]);
-  void* buffers[256];
   for (int k = 0; k < count - 3; k++) {
     size_t size = atol(words[k + 3]), skipped = k < operands ? atoi(words[1]) : 0;
     buffers[k] = (char*)malloc(size + skipped) + skipped;
@@ -16,8 +56,7 @@ int main(int count, char** words) {
     if (k < operands && fread(buffers[k], 1, size, stdin) != size) return 2;
   }
   // Backward, since blocks may run in any order.
-  for (long long block = BLOCKS - 1; block >= 0; block--)
-    for (int thread = 0; thread < THREADS; thread++) CALL;
+  for (block = BLOCKS - 1; block >= 0; block--) run_block();
   for (int k = operands; k < count - 3; k++) fwrite(buffers[k], 1, atol(words[k + 3]), stdout);
   return 0;
 }

@@ -55,6 +55,7 @@ def _compile(device, kernel, buffer_count, program):
         for assembly, portable in HALF_CONVERSIONS.items():
             source = re.sub(assembly, portable, source)
         source, language = (HERE / "cuda.h").read_text() + source, "c++"
+        source += "#define THREADS_MEET\n" * ("__shfl_xor_sync" in kernel.source)
         pointers = ", ".join(f"Pointer{{buffers[{k}]}}" for k in range(buffer_count))
         call = f"blockIdx.x = block, threadIdx.x = thread, {kernel.name}({pointers})"
     source += f"#define BLOCKS {kernel.blocks}\n#define THREADS {kernel.threads}\n"

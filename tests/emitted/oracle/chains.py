@@ -13,7 +13,7 @@ LENGTHS = [1, 2, 2, 3, 3, 4, 4, 6, 8, 9, 12, 16, 24, 31, 32, 33, 48, 64, 64, 100
 class LargeDraft(Draft):
     def __init__(self, seed):
         super().__init__(seed)
-        self.dims, self.calls = {}, [{}]
+        self.dims, self.calls, self.statistics = {}, [{}], []
 
     def length(self):
         return self.fixed(self.choice(LENGTHS))
@@ -72,12 +72,31 @@ def shuffle(d, x):
     return d.add("reshape", x, shape=(math.prod(shape[:cut]), math.prod(shape[cut:])))
 
 
+def statistic(d, x, axes):
+    terms = d.add(d.choice("+*"), x, d.choice([x, moves.alike(d, x)])) if d.chance(0.5) else x
+    return d.add(d.choice(["sum", "sum", "max", "min"]), terms, keepdims=True, **axes)
+
+
+def normalize(d, x):
+    """Joins each element with statistics of its row, which may depend on each other."""
+    require(not moves.has_complex(d, x))
+    axes = {"axis": -1} if d.chance(0.5) else moves.axes(d, len(d.shape(x)))
+    for _ in range(d.between(1, 3)):
+        total = statistic(d, x, axes)
+        if d.chance(0.3):
+            total = d.add("-", total, statistic(d, x, axes))
+        d.statistics.append(total)
+        x = d.add(d.choice(["-", "+", "maximum"]), x, total)
+    return x
+
+
 MOVES = [
     *moves.INDEXING,
     *moves.SHAPING,
     *[moves.binary] * 6,
     *[moves.unary, moves.where, moves.astype, moves.roll, moves.pad, moves.concatenate] * 2,
-    *[stencil, fields, shuffle] * 4,
+    *[stencil, fields, shuffle, moves.reduction] * 4,
+    *[normalize] * 8,
 ]
 
 
@@ -95,4 +114,7 @@ def chain(seed):
             if made and math.prod(lengths(d, made)) >= 200:
                 results.append(made)
                 break
-    return d.finish([*(x for x in results[1:-1] if d.chance(0.2)), results[-1]])
+            if made and move is moves.reduction:
+                d.statistics.append(made)
+    others = results[1:-1] + [x for x in dict.fromkeys(d.statistics) if x in d.arrays]
+    return d.finish([*(x for x in others if d.chance(0.2)), results[-1]])

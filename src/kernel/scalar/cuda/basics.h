@@ -61,3 +61,33 @@ INLINE unsigned short store_bfloat16(float x) {
 }
 
 INLINE float round_bfloat16(float x) { return load_bfloat16(store_bfloat16(x)); }
+
+// Joins the values of the threads of a warp whose numbers differ only in the bits from `low` up to
+// `high`. Each of them gets the result.
+template <class T, class Join> INLINE T exchange_in_warp(T x, int low, int high, Join join) {
+#pragma unroll
+  for (int bit = low; bit < high; bit *= 2) x = join(x, (T)__shfl_xor_sync(~0u, +x, bit));
+  return x;
+}
+
+// Joins, in a fixed order, the values of COUNT threads of a block that lie DISTANCE apart.
+template <int DISTANCE, int COUNT, int THREADS, class T, class Join> INLINE T exchange(
+    T x, Join join) {
+  const int span = DISTANCE * COUNT;
+  x = exchange_in_warp(x, DISTANCE, span < 32 ? span : 32, join);
+  if (span <= 32) return x;
+  __shared__ T shared[THREADS];
+  shared[threadIdx.x] = x;
+  __syncthreads();
+  // The threads that agree by now divide the other warps among them.
+  const int step = DISTANCE < 32 ? 32 : DISTANCE, parts = span / step;
+  const int agreeing = step / DISTANCE, readers = agreeing < parts ? agreeing : parts;
+  const int first = threadIdx.x / span * span + threadIdx.x % step;
+  const int reader = threadIdx.x / DISTANCE % readers;
+  x = shared[first + reader * step];
+#pragma unroll
+  for (int part = readers; part < parts; part += readers)
+    x = join(x, shared[first + (part + reader) * step]);
+  __syncthreads();
+  return exchange_in_warp(x, DISTANCE, DISTANCE * readers, join);
+}

@@ -1,17 +1,25 @@
 //! C for a CPU.
 
+mod rows;
+
 use super::statements::{self, Style};
 use super::{Buffers, Code, ENTRY};
 use crate::kernel::Launch;
 use crate::kernel::body::{Id, Node};
 use crate::kernel::element::element_count;
-use crate::kernel::loops::{Nest, Tiling};
+use crate::kernel::loops::{Nest, RowTiling, Tiling};
 use crate::kernel::scalar::storage_type;
 
 /// Signed overflow wraps in a kernel, so a narrower counter would keep loops from being vectorized.
 /// No load is conditional, because gcc 12 mixes up the lanes of interleaved loads under a mask.
-const STYLE: Style =
-    Style { index_type: "long long", vector_bytes: 0, skips_loads: false, copies: &[] };
+const STYLE: Style = Style {
+    index_type: "long long",
+    vector_bytes: 0,
+    skips_loads: false,
+    copies: &[],
+    given: &[],
+    wanted: &[],
+};
 
 /// The width of the vectors that compilers prefer.
 const VECTOR_BYTES: i64 = 32;
@@ -20,6 +28,16 @@ const VECTOR_BYTES: i64 = 32;
 const MAX_COPIES: usize = 4;
 
 pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Launch) {
+    kernel(tiling, buffers, |code| {
+        tiling.nests.iter().for_each(|nest| Writer { code, tiling, nest, buffers }.write())
+    })
+}
+
+pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> (String, Launch) {
+    kernel(&rows.tiling, buffers, |code| rows::write(code, rows, buffers))
+}
+
+fn kernel(tiling: &Tiling, buffers: &Buffers, write_tile: impl Fn(&mut Code)) -> (String, Launch) {
     let mut code = Code::default();
     code.open(&format!("static void tile({}, long long block)", buffers.parameters()));
     let mut blocks = 1;
@@ -28,9 +46,7 @@ pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Lau
         code.line(&format!("const long long {first} = block / {blocks} % {tiles} * {side};"));
         blocks *= tiles;
     }
-    for nest in &tiling.nests {
-        Writer { code: &mut code, tiling, nest, buffers }.write();
-    }
+    write_tile(&mut code);
     code.close_to(0);
 
     code.line("");

@@ -1,5 +1,7 @@
 //! CUDA C++, with no header.
 
+mod rows;
+
 use std::collections::BTreeSet;
 
 use super::statements::{self, Style};
@@ -7,6 +9,7 @@ use super::{Buffers, Code, ENTRY};
 use crate::kernel::Launch;
 use crate::kernel::body::Index;
 use crate::kernel::loops::{Grid, Nest, Part, THREADS, VECTOR_BYTES};
+pub(in crate::kernel) use rows::cuda_rows;
 
 const VECTORS: &str = "\
 template <class T, int N> struct alignas(sizeof(T) * N) Vector {
@@ -20,34 +23,49 @@ template <class V, class... T> __device__ inline V pack(T... lanes) {
 ";
 
 pub(in crate::kernel) fn cuda(grid: &Grid, buffers: &Buffers) -> (String, Launch) {
-    let mut parts = Code { depth: 1, ..Code::default() };
-    let (mut blocks, mut aligned) = (0, BTreeSet::new());
-    for part in &grid.parts {
-        let otherwise = if blocks == 0 { "" } else { "else " };
-        parts.open(&format!("{otherwise}if (blockIdx.x < {})", blocks + part.blocks));
-        aligned.extend(write_part(&mut parts, part, blocks, buffers));
-        parts.close_to(1);
-        blocks += part.blocks;
-    }
+    let blocks: i64 = grid.parts.iter().map(|part| part.blocks).sum();
+    let launch = Launch { blocks: blocks as u32, threads: THREADS as u32 };
+    let write_parts = |code: &mut Code| {
+        let (mut first, mut aligned) = (0, BTreeSet::new());
+        for part in &grid.parts {
+            let otherwise = if first == 0 { "" } else { "else " };
+            code.open(&format!("{otherwise}if (blockIdx.x < {})", first + part.blocks));
+            aligned.extend(write_part(code, part, first, buffers));
+            code.close_to(1);
+            first += part.blocks;
+        }
+        aligned
+    };
+    let unaligned = |code: &mut Code| write_plain(code, &grid.plain, blocks, buffers);
+    (kernel(buffers, launch, write_parts, unaligned), launch)
+}
 
-    let mut code = Code::default();
-    let parameters = buffers.parameters();
+/// `write_main` gives the operands that must be aligned for its code to run.
+fn kernel(
+    buffers: &Buffers,
+    launch: Launch,
+    write_main: impl Fn(&mut Code) -> BTreeSet<usize>,
+    write_unaligned: impl Fn(&mut Code),
+) -> String {
+    let (mut code, mut main) = (Code::default(), Code { depth: 1, ..Code::default() });
+    let aligned = write_main(&mut main);
+    let (parameters, threads) = (buffers.parameters(), launch.threads);
     code.open(&format!(
-        "extern \"C\" __global__ void __launch_bounds__({THREADS}) {ENTRY}({parameters})"
+        "extern \"C\" __global__ void __launch_bounds__({threads}) {ENTRY}({parameters})"
     ));
     if !aligned.is_empty() {
         let addresses: Vec<_> =
             aligned.iter().map(|k| format!("(unsigned long long)x{k}")).collect();
         code.line("// A slice of another array may start anywhere.");
         code.open(&format!("if (({}) % {VECTOR_BYTES} != 0)", addresses.join(" | ")));
-        write_plain(&mut code, &grid.plain, blocks, buffers);
+        write_unaligned(&mut code);
         code.line("return;");
         code.close_to(1);
     }
-    code.text += &parts.text;
+    code.text += &main.text;
     code.close_to(0);
-    let head = if parts.text.contains("Vector<") { VECTORS } else { "" };
-    (head.to_owned() + &code.text, Launch { blocks: blocks as u32, threads: THREADS as u32 })
+    let head = if main.text.contains("Vector<") { VECTORS } else { "" };
+    head.to_owned() + &code.text
 }
 
 /// Gives the operands that must be aligned.
@@ -83,17 +101,24 @@ fn write_plain(code: &mut Code, nest: &Nest, blocks: i64, buffers: &Buffers) {
 }
 
 fn style(index_type: &'static str, vector_bytes: i64) -> Style<'static> {
-    Style { index_type, vector_bytes, skips_loads: true, copies: &[] }
+    Style { index_type, vector_bytes, skips_loads: true, copies: &[], given: &[], wanted: &[] }
 }
 
 /// Iteration number `t`.
 fn write_iteration(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Vec<usize> {
+    write_counters(code, nest, false, "t", style);
+    statements::write(code, nest, buffers, style).aligned
+}
+
+/// Takes the number of an iteration apart, for the loops along the row or for the others.
+fn write_counters(code: &mut Code, nest: &Nest, in_row: bool, variable: &str, style: Style) {
     let mut inner = 1;
-    for number in nest.rolled().rev() {
+    for number in nest.rolled().rev().filter(|&number| nest.loops[number].is_in_row == in_row) {
         let each = &nest.loops[number];
-        let mut step = if inner == 1 { "t".to_owned() } else { format!("t / {inner}u") };
+        let mut step =
+            if inner == 1 { variable.to_owned() } else { format!("{variable} / {inner}u") };
         inner *= each.count();
-        if inner < nest.iterations() {
+        if inner < nest.steps(in_row) {
             step += &format!(" % {}u", each.count());
         }
         if each.range.start > 0 {
@@ -101,7 +126,6 @@ fn write_iteration(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style
         }
         code.line(&format!("const {} i{number} = {step};", style.index_type));
     }
-    statements::write(code, nest, buffers, style)
 }
 
 /// A GPU's 64-bit arithmetic is slow, so `int` is used if it holds every partial sum of an index.

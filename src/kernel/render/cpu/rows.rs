@@ -1,0 +1,147 @@
+//! The passes over the rows of a tile.
+
+use super::{STYLE, Writer};
+use crate::ir::{DType, Reduction};
+use crate::kernel::body::{Id, Node};
+use crate::kernel::loops::{Pass, RowTiling};
+use crate::kernel::render::statements::{self, Style};
+use crate::kernel::render::{Buffers, Code, combined, total_of};
+use crate::kernel::rows::identity;
+use crate::kernel::scalar::{literal, value_type};
+
+/// A partial sum that takes more terms than this is held in `float64`.
+const LONGEST_SINGLE: i64 = 256;
+
+struct RowWriter<'a> {
+    loops: Writer<'a>,
+    rows: &'a RowTiling,
+    bounds: Vec<(String, String)>,
+    /// The loops along the row, outermost first.
+    in_row: Vec<usize>,
+}
+
+pub(super) fn write(code: &mut Code, rows: &RowTiling, buffers: &Buffers) {
+    let (tiling, nest) = (&rows.tiling, &rows.tiling.nests[0]);
+    let mut loops = Writer { code, tiling, nest, buffers };
+    let bounds: Vec<_> = (0..nest.loops.len()).map(|number| loops.bounds(number)).collect();
+    let (in_row, outer): (Vec<_>, Vec<_>) = nest.rolled().partition(|&k| nest.loops[k].is_in_row);
+    for number in outer.into_iter().filter(|&number| Some(number) != rows.columns) {
+        loops.open_loop(number, &bounds);
+    }
+    let mut writer = RowWriter { loops, rows, bounds, in_row };
+    rows.passes.along_row.iter().for_each(|pass| writer.pass(pass));
+    if !rows.passes.at_end.nest.stores.is_empty() {
+        writer.open_columns();
+        writer.statements(&rows.passes.at_end);
+    }
+}
+
+impl RowWriter<'_> {
+    fn pass(&mut self, pass: &Pass) {
+        let (nest, lanes, depth) = (&pass.nest, self.rows.lanes, self.loops.code.depth);
+        for &total in &pass.totals {
+            let (name, dtype) = (partials(total), self.held_as(total));
+            let first = literal(identity(total_of(nest, total), dtype), dtype);
+            self.line(&format!("{} {name}[{lanes}];", value_type(dtype)));
+            self.line(&format!("for (int l = 0; l < {lanes}; l++) {name}[l] = {first};"));
+        }
+        for &id in &pass.keeps {
+            let ty = value_type(nest.body.dtype(id));
+            self.line(&format!("{ty} kept{}[{}];", id.index(), nest.steps(true)));
+        }
+
+        let mut outer = self.in_row.clone();
+        let inner = if self.rows.columns.is_none() { outer.pop() } else { None };
+        self.loops.code.open("");
+        outer.into_iter().for_each(|number| self.loops.open_loop(number, &self.bounds));
+        match inner {
+            Some(inner) => self.in_stretches(pass, inner),
+            None => {
+                self.open_columns();
+                self.statements(pass);
+            }
+        }
+        self.loops.code.close_to(depth);
+        if self.rows.columns.is_none() {
+            pass.totals.iter().for_each(|&total| self.join_lanes(total));
+        }
+    }
+
+    /// Opens the loop over the tile's adjacent rows, if it has one.
+    fn open_columns(&mut self) {
+        let Some(inner) = self.rows.columns else { return };
+        self.loops.before_vector_loop();
+        self.loops.open_loop(inner, &self.bounds);
+        self.line(&format!("const long long l = i{inner} - {};", self.bounds[inner].0));
+    }
+
+    /// The inner loop along the row, with a lane for each step of a stretch.
+    fn in_stretches(&mut self, pass: &Pass, inner: usize) {
+        let (count, depth) = (pass.nest.loops[inner].count(), self.loops.code.depth);
+        let lanes = if pass.totals.is_empty() { count } else { self.rows.lanes };
+        let whole = count / lanes * lanes;
+        for (start, end, width) in [(0, whole, lanes), (whole, count, count - whole)] {
+            if start < end {
+                let steps = format!("base = {start}; base < {end}; base += {width}");
+                self.loops.code.open(&format!("for (long long {steps})"));
+                self.loops.before_vector_loop();
+                self.loops.code.open(&format!("for (long long l = 0; l < {width}; l++)"));
+                self.line(&format!("const long long i{inner} = base + l;"));
+                self.statements(pass);
+                self.loops.code.close_to(depth);
+            }
+        }
+    }
+
+    fn statements(&mut self, pass: &Pass) {
+        let nest = &pass.nest;
+        let place = self.in_row.iter().fold("0".to_owned(), |outer, &number| {
+            format!("({outer}) * {} + i{number}", nest.loops[number].count())
+        });
+        let kept = |id: Id| format!("kept{}[{place}]", id.index());
+        let lane = if self.rows.columns.is_some() { "l" } else { "0" };
+        let source = |&id: &Id| match nest.body[id] {
+            Node::Total(..) => (id, format!("{}[{lane}]", partials(id))),
+            _ => (id, kept(id)),
+        };
+        let given: Vec<_> = pass.given.iter().map(source).collect();
+        let style = Style { given: &given, wanted: &pass.wanted(), ..STYLE };
+        let mut names =
+            statements::write(self.loops.code, nest, self.loops.buffers, style).wanted.into_iter();
+        for (&total, term) in pass.totals.iter().zip(&mut names) {
+            let partial = format!("{}[l]", partials(total));
+            let sum = combined(total_of(nest, total), self.held_as(total), &partial, &term);
+            self.line(&format!("{partial} = {sum};"));
+        }
+        for (&id, element) in pass.keeps.iter().zip(names) {
+            self.line(&format!("{} = {element};", kept(id)));
+        }
+    }
+
+    /// Leaves the total in its first lane.
+    fn join_lanes(&mut self, total: Id) {
+        let (name, kind) = (partials(total), total_of(self.loops.nest, total));
+        for half in (0..self.rows.lanes.ilog2()).rev().map(|power| 1 << power) {
+            let (low, high) = (format!("{name}[l]"), format!("{name}[l + {half}]"));
+            let sum = combined(kind, self.held_as(total), &low, &high);
+            self.line("#pragma GCC unroll 1");
+            self.line(&format!("for (int l = 0; l < {half}; l++) {low} = {sum};"));
+        }
+    }
+
+    fn held_as(&self, total: Id) -> DType {
+        let (nest, dtype) = (self.loops.nest, self.loops.nest.body.dtype(total));
+        let terms =
+            nest.steps(true) / if self.rows.columns.is_some() { 1 } else { self.rows.lanes };
+        let is_float_sum = dtype.is_float() && total_of(nest, total) == Reduction::Sum;
+        if is_float_sum && terms > LONGEST_SINGLE { DType::Float64 } else { dtype }
+    }
+
+    fn line(&mut self, line: &str) {
+        self.loops.code.line(line);
+    }
+}
+
+fn partials(total: Id) -> String {
+    format!("total{}", total.index())
+}

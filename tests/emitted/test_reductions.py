@@ -1,0 +1,69 @@
+"""Reductions in generated kernels, for each way in which rows reach threads."""
+
+import numpy as np
+import pytest
+from harness.check import Trial, emit, fault, target_flags
+from harness.mlx_process import RELEASES
+from oracle.program import exactly
+
+SHAPES = {
+    "a window": ((6, 3, 5, 3, 8), (1, 3)),
+    "short rows": ((3001, 12), (1,)),
+    "rows for a warp": ((300, 128), (1,)),
+    "rows for a block": ((9, 4100), (1,)),
+    "odd rows": ((37, 1031), (1,)),
+    "one long row": ((1, 135_168), (1,)),
+    "a prime length": ((2, 131_101), (1,)),
+    "wide columns": ((20, 8200), (0,)),
+    "tall columns": ((4400, 32), (0,)),
+    "three columns": ((45_000, 3), (0,)),
+    "channels first": ((6, 5, 40, 32), (0, 2, 3)),
+    "groups of channels": ((2, 300, 8, 8), (1, 3)),
+}
+
+
+@pytest.fixture(params=["cpu", "cpu, sanitized", "cuda, sanitized"])
+def run(request, start_mlx):
+    device, *sanitized = request.param.split(", ")
+    mlx = start_mlx(RELEASES[-1], compiled=False, sanitize=bool(sanitized))
+    flags = target_flags(device, RELEASES[-1], kernels=True)
+
+    def run(text, arrays, answers=None):
+        source, given = emit(text, *flags), [[(x, "plain") for x in arrays]]
+        assert "_KERNELS" in source
+        if answers is None:
+            return mlx.run(source, given)[0]
+        return fault(Trial(text, False, given, [[exactly(y) for y in answers]]), mlx, flags)
+
+    return run
+
+
+def spelled(numbers):
+    return f"({' '.join(map(str, numbers))})"
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_statistics_and_what_follows_from_them(name, run):
+    shape, axes = SHAPES[name]
+    over = f":axis {spelled(axes)} :keepdims true"
+    text = f"""(input x int32 {spelled(shape)}) (let y (* x 3)) (let z (- y (max y {over})))
+        (let total (sum (* z z) {over})) (output y (+ z total) total (min (+ x 1) {over}))"""
+    x = np.random.default_rng(0).integers(-1000, 1000, shape, np.int32)
+    z = 3 * x - (3 * x).max(axes, keepdims=True)
+    total = (z * z).sum(axes, np.int32, keepdims=True)
+    assert run(text, [x], [3 * x, z + total, total, x.min(axes, keepdims=True) + 1]) is None
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((2**18,), 0), ((16, 2**14), 1), ((2**14, 16), 0)])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_long_sum_is_accurate(shape, axis, dtype, run):
+    text = f"(input x {dtype} {spelled(shape)}) (output (sum (* x 0.125) :axis {axis}))"
+    x = (1 + np.random.default_rng(0).random(shape) / 100).astype(dtype)
+    (total,) = run(text, [x])
+    np.testing.assert_allclose(total, x.sum(axis, np.float64) / 8, 4 * np.finfo(dtype).eps)
+
+
+def test_an_extreme_shows_a_nan_anywhere_in_its_row(run):
+    text = "(input x float32 (71 70)) (output (max (* x 2) :axis 1) (min (* x 3) :axis 0))"
+    x = np.where(np.eye(71, 70), np.nan, -np.inf).astype(np.float32)
+    assert run(text, [x], [x.max(1), x.min(0)]) is None
