@@ -51,16 +51,18 @@ def explain(
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
     from ._transforms.program import program_of
 
-    program, exact, own_kernels = program_of(
-        fun, args, dict(kwargs or {}), inputs=inputs, outputs=outputs, exact=exact
-    )
     here = current_target()
+    device = device or here["device"]
+    state = {"inputs": inputs, "outputs": outputs}
+    program, exact, own_kernels = program_of(
+        fun, args, dict(kwargs or {}), **state, exact=exact, kernels=kernels, device=device
+    )
     return report(
         program,
         getattr(fun, "__name__", type(fun).__name__),
         mlx=mlx or here["mlx"],
-        device=device or here["device"],
+        device=device,
         avoid=[*(avoid or here["avoid"]), *MLX_ARITHMETIC],
         exact=exact,
-        kernels=(own_kernels and device != "gpu") if kernels is None else kernels,
+        kernels=own_kernels if kernels is None else kernels,
     )

@@ -32,6 +32,10 @@ def are_allowed() -> bool:
     return os.environ.get("RESTRIDE_KERNELS") != "0"
 
 
+def are_generated_for(device: str) -> bool:
+    return device in ("cpu", "cuda") and are_allowed()
+
+
 class Source:
     """The program that a module was made from, with the options that `optimize` had."""
 

@@ -22,6 +22,8 @@ class Kernel(NamedTuple):
     results: Sequence[tuple[Sequence[int], mx.Dtype]]
     blocks: int
     threads: int
+    needs_zeros: bool = False
+    """Whether it adds into its results."""
 
 
 def build(device: str, kernels: Sequence[Kernel]) -> list[Op]:
@@ -71,6 +73,7 @@ def _cuda_op(kernel: Kernel, image: bytes) -> Op:
             scalars=[],
             grid=(kernel.blocks * kernel.threads, 1, 1),  # MLX counts threads here.
             threadgroup=(kernel.threads, 1, 1),
+            init_value=0.0 if kernel.needs_zeros else None,
             ensure_row_contiguous=True,
             stream=_gpu(),
         )

@@ -412,7 +412,7 @@ def main(args: Sequence[str]) -> int:
     """Runs the `restride` command, and returns its exit status. `args[0]` is its name."""
 
 # The fields of `_launch.Kernel`.
-_Kernel: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], _DType]], int, int]
+_Kernel: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], _DType]], int, int, bool]
 
 @final
 class LazyKernel:

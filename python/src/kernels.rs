@@ -12,10 +12,10 @@ use crate::convert::{DType, Shape, wrong_type};
 use crate::error::{Error, OrRaise, detached};
 
 /// The fields of `_launch.Kernel`.
-type Fields = (String, String, Vec<(Shape, DType)>, u32, u32);
+type Fields = (String, String, Vec<(Shape, DType)>, u32, u32, bool);
 
 fn read_kernels(device: Device, kernels: Vec<Fields>) -> PyResult<Vec<Kernel>> {
-    let read = |(name, source, results, blocks, threads): Fields| {
+    let read = |(name, source, results, blocks, threads, _): Fields| {
         let results = results.into_iter().map(|(shape, dtype)| Type::new(dtype.0, shape.0));
         Kernel::from_parts(device, name, source, Vec::new(), results.collect(), (blocks, threads))
     };

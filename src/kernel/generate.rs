@@ -1,6 +1,6 @@
 //! From a region to a kernel's source.
 
-use super::loops::{Domain, Grid, RowGrid, RowTiling, Tiling, domain_shape};
+use super::loops::{Domain, Grid, RowGrid, RowTiling, Stretches, Tiling, domain_shape};
 use super::render::{self, Buffers, ENTRY};
 use super::{Dialect, Kernel, Region, scalar};
 
@@ -9,6 +9,12 @@ pub(crate) fn generate(region: &Region, dialect: Dialect) -> Kernel {
     let buffers = Buffers { operands: region.operands(), results };
     let domain = Domain { region, shape: &domain_shape(region) };
     let (code, launch) = match (dialect, &region.rows) {
+        (Dialect::C, _) if region.is_scatter() => {
+            render::cpu_scatter(&Stretches::of(domain), &buffers)
+        }
+        (Dialect::Cuda, _) if region.is_scatter() => {
+            render::cuda(&Grid::for_scatter(domain), &buffers)
+        }
         (Dialect::C, None) => render::cpu(&Tiling::of(domain), &buffers),
         (Dialect::C, Some(_)) => render::cpu_rows(&RowTiling::of(domain), &buffers),
         (Dialect::Cuda, None) => render::cuda(&Grid::of(domain), &buffers),
@@ -19,5 +25,7 @@ pub(crate) fn generate(region: &Region, dialect: Dialect) -> Kernel {
     let name =
         hash[..10].iter().fold("restride_".to_owned(), |name, byte| format!("{name}{byte:02x}"));
     let Buffers { operands, results } = buffers;
-    Kernel { source: source.replace(ENTRY, &name), name, dialect, operands, results, launch }
+    let (source, needs_zeros) =
+        (source.replace(ENTRY, &name), dialect == Dialect::Cuda && region.is_scatter());
+    Kernel { source, name, dialect, operands, results, launch, needs_zeros }
 }

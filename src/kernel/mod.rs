@@ -12,6 +12,7 @@ mod render;
 mod rows;
 mod runtime;
 mod scalar;
+mod scatter;
 mod source;
 
 pub(crate) use body::{Body, Index, Point};
@@ -22,5 +23,6 @@ pub(crate) use region::Region;
 pub(crate) use rows::{Rows, Spread, identity, partial};
 pub use runtime::{CpuKernel, CudaKernel, LazyKernel};
 pub(crate) use scalar::effort;
+pub(crate) use scatter::{addition, can_add_atomically, can_scatter, is_zeros, iterated};
 pub use source::Kernel;
 pub(crate) use source::{Dialect, Launch};

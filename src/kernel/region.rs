@@ -2,10 +2,11 @@
 
 use super::element::{Lengths, lengths};
 use super::rows::Rows;
+use super::scatter::iterated;
 use crate::ir::{Graph, Op, Type, Value};
 
-/// A graph of ops that [`can_generate`](super::can_generate) accepts, whose inputs are the
-/// kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
+/// A graph of ops that [`can_generate`](super::can_generate) accepts, perhaps with a scatter at
+/// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
 pub(crate) struct Region {
     pub graph: Graph,
     /// None is empty. Without rows, they have one rank.
@@ -22,9 +23,16 @@ impl Region {
         inputs.map(|input| self.graph.ty(input).clone()).collect()
     }
 
-    /// The least shape that holds each result.
+    pub(super) fn is_scatter(&self) -> bool {
+        matches!(self.graph[self.results[0]].op, Op::Scatter { .. })
+    }
+
+    /// The least shape that holds each result, or a scatter's values.
     pub(super) fn extent(&self) -> Lengths {
-        let shapes = self.results.iter().map(|&result| lengths(self.graph.ty(result)));
+        let shapes = self
+            .results
+            .iter()
+            .map(|&result| lengths(self.graph.ty(iterated(&self.graph, result))));
         let wider = |a: Lengths, b: Lengths| a.iter().zip(b).map(|(&a, b)| a.max(b)).collect();
         shapes.reduce(wider).expect("a region has a result")
     }

@@ -24,7 +24,7 @@ pub(crate) struct Launch {
 /// A generated kernel, for one device and one set of sizes.
 ///
 /// Its buffers are its operands and then its results, all in row-major order. It writes every
-/// element of each result.
+/// element of each result, unless it [needs zeros](Kernel::needs_zeros).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// The entry point. It holds a hash of the rest of the source.
@@ -34,10 +34,11 @@ pub struct Kernel {
     pub(crate) operands: Vec<Type>,
     pub(crate) results: Vec<Type>,
     pub(crate) launch: Launch,
+    pub(crate) needs_zeros: bool,
 }
 
 impl Kernel {
-    /// A kernel whose parts were read from emitted code.
+    /// A kernel whose parts were read from emitted code, to be built.
     #[doc(hidden)]
     pub fn from_parts(
         device: Device,
@@ -57,7 +58,8 @@ impl Kernel {
             (1..=i32::MAX as u64).contains(&(u64::from(blocks) * u64::from(threads))),
             "a kernel cannot have {blocks} blocks of {threads} threads"
         );
-        Ok(Kernel { name, source, dialect, operands, results, launch: Launch { blocks, threads } })
+        let launch = Launch { blocks, threads };
+        Ok(Kernel { name, source, dialect, operands, results, launch, needs_zeros: false })
     }
 
     /// The name of the entry point.
@@ -86,5 +88,10 @@ impl Kernel {
     /// The types of the buffers that it writes.
     pub fn results(&self) -> &[Type] {
         &self.results
+    }
+
+    /// Whether the caller must first fill its results with zeros, as for a scatter on CUDA.
+    pub fn needs_zeros(&self) -> bool {
+        self.needs_zeros
     }
 }

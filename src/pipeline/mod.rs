@@ -13,7 +13,7 @@ use crate::front::builder::with_bounds_checks;
 use crate::ir::{Graph, Program, Value};
 use crate::kernel::{Dialect, Kernel};
 use crate::mlx::{Device, Hazard, Target};
-use crate::schedule::{Generator, Schedule, in_stages};
+use crate::schedule::{Generator, Schedule, reformed};
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
 use crate::search::rules::Rules;
@@ -186,7 +186,7 @@ pub(crate) fn observe(
         );
     }
     if let Some(generator) = generator
-        && let Some((graph, roots)) = in_stages(&program.graph, &program.roots(), generator)?
+        && let Some((graph, roots)) = reformed(&program.graph, &program.roots(), generator)?
     {
         program = program.with_graph(&graph, &roots);
     }

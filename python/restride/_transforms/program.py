@@ -5,7 +5,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from .._kernels import are_allowed
+from .._kernels import are_generated_for
 from .._loader import Module
 from .._native import Program
 from .capture.graph import Graph
@@ -19,8 +19,8 @@ class _Translator(Tracer):
     program: Program | None = None
 
     def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
-        self.program, _ = translate(graph, exact=exact, differentiable=False)
         self.exact, self.kernels = exact, kernels
+        self.program, _ = translate(graph, exact=exact, differentiable=False, generates=kernels)
         # A strict tracer that fails puts the state back.
         raise Unsupported("only its program is wanted")
 
@@ -33,6 +33,8 @@ def program_of(
     inputs: object,
     outputs: object,
     exact: bool,
+    kernels: bool | None,
+    device: str,
 ) -> tuple[Program, bool, bool]:
     """The program, whether it is to be exact, and whether it may have generated kernels.
 
@@ -40,12 +42,13 @@ def program_of(
     """
     if not would_compile():
         raise CaptureError("restride cannot trace while compilation is off, or inside a transform")
-    kernels = are_allowed()
+    generates = kernels is not False and are_generated_for(device)
     if own := tracer_of(fun):
-        fun, exact, kernels = own.fun, exact or own.exact, kernels and own.kernels
+        fun, exact = own.fun, exact or own.exact
+        generates &= bool(kernels) or own.kernels
         inputs = own.inputs if inputs is None else inputs
         outputs = own.outputs if outputs is None else outputs
-    tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact, kernels=kernels)
+    tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact, kernels=generates)
     mx.compile(lambda *a, **k: tracer(*a, **k), inputs, outputs)(*args, **kwargs)
     if tracer.program is not None:
         return tracer.program, tracer.exact, tracer.kernels

@@ -17,9 +17,9 @@ def rewrite(graph: Graph, *, exact: bool, kernels: bool, differentiable: bool = 
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
     It then has no generated kernels, which MLX cannot transform.
     """
-    program, host = translate(graph, exact=exact, differentiable=differentiable)
-    kernels = kernels and not differentiable and _kernels.are_allowed()
     target = current_target()
+    kernels = kernels and not differentiable and _kernels.are_generated_for(target["device"])
+    program, host = translate(graph, exact=exact, differentiable=differentiable, generates=kernels)
     target["avoid"] += MLX_ARITHMETIC
     module = load(optimize(program, exact=exact, kernels=kernels, **target), host)
     _log.debug("%s", module.source)

@@ -5,11 +5,13 @@ mod gpu;
 mod nest;
 mod pieces;
 mod rows;
+mod scatter;
 mod shape;
 
 pub(super) use cpu::Tiling;
 pub(super) use gpu::{Grid, Part, THREADS, VECTOR_BYTES};
-pub(super) use nest::{Domain, Loop, Nest, Store};
+pub(super) use nest::{Domain, Loop, Nest, Store, StoreKind};
 pub(crate) use rows::{ENOUGH_BLOCKS, TILE_COLUMNS};
 pub(super) use rows::{Pass, RowGrid, RowTiling};
+pub(super) use scatter::Stretches;
 pub(super) use shape::{MAX_SIZE, domain_shape};

@@ -9,6 +9,7 @@ use crate::kernel::Region;
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
 use crate::kernel::element::{element, lengths, reshaped};
 use crate::kernel::rows::{Rows, Spread, kind, partial};
+use crate::kernel::scatter::{addition, iterated};
 
 /// One digit of the row-major position in the kernel's domain. With rows, it is a digit of the
 /// row's number or of the place in the row.
@@ -38,8 +39,16 @@ pub(crate) struct Store {
     pub offset: Index,
     pub element: Id,
     pub when: Conditions,
-    /// Whether it is made once for each row, and not at each place.
-    pub is_of_row: bool,
+    pub kind: StoreKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StoreKind {
+    Plain,
+    /// It is made once for each row, and not at each place.
+    OfRow,
+    /// It adds to what is there.
+    Addition,
 }
 
 impl Store {
@@ -170,7 +179,8 @@ impl Inliner<'_> {
     ) {
         let at = body.unflatten(position, domain);
         for (result, &value) in self.region.results.iter().enumerate() {
-            let shape = lengths(self.region.graph.ty(value));
+            let graph = &self.region.graph;
+            let shape = lengths(graph.ty(iterated(graph, value)));
             let short = (0..shape.len()).filter(|&axis| shape[axis] < domain[axis]);
             let room = short.map(|axis| -at[axis].clone() + (shape[axis] - 1));
             if let Some(when) = body.not_negative(room) {
@@ -186,17 +196,23 @@ impl Inliner<'_> {
             for place in if is_of_row { &self.places[..1] } else { self.places } {
                 let at = spread.indices(body, row, place);
                 let at = reshaped(body, &at, &spread.shape, &shape);
-                stores.push(Store { is_of_row, ..self.store(body, result, at) });
+                let kind = if is_of_row { StoreKind::OfRow } else { StoreKind::Plain };
+                stores.push(Store { kind, ..self.store(body, result, at) });
             }
         }
     }
 
     fn store(&mut self, body: &mut Body, result: usize, at: Vec<Index>) -> Store {
-        let value = self.region.results[result];
-        let shape = lengths(self.region.graph.ty(value));
-        let point = body.point(at, &shape);
+        let (graph, value) = (&self.region.graph, self.region.results[result]);
+        let shape = lengths(graph.ty(iterated(graph, value)));
+        let (point, when) = (body.point(at, &shape), Conditions::new());
+        if self.region.is_scatter() {
+            let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
+            let (element, offset) = addition(body, graph, (value, point), read);
+            return Store { result, offset, element, when, kind: StoreKind::Addition };
+        }
         let (element, offset) = (self.element(body, value, point), body.offset(point, &shape));
-        Store { result, offset, element, when: Conditions::new(), is_of_row: false }
+        Store { result, offset, element, when, kind: StoreKind::Plain }
     }
 
     /// This recurs on the depth of the region, which the schedule bounds.

@@ -30,7 +30,7 @@ pub(crate) fn domain_shape(region: &Region) -> Lengths {
     }
     let (graph, extent) = (&region.graph, region.extent());
     let mut shape = extent.clone();
-    for value in graph.values() {
+    for value in graph.values().filter(|_| !region.is_scatter()) {
         let Op::Update { window, .. } = &graph[value].op else { continue };
         for (axis, range) in window.iter().enumerate().filter(|_| window.len() == extent.len()) {
             let step = range.step.known().map_or(1, i64::abs);
@@ -52,11 +52,7 @@ pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
     let name = |each: &Loop| (each.is_in_row, each.stride);
     let mut refused = Vec::new();
     loop {
-        if let Some((number, period)) = period(&nest) {
-            split(&mut nest.loops, number, period);
-            nest = Nest::new(domain, nest.loops);
-            continue;
-        }
+        nest = without_divisions(domain, nest);
         let is_candidate = |&number: &usize| {
             let each = &nest.loops[number];
             each.count() <= MAX_PIECES && !refused.contains(&name(each))
@@ -72,6 +68,15 @@ pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
             refused.push(name(&nest.loops[number]));
         }
     }
+}
+
+/// Splits the loops for as long as that removes a division.
+pub(super) fn without_divisions(domain: Domain, mut nest: Nest) -> Nest {
+    while let Some((number, period)) = period(&nest) {
+        split(&mut nest.loops, number, period);
+        nest = Nest::new(domain, nest.loops);
+    }
+    nest
 }
 
 /// A loop whose counter is divided, and the number of steps after which the remainder repeats.

@@ -11,7 +11,7 @@ use super::loops::Nest;
 use super::rows::step;
 use super::scalar::{binary, storage_type};
 use crate::ir::{DType, Reduction, Type};
-pub(super) use cpu::{cpu, cpu_rows};
+pub(super) use cpu::{cpu, cpu_rows, cpu_scatter};
 pub(super) use cuda::{cuda, cuda_rows};
 
 /// Stands for the entry point until the source, and so its hash, is known.

@@ -6,7 +6,7 @@ use super::{Buffers, Code};
 use crate::ir::DType;
 use crate::kernel::body::{Id, Index, Node};
 use crate::kernel::element::element_count;
-use crate::kernel::loops::{Nest, Store};
+use crate::kernel::loops::{Nest, Store, StoreKind};
 use crate::kernel::scalar;
 
 /// What a dialect decides of the statements.
@@ -290,6 +290,10 @@ impl Writer<'_> {
     fn store(&mut self, vector: &Vector<&Store>) -> Vec<String> {
         let Vector { buffer, offset, width, members } = vector;
         let dtype = self.buffers.results[*buffer].dtype;
+        if let [(store @ Store { kind: StoreKind::Addition, .. }, _)] = members[..] {
+            let (at, element) = (self.index(&store.offset), self.name(store.element));
+            return vec![format!("add_to(y{buffer}[{at}], {element});")];
+        }
         let mut lanes = Vec::new();
         for (store, lane) in members {
             let when = self.all(store.when.iter().map(|&condition| (condition, true))).join(" & ");

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
-use crate::kernel::{Dialect, Spread, can_generate, effort, element_count};
+use crate::kernel::{Dialect, Spread, can_generate, can_scatter, effort, element_count};
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
 
@@ -38,6 +38,8 @@ pub(super) struct Facts {
     pub is_free: bool,
     /// Whether it is a small update of an array that is in memory, which MLX can do in place.
     pub is_in_place: bool,
+    /// Whether it is a scatter that a kernel can be.
+    pub is_scattered: bool,
     /// If it is a reduction that needs a loop, its operand.
     pub reduced: Option<Spread>,
     /// The length of such a reduction's rows, if the value has an element for each of them and is
@@ -80,6 +82,7 @@ pub(super) fn gather(
             reduced,
             is_free: !price.owned,
             is_in_place: false,
+            is_scattered: is_fusable && matches!(node.op, Op::Scatter { .. }),
             instructions: instructions(graph, value, generator.dialect),
             cone: Cone::default(),
             as_call,
@@ -93,9 +96,10 @@ pub(super) fn gather(
     for value in graph.values().rev() {
         let own = &facts[value.index()];
         let needs_operands = !own.is_fusable || (own.is_free && is_stored[value.index()]);
-        // A loop runs once, so to its users a reduction is as good as stored.
+        // These run once, so to their users they are as good as stored.
+        let has_loop = own.reduced.is_some() || own.is_scattered;
         is_stored[value.index()] =
-            !own.is_fusable || own.reduced.is_some() || (is_stored[value.index()] && !own.is_free);
+            !own.is_fusable || has_loop || (is_stored[value.index()] && !own.is_free);
         for operand in &graph[value].operands {
             is_stored[operand.index()] |= needs_operands;
             users[operand.index()] += 1.0;
@@ -177,7 +181,7 @@ pub(super) fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> b
     let can_reduce = |spread: Spread| {
         spread.length() > 0 && spread.rows() <= MAX_ROWS && first != DType::Complex64
     };
-    can_generate(&node.op)
+    (can_generate(&node.op) || can_scatter(graph, value, generator.dialect))
         && element_count(graph.ty(value)) > 0
         && Spread::of_reduction(graph, value).is_none_or(can_reduce)
         && node.operands.len() < MAX_BUFFERS
@@ -190,7 +194,9 @@ fn instructions(graph: &Graph, value: Value, dialect: Dialect) -> f64 {
     let node = &graph[value];
     match (&node.op, node.operands.last()) {
         (Op::Pad { .. } | Op::Update { .. } | Op::Concatenate { .. } | Op::Roll { .. }, _) => 1.0,
-        (Op::Gather { .. } | Op::TakeAlong { .. }, _) => 4.0 * node.operands.len() as f64,
+        (Op::Gather { .. } | Op::TakeAlong { .. } | Op::Scatter { .. }, _) => {
+            4.0 * node.operands.len() as f64
+        }
         (Op::Reduce { .. }, Some(&x)) => {
             element_count(graph.ty(x)) as f64 / element_count(graph.ty(value)).max(1) as f64
         }

@@ -1,10 +1,10 @@
 //! Divides a graph into generated kernels, and decides what they store and what they recompute.
 
 mod facts;
+mod forms;
 mod partition;
 mod rounding;
 mod space;
-mod stages;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use crate::ir::{Graph, Op, Scalar, Value};
 use crate::kernel::{Dialect, Region, Rows};
 use crate::mlx::cost::Work;
 use crate::mlx::{Target, cost::Rates};
-pub(crate) use stages::in_stages;
+pub(crate) use forms::reformed;
 
 /// How kernels are to be generated.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,9 @@ use super::facts::{Facts, LOAD, MAX_BUFFERS, gather, share};
 use super::space::Space;
 use super::{Ending, Generated, Generator, rounding};
 use crate::ir::{Axes, Graph, Value};
-use crate::kernel::{Body, Dialect, Lengths, Point, Rows, Spread, element, lengths, partial};
+use crate::kernel::{
+    Body, Dialect, Lengths, Point, Rows, Spread, addition, element, iterated, lengths, partial,
+};
 use crate::mlx::cost::{Rates, Work};
 
 /// A kernel evaluates at most about this many ops for a point. That bounds the time to build it.
@@ -41,6 +43,8 @@ struct Draft {
     /// Its rows, once it has any, and how each result lies over them, in reverse order.
     space: Option<Space>,
     spreads: Vec<Spread>,
+    /// Whether it is a scatter, which takes no other result and no rows.
+    is_scatter: bool,
     /// Tasks run in falling order of this, so a result may join only a kernel of a higher stage
     /// than its users'. That keeps the schedule free of cycles.
     stage: u32,
@@ -164,6 +168,7 @@ impl Partition<'_> {
                 return self.inline(value, group);
             }
         } else if fits
+            && !self.facts[value.index()].is_scattered
             && (self.facts[value.index()].is_free
                 || (need.is_none() && self.is_cheaper_again(value, &groups)))
         {
@@ -238,7 +243,7 @@ impl Partition<'_> {
             Some(own) if own.length == length && own.holds_still(&self.body, &points) => {
                 own.clone()
             }
-            None if draft.generated.results.iter().all(is_whole) => {
+            None if !draft.is_scatter && draft.generated.results.iter().all(is_whole) => {
                 Space::around(&mut self.body, &draft.shape, &points, length)?
             }
             _ => return None,
@@ -289,6 +294,7 @@ impl Partition<'_> {
     fn berth(&mut self, value: Value, kernel: usize, group: &[Access]) -> Option<Berth> {
         let (shape, draft) = (lengths(self.graph.ty(value)), &self.drafts[kernel]);
         let space = match (&self.facts[value.index()].reduced, &draft.space) {
+            _ if draft.is_scatter || self.facts[value.index()].is_scattered => return None,
             (None, None) if is_alike(&shape, &draft.shape) => {
                 return Some(Berth { kernel, at: self.whole(&shape), rows: None });
             }
@@ -309,7 +315,7 @@ impl Partition<'_> {
     /// A new kernel for the value.
     fn start(&mut self, value: Value, stage: u32) -> Berth {
         let (members, operands, results, rounded, rows, work) = Default::default();
-        let (dialect, shape) = (self.dialect, lengths(self.graph.ty(value)));
+        let (dialect, shape) = (self.dialect, lengths(self.graph.ty(iterated(self.graph, value))));
         let at = self.whole(&shape);
         let space = self.facts[value.index()].reduced.as_ref().map(|reduced| {
             let space = Space::around(&mut self.body, &shape, &[at], reduced.length());
@@ -320,6 +326,7 @@ impl Partition<'_> {
             shape: shape.clone(),
             space: None,
             spreads: Vec::new(),
+            is_scatter: self.facts[value.index()].is_scattered,
             stage,
             evaluations: 0,
             buffers: 0,
@@ -340,7 +347,7 @@ impl Partition<'_> {
     /// Makes the value a result of the kernel, which has these accesses of it already.
     fn store(&mut self, value: Value, why: Ending, berth: Berth, group: &[Access]) {
         let (kernel, at) = (berth.kernel, Some(berth.at));
-        let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
+        let Facts { bytes, cone, .. } = &self.facts[value.index()];
         for (source, _) in &cone.sources {
             let readers = self.readers.entry(*source).or_default();
             readers.retain(|reader| *reader != kernel);
@@ -351,15 +358,16 @@ impl Partition<'_> {
         if let Some((space, spread)) = berth.rows {
             draft.enter(space);
             draft.spreads.push(spread);
-        } else {
+        } else if !draft.is_scatter {
             let shape = lengths(self.graph.ty(value));
             draft.shape.iter_mut().zip(shape).for_each(|(own, length)| *own = length.max(*own));
         }
         draft.generated.results.push((value, why));
         draft.bytes += bytes;
         draft.buffers += 1 + usize::from(group.is_empty());
+        let count = self.facts[iterated(self.graph, value).index()].elements;
         let others = group.iter().copied().filter(|access| access.at != at);
-        let all: Vec<Access> = others.chain([Access { kernel, at, count: *elements }]).collect();
+        let all: Vec<Access> = others.chain([Access { kernel, at, count }]).collect();
         self.inline(value, &all);
     }
 
@@ -399,6 +407,8 @@ impl Partition<'_> {
                         space.spreads.push(reduced.clone());
                     }
                     steps = space.length as f64;
+                } else if self.facts[value.index()].is_scattered {
+                    addition(&mut self.body, graph, (value, at), read);
                 } else {
                     element(&mut self.body, graph, value, at, read);
                 }

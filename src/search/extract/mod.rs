@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Graph, Value};
 use crate::mlx::Target;
 use crate::mlx::cost::{Rates, Work};
-use crate::schedule::{Generator, Schedule, in_stages};
+use crate::schedule::{Generator, Schedule, reformed};
 use crate::search::egraph::Terms;
 use problem::Problem;
 use selection::Selection;
@@ -38,9 +38,8 @@ pub(crate) fn extract(
         return Ok(best);
     }
     let work_of = |(graph, roots): &Extracted| {
-        let staged = generator.map(|generator| in_stages(graph, roots, generator)).transpose()?;
-        let (graph, roots) =
-            staged.iter().flatten().next().map_or((graph, roots), |x| (&x.0, &x.1));
+        let other = generator.map(|generator| reformed(graph, roots, generator)).transpose()?;
+        let (graph, roots) = other.iter().flatten().next().map_or((graph, roots), |x| (&x.0, &x.1));
         Ok::<_, Error>(Schedule::of(graph, roots, target, generator)?.work())
     };
     let baseline = work_of(&best)?;

@@ -23,6 +23,8 @@ template <class T> T __shfl_xor_sync(unsigned, T x, int bits) {
   return x;
 }
 
+template <class T, class U> void atomicAdd(T* place, U x) { *place += x; }
+
 struct Pointer {
   void* address;
   template <class T> operator T*() { return (T*)address; }

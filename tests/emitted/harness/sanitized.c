@@ -51,8 +51,7 @@ int main(int count, char** words) {
   for (int k = 0; k < count - 3; k++) {
     size_t size = atol(words[k + 3]), skipped = k < operands ? atoi(words[1]) : 0;
     buffers[k] = (char*)malloc(size + skipped) + skipped;
-    // An element that is never written then shows as a wrong one.
-    memset(buffers[k], 0x5b, size);
+    memset(buffers[k], FILLER, size);
     if (k < operands && fread(buffers[k], 1, size, stdin) != size) return 2;
   }
   // Backward, since blocks may run in any order.

@@ -14,8 +14,8 @@ import mlx.core as mx
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-FLAGS = "-O0 -w -fwrapv -ffp-contract=off -fsanitize=address,undefined,float-cast-overflow \
-         -fno-sanitize-recover=all".split()
+FLAGS = ["-O0", "-w", "-fwrapv", "-ffp-contract=off"]
+FLAGS += ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 HALF_CONVERSIONS = {
     r'asm\("cvt\.f32\.f16.*': "x = __builtin_bit_cast(_Float16, stored);",
     r'asm\("cvt\.rn\.f16\.f32.*': "stored = __builtin_bit_cast(unsigned short, (_Float16)x);",
@@ -59,6 +59,8 @@ def _compile(device, kernel, buffer_count, program):
         pointers = ", ".join(f"Pointer{{buffers[{k}]}}" for k in range(buffer_count))
         call = f"blockIdx.x = block, threadIdx.x = thread, {kernel.name}({pointers})"
     source += f"#define BLOCKS {kernel.blocks}\n#define THREADS {kernel.threads}\n"
+    # An element that is never written then shows as a wrong one.
+    source += f"#define FILLER {0 if kernel.needs_zeros else 0x5B}\n"
     source += f"#define CALL {call}\n{(HERE / 'sanitized.c').read_text()}"
     command = ["gcc", *FLAGS, "-x", language, "-", "-o", program, "-lm"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)

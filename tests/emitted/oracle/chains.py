@@ -1,8 +1,8 @@
-"""Random chains of the ops that kernels fuse, on arrays large enough for tiles, vectors and cuts."""
+"""Random chains of the ops that kernels fuse, on arrays large enough for tiles and vectors."""
 
 import math
 
-from . import idioms, moves
+from . import dtypes, idioms, moves
 from .draft import Draft
 from .moves import require
 from .program import Unfit
@@ -90,12 +90,23 @@ def normalize(d, x):
     return x
 
 
+def scatter(d, x):
+    """Adds the slices along an axis into a table, by indices that repeat."""
+    shape, rows = list(d.shape(x)), d.choice([1, 3, 40, 100])
+    axis = d.between(0, len(shape) - 1)
+    picks = d.input(dtypes.INT32, [shape[axis]], lambda _, n: d.numbers.integers(-rows, rows, n))
+    shape[axis] = d.fixed(rows)
+    table = d.input(d.dtype_of(x), shape)
+    table = d.add("zeros_like", table) if d.chance(0.6) else table
+    return d.add("inc", table, x, subscript=":, " * axis + picks)
+
+
 MOVES = [
     *moves.INDEXING,
     *moves.SHAPING,
     *[moves.binary] * 6,
     *[moves.unary, moves.where, moves.astype, moves.roll, moves.pad, moves.concatenate] * 2,
-    *[stencil, fields, shuffle, moves.reduction] * 4,
+    *[stencil, fields, shuffle, moves.reduction, scatter] * 4,
     *[normalize] * 8,
 ]
 

@@ -12,6 +12,7 @@ from restride._transforms.capture.read import read
 from restride._transforms.rewrite import rewrite
 
 ON_GPU = mx.default_device().type == mx.gpu
+KERNEL = "CustomKernel" if ON_GPU else "RestrideKernel"
 
 
 def normal(*shape, seed=0):

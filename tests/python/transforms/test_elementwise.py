@@ -42,7 +42,7 @@ def graph_of(function, args):
 
 
 def host_calls(graph):
-    return list(translate(graph, exact=True, differentiable=False)[1])
+    return list(translate(graph, exact=True, differentiable=False, generates=False)[1])
 
 
 def optimized(function, *args):

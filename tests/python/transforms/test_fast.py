@@ -1,4 +1,4 @@
-"""The ops of `mx.fast` stay fused on a GPU. On the CPU, MLX spells them out."""
+"""Without kernels, the ops of `mx.fast` stay fused on a GPU. On the CPU, MLX spells them out."""
 
 import warnings
 
@@ -68,7 +68,7 @@ def test_forward(name):
 @pytest.mark.parametrize("name", CASES)
 def test_forward_makes_the_same_fused_calls(name):
     function, *args = CASES[name]
-    assert fused(restride.compile(function)(*args)) == fused(function(*args))
+    assert fused(restride.compile(function, kernels=False)(*args)) == fused(function(*args))
 
 
 @needs_gpu
@@ -77,13 +77,16 @@ def test_gradients_make_the_same_fused_calls(name):
     """Counted in compiled graphs, since it is `mx.compile` that merges a vjp's forward call."""
     function, *args = CASES[name]
     loss, argnums = loss_of(function), list(range(len(args)))
-    theirs, ours = mx.value_and_grad(loss, argnums), restride.value_and_grad(loss, argnums)
+    theirs, ours = (
+        mx.value_and_grad(loss, argnums),
+        restride.value_and_grad(loss, argnums, kernels=False),
+    )
     expected = fused(mx.compile(theirs)(*args))
     assert fused(ours(*args)) == expected
     assert fused(restride.compile(ours)(*args)) == expected
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert fused(restride.compile(theirs)(*args)) == expected
+        assert fused(restride.compile(theirs, kernels=False)(*args)) == expected
     assert len(caught) <= any(name.startswith(("Scaled", "Cross")) for name in expected)
 
 
@@ -96,6 +99,16 @@ def test_gradients_agree(name):
         assert_close(restride.grad(loss, argnums)(*args), mx.grad(loss, argnums)(*args), TOLERANCE)
     finally:
         mx.enable_compile()
+
+
+@pytest.mark.skipif(not ON_GPU, reason="test_opened.py makes these primitives for the CPU")
+@pytest.mark.parametrize("name", [name for name in CASES if "norm" in name or "rope" in name])
+def test_mlx_s_gradients_are_opened_too(name):
+    function, *args = CASES[name]
+    gradient = mx.grad(loss_of(function), list(range(len(args))))
+    found = restride.compile(gradient)(*args)
+    assert not fused(found)
+    assert_close(found, gradient(*args), TOLERANCE)
 
 
 def test_a_call_that_makes_what_cannot_be_exported(monkeypatch):

@@ -7,11 +7,9 @@ import sys
 import mlx.core as mx
 import numpy as np
 import pytest
-from graphs import assert_close, normal, primitives
+from graphs import KERNEL, assert_close, normal, primitives
 
 import restride
-
-KERNEL = "CustomKernel" if mx.default_device() == mx.gpu else "RestrideKernel"
 
 
 def step(u):
@@ -109,7 +107,8 @@ def test_without_a_compiler_mlxs_ops_run_with_one_warning(tmp_path):
 import mlx.core as mx, restride
 x = mx.arange(6.0)
 for shift in (1, 2):
-    print(restride.compile(lambda x: mx.roll(mx.softmax(x), shift)[1:] > 0.1, strict=True)(x).tolist())
+    f = restride.compile(lambda x: mx.roll(mx.softmax(x), shift)[1:] > 0.1, strict=True)
+    print(f(x).tolist())
 """
     environment = os.environ | {
         "CC": str(tmp_path / "no-cc"),

@@ -7,7 +7,8 @@ from collections import defaultdict
 import mlx.core as mx
 
 from ..capture.graph import Array, Graph, Node
-from .constants import RESHAPES
+from .constants import RESHAPES, index_sequence, uniform_value
+from .indexing import COMBINE
 
 
 def prepared(graph: Graph, *, exact: bool) -> Graph:
@@ -23,6 +24,8 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
             _draw_in_readers(node, readers[node.outputs[0]])
         elif not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
             _split_addmm(node)
+        elif not exact and node.name == "Reshape":
+            _unscatter_strided_gradient(node)
         elif node.name == "ScaledDotProductAttention" and len(node.outputs) == 2:
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
@@ -61,6 +64,35 @@ def _split_addmm(node: Node) -> None:
     a, b, c = node.inputs
     product = Node("Matmul", (), [a, b]).result(node.outputs[0].type)
     node.name, node.arguments, node.inputs = "Add", (), [product, c]
+
+
+def _unscatter_strided_gradient(reshape: Node) -> None:
+    """MLX's gradient of `as_strided` scatters by a strided range. The builder's uses slices."""
+    scatter, result = reshape.inputs[0].source, reshape.outputs[0].type
+    if not scatter or scatter.name != "Scatter" or len(scatter.inputs) != 3:
+        return
+    zeros, index, update = scatter.inputs
+    while index.source and index.source.name == "Reshape":
+        index = index.source.inputs[0]
+    if (
+        not (view := index.source)
+        or view.name != "AsStrided"
+        or COMBINE[scatter.arguments[0]] != "add"
+        or not mx.issubdtype(result.dtype, mx.floating)
+        or (zeros.type.shape, update.type.size) != ((result.size,), index.type.size)
+        or uniform_value(zeros) != 0
+        or index_sequence(view.inputs[0]) != range(result.size)
+    ):
+        return
+    shape, strides, offset = view.arguments
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    ends = (offset + sum(pick(reach, 0) for reach in reaches) for pick in (min, max))
+    if all(0 <= end < result.size for end in ends):
+        reshape.name, reshape.arguments, reshape.inputs = (
+            "StridedPullback",
+            view.arguments,
+            [update],
+        )
 
 
 def _with_collectives_in_order(graph: Graph) -> list[Array]:

@@ -16,10 +16,13 @@ from .site import Site
 
 
 def translate(
-    graph: Graph, *, exact: bool, differentiable: bool
+    graph: Graph, *, exact: bool, differentiable: bool, generates: bool
 ) -> tuple[Program, dict[str, Callable[..., Any]]]:
-    """A program whose inputs are `graph.operands()`, and its host functions. Uses up the graph."""
-    translation = _Translation()
+    """A program whose inputs are `graph.operands()`, and its host functions. Uses up the graph.
+
+    `generates` says whether the program will get generated kernels.
+    """
+    translation = _Translation(opens=generates and not exact)
     for leaf in graph.leaves:
         translation.add_leaf(leaf)
     graph = prepared(graph, exact=exact)
@@ -48,7 +51,8 @@ def _has_type(value: Value, type: Type) -> bool:
 
 
 class _Translation:
-    def __init__(self) -> None:
+    def __init__(self, *, opens: bool) -> None:
+        self.opens = opens
         self.builder = Builder()
         self.values: dict[Array, Value] = {}
         self.host: dict[str, Callable[..., Any]] = {}
@@ -68,7 +72,9 @@ class _Translation:
             gradients = self.builder.grads(operands[0], operands[1:])
             return [self.builder.unary("conjugate", gradient) for gradient in gradients]
         try:
-            results = apply_rule(Site(self.builder, node, is_differentiated), operands)
+            results = apply_rule(
+                Site(self.builder, node, is_differentiated), operands, opens=self.opens
+            )
         except Error:  # Such as a view that reaches outside its operand.
             return None
         types = (y.type for y in node.outputs)

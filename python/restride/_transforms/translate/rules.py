@@ -8,19 +8,22 @@ from typing import Any
 import mlx.core as mx
 
 from ..._native import Value
-from . import elementwise, indexing
+from . import composites, elementwise, fast, indexing
 from .arange import arange
 from .constants import RESHAPES, uniform_value
 from .site import Rule, Site
 
 
-def apply_rule(site: Site, operands: list[Value]) -> list[Value] | None:
-    """The node's results, or None if it must be replayed."""
+def apply_rule(site: Site, operands: list[Value], *, opens: bool) -> list[Value] | None:
+    """The node's results, or None if it must be replayed.
+
+    With `opens`, a primitive may become several ops that only a generated kernel runs as quickly.
+    """
     name = site.node.name
+    results = _OPENED[name](site, *operands) if opens and name in _OPENED else None
     rule = _RULES.get(name)
-    if rule is None or (name in _REAL_ONLY and site.dtype == mx.complex64):
-        return None
-    results = rule(site, *operands)
+    if results is None and rule and not (name in _REAL_ONLY and site.dtype == mx.complex64):
+        results = rule(site, *operands)
     return [results] if isinstance(results, Value) else results
 
 
@@ -35,7 +38,10 @@ def _concatenate(site: Site, *parts: Value) -> Value:
 def _reduce(site: Site, x: Value) -> Value | None:
     kind, axes = site.arguments
     b = site.builder
-    reduction = (None, None, b.sum, None, b.min, b.max)[kind]
+    if site.dtype == mx.bool_:
+        x = b.astype(x, "bool")
+    # `all`, `any`, `sum`, `prod`, `min` and `max`.
+    reduction = (b.min, b.max, b.sum, None, b.min, b.max)[kind]
     return reduction(x, axes, keepdims=True) if reduction else None
 
 
@@ -96,6 +102,14 @@ def _scatter(site: Site, x: Value, *operands: Value) -> Value | None:
     return b.set(x, access.subscript, update, repeats=repeats)
 
 
+def _strided_pullback(site: Site, g: Value) -> Value:
+    b = site.builder
+    x = b.full(site.shape, 0, site.dtype)
+    view = b.as_strided(x, *site.arguments)
+    return b.grad(b.sum(view * b.reshape(g, view.shape)), x)
+
+
+_OPENED = composites.RULES | fast.RULES
 _REAL_ONLY: dict[str, Rule] = {
     "Matmul": lambda site, a, b: site.builder.matmul(a, b),
     "Reduce": _reduce,
@@ -120,5 +134,6 @@ _RULES: dict[str, Rule] = {
     "SliceUpdate": _slice_update,
     "Split": _split,
     "StopGradient": lambda site, x: site.builder.stop_gradient(x),
+    "StridedPullback": _strided_pullback,
     "Transpose": lambda site, x: site.builder.transpose(x, *site.arguments),
 }

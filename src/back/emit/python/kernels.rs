@@ -56,16 +56,17 @@ impl Writer<'_> {
 
     /// A kernel's source has none of the user's text, and so can stand as it is.
     fn kernel(&mut self, kernel: &Kernel) -> String {
-        let Kernel { name, source, results, launch, .. } = kernel;
+        let Kernel { name, source, results, launch, needs_zeros, .. } = kernel;
         let results = results
             .iter()
             .map(|ty| format!("({}, {})", self.shape(&ty.shape), literals::dtype(ty.dtype)));
         format!(
             "    _kernels.Kernel(\n        \"{name}\",\n        r\"\"\"{source}\"\"\",\n        \
-             results=[{}],\n        blocks={},\n        threads={},\n    ),\n",
+             results=[{}],\n        blocks={},\n        threads={},\n{}    ),\n",
             results.collect::<Vec<_>>().join(", "),
             launch.blocks,
             launch.threads,
+            if *needs_zeros { "        needs_zeros=True,\n" } else { "" },
         )
     }
 }

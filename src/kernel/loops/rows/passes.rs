@@ -1,7 +1,7 @@
 //! Divides the body into passes over a row. A pass has the totals of those before it at hand.
 
 use crate::kernel::body::{Body, Id, Node};
-use crate::kernel::loops::{Nest, Store};
+use crate::kernel::loops::{Nest, Store, StoreKind};
 
 /// One run of the loops along a row.
 pub(crate) struct Pass {
@@ -36,7 +36,7 @@ impl Passes {
         let (depths, varies) = depths(nest);
         let has_row_loop = nest.rolled().any(|number| nest.loops[number].is_in_row);
         let (of_row, of_place): (Vec<&Store>, Vec<&Store>) =
-            nest.stores.iter().partition(|store| store.is_of_row && has_row_loop);
+            nest.stores.iter().partition(|store| store.kind == StoreKind::OfRow && has_row_loop);
         let totals = nest.nodes.iter().copied().filter(|&id| is_total(body, id));
         let totals: Vec<Id> = totals.collect();
         let count = (totals.iter().map(|total| depths[total.index()]))

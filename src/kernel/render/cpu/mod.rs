@@ -1,6 +1,7 @@
 //! C for a CPU.
 
 mod rows;
+mod scatter;
 
 use super::statements::{self, Style};
 use super::{Buffers, Code, ENTRY};
@@ -9,6 +10,7 @@ use crate::kernel::body::{Id, Node};
 use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, RowTiling, Tiling};
 use crate::kernel::scalar::storage_type;
+pub(in crate::kernel) use scatter::cpu_scatter;
 
 /// Signed overflow wraps in a kernel, so a narrower counter would keep loops from being vectorized.
 /// No load is conditional, because gcc 12 mixes up the lanes of interleaved loads under a mask.
@@ -28,25 +30,33 @@ const VECTOR_BYTES: i64 = 32;
 const MAX_COPIES: usize = 4;
 
 pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Launch) {
-    kernel(tiling, buffers, |code| {
+    in_tiles(tiling, buffers, |code| {
         tiling.nests.iter().for_each(|nest| Writer { code, tiling, nest, buffers }.write())
     })
 }
 
 pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> (String, Launch) {
-    kernel(&rows.tiling, buffers, |code| rows::write(code, rows, buffers))
+    in_tiles(&rows.tiling, buffers, |code| rows::write(code, rows, buffers))
 }
 
-fn kernel(tiling: &Tiling, buffers: &Buffers, write_tile: impl Fn(&mut Code)) -> (String, Launch) {
+fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> (String, Launch) {
+    frame(buffers, |code| {
+        let mut blocks = 1;
+        for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
+            let (first, side) = (format!("first{number}"), tiling.tile[number]);
+            code.line(&format!("const long long {first} = block / {blocks} % {tiles} * {side};"));
+            blocks *= tiles;
+        }
+        write(code);
+        blocks
+    })
+}
+
+/// `write_block` gives the number of blocks.
+fn frame(buffers: &Buffers, write_block: impl Fn(&mut Code) -> i64) -> (String, Launch) {
     let mut code = Code::default();
     code.open(&format!("static void tile({}, long long block)", buffers.parameters()));
-    let mut blocks = 1;
-    for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
-        let (first, side) = (format!("first{number}"), tiling.tile[number]);
-        code.line(&format!("const long long {first} = block / {blocks} % {tiles} * {side};"));
-        blocks *= tiles;
-    }
-    write_tile(&mut code);
+    let blocks = write_block(&mut code);
     code.close_to(0);
 
     code.line("");

@@ -8,7 +8,7 @@ use super::statements::{self, Style};
 use super::{Buffers, Code, ENTRY};
 use crate::kernel::Launch;
 use crate::kernel::body::Index;
-use crate::kernel::loops::{Grid, Nest, Part, THREADS, VECTOR_BYTES};
+use crate::kernel::loops::{Grid, Nest, Part, StoreKind, THREADS, VECTOR_BYTES};
 pub(in crate::kernel) use rows::cuda_rows;
 
 const VECTORS: &str = "\
@@ -83,7 +83,10 @@ fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers)
         row = format!("({row} * {repeats} + turn)");
     }
     code.line(&format!("{ty} t = {row} * {THREADS} + threadIdx.x;"));
-    if count % (THREADS * repeats) != 0 {
+    let has_spares = count % (THREADS * repeats) != 0;
+    if has_spares && nest.stores.iter().any(|store| store.kind == StoreKind::Addition) {
+        code.line(&format!("if (t >= {count}u) return;"));
+    } else if has_spares {
         // Spare threads repeat the last iteration, so that no branch stands between the loads.
         code.line(&format!("t = t < {count}u ? t : {}u;", count - 1));
     }

@@ -1,6 +1,7 @@
 // What the processor does in an instruction or two.
 
 #define INLINE static inline __attribute__((always_inline))
+#define add_to(place, x) ((place) += (x))
 #define INF_F32 __builtin_inff()
 #define INF_F64 __builtin_inf()
 #define NAN_F32 __builtin_nanf("")

@@ -1,6 +1,7 @@
 // What a GPU does in an instruction or two.
 
 #define INLINE static __device__ __forceinline__
+#define add_to(place, x) atomicAdd(&(place), x)
 #define INF_F32 __int_as_float(0x7f800000)
 #define INF_F64 __longlong_as_double(0x7ff0000000000000ll)
 #define NAN_F32 __int_as_float(0x7fc00000)

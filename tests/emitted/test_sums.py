@@ -1,4 +1,4 @@
-"""Reductions in generated kernels, for each way in which rows reach threads."""
+"""Reductions and scatters in generated kernels, for each way in which they reach threads."""
 
 import numpy as np
 import pytest
@@ -67,3 +67,31 @@ def test_an_extreme_shows_a_nan_anywhere_in_its_row(run):
     text = "(input x float32 (71 70)) (output (max (* x 2) :axis 1) (min (* x 3) :axis 0))"
     x = np.where(np.eye(71, 70), np.nan, -np.inf).astype(np.float32)
     assert run(text, [x], [x.max(1), x.min(0)]) is None
+
+
+@pytest.mark.parametrize("width", [1, 3, 96])
+def test_a_gather_a_product_and_a_scatter_are_one_kernel(width, run):
+    text = f"""(input h int32 (50 {width})) (input w int32 (1001 1))
+        (input a int32 (1001)) (input b int32 (1001))
+        (output (inc (zeros_like h) "b" (* (get h "a") w)))"""
+    assert ".at[" not in emit(text, *target_flags("cpu", RELEASES[-1], kernels=True))
+    random = np.random.default_rng(0)
+    h, w, a, b = (
+        random.integers(-50, 50, n, np.int32) for n in [(50, width), (1001, 1), 1001, 1001]
+    )
+    total = np.zeros_like(h)
+    np.add.at(total, b, h[a] * w)
+    assert run(text, [h, w, a, b], [total]) is None
+
+
+def test_a_wrong_index_adds_at_the_nearest_end_of_its_axis(run):
+    text = """(input x float32 (6 2)) (input i int32 (6))
+        (output (inc (zeros :shape (3 2)) "i" (* x 2)))"""
+    x, wild = np.ones((6, 2), np.float32), np.array([-(2**31), -4, 1, 3, 100, 2**31 - 1], np.int32)
+    assert run(text, [x, wild], [np.array([[4, 4], [2, 2], [6, 6]], np.float32)]) is None
+
+
+def test_small_terms_survive_a_scatter_in_16_bits(run):
+    text = '(input y float16 (2)) (input x float16 (4096)) (input i int32 (4096)) (output (inc y "i" x))'
+    given = [np.full(2, 2048, np.float16), np.ones(4096, np.float16), np.zeros(4096, np.int32)]
+    assert run(text, given, [np.array([6144, 2048], np.float16)]) is None

@@ -1,13 +1,12 @@
 //! Splits a reduction that has too few rows to occupy the device. The first stage reduces parts of
 //! each row, side by side, and the second reduces what that gives.
 
-use smallvec::SmallVec;
-
-use super::Generator;
-use super::facts::is_fusable;
+use super::{cast, widened};
 use crate::error::Result;
-use crate::ir::{Axes, DType, Dim, Graph, Op, Reduction, Value};
+use crate::ir::{Axes, Dim, Graph, Op, Reduction, Type, Value};
 use crate::kernel::{Dialect, ENOUGH_BLOCKS, Lengths, Spread, TILE_COLUMNS, identity};
+use crate::schedule::Generator;
+use crate::schedule::generated::facts::is_fusable;
 
 /// With at most this many parts, the second stage needs no stages of its own.
 const MAX_PARTS: i64 = 1024;
@@ -15,41 +14,27 @@ const MAX_PARTS: i64 = 1024;
 /// A part has at least this many terms, so that its result is little to write beside them.
 const SHORTEST_PART: i64 = 64;
 
-/// The same graph with such reductions in two stages, or `None` if it has none.
-pub(crate) fn in_stages(
-    graph: &Graph,
-    roots: &[Value],
-    generator: Generator,
-) -> Result<Option<(Graph, Vec<Value>)>> {
-    let staging = |value: Value| {
+/// A reduction that is worth two stages.
+pub(super) struct Stages {
+    kind: Reduction,
+    spread: Spread,
+    parts: i64,
+}
+
+impl Stages {
+    pub fn of(graph: &Graph, value: Value, generator: Generator) -> Option<Stages> {
+        let Op::Reduce { kind, .. } = graph[value].op else { return None };
         let spread =
             Spread::of_loop(graph, value).filter(|_| is_fusable(graph, value, generator))?;
         let parts = parts(&spread, generator.dialect);
-        (parts > 1).then_some((spread, parts))
-    };
-    if !graph.values().any(|value| staging(value).is_some()) {
-        return Ok(None);
+        (parts > 1).then_some(Stages { kind, spread, parts })
     }
-    let (mut staged, mut copies) = (Graph::default(), Vec::<Value>::with_capacity(graph.len()));
-    for value in graph.values() {
-        let (node, first) = (&graph[value], staged.len());
-        let operands: SmallVec<[Value; 4]> =
-            node.operands.iter().map(|operand| copies[operand.index()]).collect();
-        copies.push(match (&node.op, staging(value)) {
-            (&Op::Reduce { kind, .. }, Some((spread, parts))) => {
-                let (x, ty) = (operands[0], graph.ty(value));
-                let total = two_stages(&mut staged, x, kind, spread, parts)?;
-                let total = staged.push(Op::Reshape(ty.shape.clone()), &[total])?;
-                cast(&mut staged, total, ty.dtype)?
-            }
-            _ => staged.push_typed(node.op.clone(), &operands, graph.ty(value).clone()),
-        });
-        let mut origin = graph.origin(value).clone();
-        staged.note_origin(copies[value.index()], &origin);
-        origin.name = None;
-        (first..staged.len()).for_each(|new| staged.note_origin(staged.value(new), &origin));
+
+    pub fn build(self, graph: &mut Graph, x: Value, result: &Type) -> Result<Value> {
+        let total = two_stages(graph, x, self)?;
+        let total = graph.push(Op::Reshape(result.shape.clone()), &[total])?;
+        cast(graph, total, result.dtype)
     }
-    Ok(Some((staged, roots.iter().map(|root| copies[root.index()]).collect())))
 }
 
 /// About how many parts each row should have.
@@ -70,13 +55,8 @@ fn parts(spread: &Spread, dialect: Dialect) -> i64 {
     wanted.min(elements / worthwhile).min(spread.length() / SHORTEST_PART).min(MAX_PARTS / 2)
 }
 
-fn two_stages(
-    graph: &mut Graph,
-    mut x: Value,
-    kind: Reduction,
-    spread: Spread,
-    mut parts: i64,
-) -> Result<Value> {
+fn two_stages(graph: &mut Graph, mut x: Value, stages: Stages) -> Result<Value> {
+    let Stages { kind, spread, mut parts } = stages;
     // The outer axes of a row number the parts. The last of those may have to be split.
     let (mut shape, mut first, mut second) = (Lengths::new(), Vec::new(), Vec::new());
     for (axis, &length) in spread.shape.iter().enumerate() {
@@ -102,7 +82,7 @@ fn two_stages(
     }
     let dtype = graph.ty(x).dtype;
     x = graph.push(Op::Reshape(shape.into_iter().map(Dim::from).collect()), &[x])?;
-    x = cast(graph, x, if dtype.is_half() { DType::Float32 } else { dtype })?;
+    x = cast(graph, x, widened(dtype))?;
     let stage =
         |x, axes: Vec<usize>| graph.push(Op::Reduce { kind, axes: Axes::from_iter(axes) }, &[x]);
     [first, second].into_iter().try_fold(x, stage)
@@ -116,8 +96,4 @@ fn padded(graph: &mut Graph, x: Value, axis: usize, count: i64, kind: Reduction)
     let width = |own| (Dim::ZERO, Dim::from(if own == axis { count } else { 0 }));
     let widths = (0..ty.rank()).map(width).collect();
     graph.push(Op::Pad { widths, value: identity(kind, ty.dtype) }, &[x])
-}
-
-fn cast(graph: &mut Graph, x: Value, dtype: DType) -> Result<Value> {
-    if graph.ty(x).dtype == dtype { Ok(x) } else { graph.push(Op::Cast(dtype), &[x]) }
 }

@@ -1,0 +1,107 @@
+"""Primitives that are spelled out so that they join generated kernels. MLX is the oracle."""
+
+import math
+
+import mlx.core as mx
+import mlx.nn as nn
+import pytest
+from graphs import KERNEL, assert_close, normal, primitives
+
+import restride
+from restride._transforms.capture.graph import Array, Graph, Node, Type
+from restride._transforms.rewrite import rewrite
+
+X, G = normal(2, 3, 5, 24), normal(2, 3, 5, 24, seed=1)
+W, B = normal(24), normal(24, seed=1)
+ODD = mx.array([[-math.inf] * 12, [math.inf] + [0] * 11, [0, math.nan] * 6, [-math.inf, 1, 1] * 4])
+PICKS = mx.array([[3], [-1], [0], [11]])
+mx.eval(X, G, W, B, ODD, PICKS)
+
+FUNCTIONS = {
+    "softmax": lambda x: mx.softmax(x * 2, -1),
+    "logsumexp": lambda x: mx.logsumexp(x * 2, -1),
+    "any and all": lambda x: (x > 0).any(-1) ^ (x < 2).all(-1),
+    "argmax of integers": lambda x: mx.argmax((x > 0).astype(mx.int8), 0),
+    "put_along_axis": lambda x: mx.put_along_axis(x, PICKS, x[:, :1] * 2, 1),
+}
+if mx.argmax(mx.array([0, math.nan, 1])).item() == 1:
+    FUNCTIONS["argmax and argmin"] = lambda x: mx.argmax(x, -1) + 20 * mx.argmin(x, -1)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_one_kernel_with_mlx_s_answer(name):
+    function = restride.compile(FUNCTIONS[name])
+    for x in (normal(4, 12), ODD):
+        assert primitives(function(x)).keys() <= {KERNEL, "Reshape", "Squeeze"}
+        assert primitives(function(x))[KERNEL] == 1
+        assert_close(function(x), FUNCTIONS[name](x))
+
+
+def test_exact_leaves_them_to_mlx():
+    assert "Softmax" in primitives(restride.compile(FUNCTIONS["softmax"], exact=True)(X))
+
+
+@pytest.mark.parametrize("grad", [mx.grad, restride.grad])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda x: (mx.logsumexp(x[0, 0, :4], -1) - mx.take_along_axis(x[0, 0, :4], PICKS, 1)).sum(),
+        lambda x: (nn.MaxPool2d(3, 2, 1)(x) ** 2).sum(),
+    ],
+    ids=["a label", "a window"],
+)
+def test_a_gradient_with_regular_indices_needs_no_scatter(grad, loss):
+    found = restride.compile(grad(loss))(X)
+    assert not any("Scatter" in name for name in primitives(found))
+    assert "add_to" not in str(restride.explain(grad(loss), X))
+    assert_close(found, mx.grad(loss)(X))
+
+
+def opened(name, arguments, operands, like):
+    """The results of a primitive that only a GPU makes, with the types of `like`."""
+    mx.eval(operands)
+    node = Node(name, arguments, [Array(Type(x.dtype, x.shape), leaf=x) for x in operands])
+    graph = Graph([node.result(Type(y.dtype, y.shape)) for y in like])
+    results = rewrite(graph, exact=False, kernels=True).traced(*operands)
+    assert name not in primitives(results)
+    return list(results)
+
+
+@pytest.mark.parametrize(
+    ("name", "norm", "affine"),
+    [
+        ("RMSNorm", mx.fast.rms_norm, [W]),
+        ("RMSNorm", mx.fast.rms_norm, [mx.array(1.0)]),
+        ("LayerNorm", mx.fast.layer_norm, [W, B]),
+        ("LayerNorm", mx.fast.layer_norm, [mx.array(1.0), mx.array(0.0)]),
+    ],
+)
+def test_a_norm_and_its_gradients(name, norm, affine):
+    def function(x, *affine):
+        return norm(x, *(each if each.ndim else None for each in affine), 0.25)
+
+    results, gradients = mx.vjp(function, [X, *affine], [G])
+    assert_close(opened(name, (0.25,), [X, *affine], results), results)
+    assert_close(opened(f"{name}VJP", (0.25,), [X, *affine, G], gradients), gradients, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dims", "in_pairs", "offset", "periods"),
+    [(24, False, 3, []), (8, True, [1, 5], []), (16, False, [2], [mx.arange(1.0, 9.0)])],
+)
+def test_a_rotation_and_its_gradient(dims, in_pairs, offset, periods):
+    offset = mx.array(offset)
+    options = {"base": None, "freqs": periods[0]} if periods else {"base": 100.0}
+
+    def rotate(x):
+        return mx.fast.rope(x, dims, traditional=in_pairs, scale=0.5, offset=offset, **options)
+
+    for forward, x, wanted in zip((True, False), (X, G), mx.vjp(rotate, [X], [G]), strict=True):
+        arguments = (dims, in_pairs, 100.0, 0.5, forward)
+        assert_close(opened("RoPE", arguments, [x, offset, *periods], wanted), wanted, 1e-4)
+
+
+def test_cross_entropy():
+    logits, labels = X.astype(mx.bfloat16), X.argmin(-1)
+    wanted = [nn.losses.cross_entropy(logits.astype(mx.float32), labels)]
+    assert_close(opened("Fast", ("cross_entropy", ""), [logits, labels], wanted), wanted)
