@@ -1,31 +1,55 @@
-//! From a region to a kernel's source.
+//! From regions to a kernel's source.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::loops::{Domain, Grid, RowGrid, RowTiling, Stretches, Tiling, domain_shape};
-use super::render::{self, Buffers, ENTRY};
+use super::render::{self, Buffers, ENTRY, Routine};
 use super::{Dialect, Kernel, Region, scalar};
+use crate::ir::Type;
 
-pub(crate) fn generate(region: &Region, dialect: Dialect) -> Kernel {
-    let results = region.results.iter().map(|&result| region.graph.ty(result).clone()).collect();
-    let buffers = Buffers { operands: region.operands(), results };
-    let domain = Domain { region, shape: &domain_shape(region) };
-    let (code, launch) = match (dialect, &region.rows) {
-        (Dialect::C, _) if region.is_scatter() => {
-            render::cpu_scatter(&Stretches::of(domain), &buffers)
-        }
-        (Dialect::Cuda, _) if region.is_scatter() => {
-            render::cuda(&Grid::for_scatter(domain), &buffers)
-        }
-        (Dialect::C, None) => render::cpu(&Tiling::of(domain), &buffers),
-        (Dialect::C, Some(_)) => render::cpu_rows(&RowTiling::of(domain), &buffers),
-        (Dialect::Cuda, None) => render::cuda(&Grid::of(domain), &buffers),
-        (Dialect::Cuda, Some(_)) => render::cuda_rows(&RowGrid::of(domain), &buffers),
-    };
+/// What one launch is to compute: regions that do not depend on each other. The kernel has their
+/// results in this order.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Bundle {
+    pub operands: Vec<Type>,
+    /// Each with the positions of its operands among those. A scatter is alone.
+    pub regions: Vec<(Region, Vec<usize>)>,
+}
+
+pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
+    let mut buffers = Buffers { operands: bundle.operands.clone(), results: Vec::new() };
+    // Equal regions share their code.
+    let mut calls: IndexMap<&Region, Vec<Vec<usize>>, FxBuildHasher> = IndexMap::default();
+    for (region, operands) in &bundle.regions {
+        let first = buffers.operands.len() + buffers.results.len();
+        let positions = operands.iter().copied().chain(first..first + region.results.len());
+        calls.entry(region).or_default().push(positions.collect());
+        buffers.results.extend(region.result_types());
+    }
+    let is_alone = bundle.regions.len() == 1;
+    let routines =
+        calls.into_iter().map(|(region, uses)| (routine(region, dialect, is_alone), uses));
+    let (code, launch) = render::entry(&routines.collect::<Vec<_>>(), &buffers, dialect);
+
     let source = scalar::prelude(dialect, &code) + &code;
     let hash = hmac_sha256::Hash::hash(source.as_bytes());
     let name =
         hash[..10].iter().fold("restride_".to_owned(), |name, byte| format!("{name}{byte:02x}"));
-    let Buffers { operands, results } = buffers;
-    let (source, needs_zeros) =
-        (source.replace(ENTRY, &name), dialect == Dialect::Cuda && region.is_scatter());
+    let (source, Buffers { operands, results }) = (source.replace(ENTRY, &name), buffers);
+    let needs_zeros = dialect == Dialect::Cuda && bundle.regions[0].0.is_scatter();
     Kernel { source, name, dialect, operands, results, launch, needs_zeros }
+}
+
+fn routine(region: &Region, dialect: Dialect, is_alone: bool) -> Routine {
+    let buffers = &Buffers { operands: region.operands(), results: region.result_types() };
+    let domain = Domain { region, shape: &domain_shape(region) };
+    match (dialect, region.is_scatter(), region.rows.is_some()) {
+        (Dialect::C, true, _) => render::cpu_scatter(&Stretches::of(domain), buffers),
+        (Dialect::C, _, true) => render::cpu_rows(&RowTiling::of(domain), buffers),
+        (Dialect::C, ..) => render::cpu(&Tiling::of(domain), buffers),
+        (Dialect::Cuda, true, _) => render::cuda(&Grid::for_scatter(domain), buffers),
+        (Dialect::Cuda, _, true) => render::cuda_rows(&RowGrid::of(domain, is_alone), buffers),
+        (Dialect::Cuda, ..) => render::cuda(&Grid::of(domain), buffers),
+    }
 }

@@ -17,7 +17,7 @@ mod source;
 
 pub(crate) use body::{Body, Index, Point};
 pub(crate) use element::{Lengths, can_generate, element, element_count, lengths};
-pub(crate) use generate::generate;
+pub(crate) use generate::{Bundle, generate};
 pub(crate) use loops::{ENOUGH_BLOCKS, TILE_COLUMNS};
 pub(crate) use region::Region;
 pub(crate) use rows::{Rows, Spread, identity, partial};

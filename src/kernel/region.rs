@@ -1,9 +1,11 @@
 //! What one kernel is to compute.
 
+use std::hash::{Hash, Hasher};
+
 use super::element::{Lengths, lengths};
 use super::rows::Rows;
 use super::scatter::iterated;
-use crate::ir::{Graph, Op, Type, Value};
+use crate::ir::{Graph, Node, Op, Type, Value};
 
 /// A graph of ops that [`can_generate`](super::can_generate) accepts, perhaps with a scatter at
 /// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
@@ -23,6 +25,14 @@ impl Region {
         inputs.map(|input| self.graph.ty(input).clone()).collect()
     }
 
+    pub(super) fn result_types(&self) -> Vec<Type> {
+        self.results.iter().map(|&result| self.graph.ty(result).clone()).collect()
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.graph.values().map(|value| &self.graph[value])
+    }
+
     pub(super) fn is_scatter(&self) -> bool {
         matches!(self.graph[self.results[0]].op, Op::Scatter { .. })
     }
@@ -35,5 +45,19 @@ impl Region {
             .map(|&result| lengths(self.graph.ty(iterated(&self.graph, result))));
         let wider = |a: Lengths, b: Lengths| a.iter().zip(b).map(|(&a, b)| a.max(b)).collect();
         shapes.reduce(wider).expect("a region has a result")
+    }
+}
+
+impl PartialEq for Region {
+    fn eq(&self, other: &Region) -> bool {
+        self.nodes().eq(other.nodes()) && self.results == other.results && self.rows == other.rows
+    }
+}
+
+impl Eq for Region {}
+
+impl Hash for Region {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.nodes().for_each(|node| node.hash(state));
     }
 }

@@ -16,11 +16,9 @@ pub(super) fn sources(graph: &Graph, kernels: &Kernels, steps: &mut [Step]) -> V
         let Call::Generated { kernel, .. } = &mut step.call else { continue };
         let generated = &kernels.all[*kernel];
         *kernel = *numbers[*kernel].get_or_insert_with(|| {
-            let region = generated.region(graph);
-            let nodes: Vec<_> = region.graph.values().map(|x| region.graph[x].clone()).collect();
-            let entry = sources.entry((nodes, region.results.clone(), region.rows.clone()));
+            let entry = sources.entry(generated.bundle(graph));
             let number = entry.index();
-            entry.or_insert_with(|| generate(&region, generated.dialect));
+            entry.or_insert_with_key(|bundle| generate(bundle, generated.dialect));
             number
         });
     }

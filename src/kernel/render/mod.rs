@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cuda;
+mod entry;
 mod guards;
 mod statements;
 mod vectors;
@@ -13,6 +14,7 @@ use super::scalar::{binary, storage_type};
 use crate::ir::{DType, Reduction, Type};
 pub(super) use cpu::{cpu, cpu_rows, cpu_scatter};
 pub(super) use cuda::{cuda, cuda_rows};
+pub(super) use entry::{Routine, entry};
 
 /// Stands for the entry point until the source, and so its hash, is known.
 pub(super) const ENTRY: &str = "ENTRY_POINT";
@@ -52,6 +54,11 @@ struct Code {
 }
 
 impl Code {
+    /// The inside of a function.
+    fn body() -> Code {
+        Code { depth: 1, ..Code::default() }
+    }
+
     fn line(&mut self, line: &str) {
         self.text.extend(std::iter::repeat_n("  ", self.depth).chain([line, "\n"]));
     }

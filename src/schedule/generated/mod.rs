@@ -1,5 +1,6 @@
 //! Divides a graph into generated kernels, and decides what they store and what they recompute.
 
+mod bundles;
 mod facts;
 mod forms;
 mod partition;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Graph, Op, Scalar, Value};
-use crate::kernel::{Dialect, Region, Rows};
+use crate::kernel::{Bundle, Dialect, Region, Rows};
 use crate::mlx::cost::Work;
 use crate::mlx::{Target, cost::Rates};
 pub(crate) use forms::reformed;
@@ -33,7 +34,9 @@ pub(crate) struct Kernels {
 impl Kernels {
     /// The graph's sizes must all be known.
     pub fn of(graph: &Graph, roots: &[Value], target: &Target, generator: Generator) -> Kernels {
-        let all = partition::partition(graph, roots, generator, &Rates::blended(target));
+        let rates = Rates::blended(target);
+        let sections = partition::partition(graph, roots, generator, &rates);
+        let all = bundles::bundles(graph, sections, generator.dialect, &rates);
         let mut makers = FxHashMap::default();
         for (kernel, generated) in all.iter().enumerate() {
             let results = generated.results.iter().enumerate();
@@ -63,10 +66,28 @@ pub(crate) struct Generated {
     pub operands: Vec<Value>,
     /// The members that it stores.
     pub results: Vec<(Value, Ending)>,
+    pub work: Work,
+    sections: Vec<Section>,
+}
+
+/// A part of a kernel with loops and blocks of its own. Most kernels have one.
+#[derive(Clone, Debug, Default)]
+struct Section {
+    members: Vec<Value>,
+    operands: Vec<Value>,
+    results: Vec<(Value, Ending)>,
     /// The members that are 16-bit floats and may not keep more digits than that.
     rounded: Vec<Value>,
     rows: Option<Rows>,
-    pub work: Work,
+    /// A scatter takes no other result and no rows.
+    is_scatter: bool,
+    /// Tasks run in falling order of this, so a result may join only a section of a higher stage
+    /// than its users'. That keeps the schedule free of cycles.
+    stage: u32,
+    /// Without the launch.
+    work: Work,
+    /// Whether it is worth a build, where MLX's own op needs none.
+    pays: bool,
 }
 
 /// Why a kernel stores a value, where it could have gone on.
@@ -82,8 +103,21 @@ pub(crate) enum Ending {
 }
 
 impl Generated {
-    /// The kernel's ops as a graph of their own.
-    pub fn region(&self, graph: &Graph) -> Region {
+    /// The kernel's ops as graphs of their own.
+    pub fn bundle(&self, graph: &Graph) -> Bundle {
+        let position = |operand: &Value| self.operands.iter().position(|own| own == operand);
+        let region = |section: &Section| {
+            (section.region(graph), section.operands.iter().filter_map(position).collect())
+        };
+        Bundle {
+            operands: self.operands.iter().map(|&operand| graph.ty(operand).clone()).collect(),
+            regions: self.sections.iter().map(region).collect(),
+        }
+    }
+}
+
+impl Section {
+    fn region(&self, graph: &Graph) -> Region {
         let (mut own, mut copies) = (Graph::default(), FxHashMap::default());
         for (position, &operand) in self.operands.iter().enumerate() {
             let ty = graph.ty(operand).clone();

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::facts::{Facts, LOAD, MAX_BUFFERS, gather, share};
 use super::space::Space;
-use super::{Ending, Generated, Generator, rounding};
+use super::{Ending, Generator, Section, rounding};
 use crate::ir::{Axes, Graph, Value};
 use crate::kernel::{
-    Body, Dialect, Lengths, Point, Rows, Spread, addition, element, iterated, lengths, partial,
+    Body, Lengths, Point, Rows, Spread, addition, element, iterated, lengths, partial,
 };
 use crate::mlx::cost::{Rates, Work};
 
@@ -38,16 +38,11 @@ struct Access {
 /// A kernel that is still growing toward its operands.
 struct Draft {
     /// Its members and operands are in reverse order.
-    generated: Generated,
+    section: Section,
     shape: Lengths,
     /// Its rows, once it has any, and how each result lies over them, in reverse order.
     space: Option<Space>,
     spreads: Vec<Spread>,
-    /// Whether it is a scatter, which takes no other result and no rows.
-    is_scatter: bool,
-    /// Tasks run in falling order of this, so a result may join only a kernel of a higher stage
-    /// than its users'. That keeps the schedule free of cycles.
-    stage: u32,
     evaluations: usize,
     /// Its results, its operands, and the values that it reads which have not had their turn.
     buffers: usize,
@@ -65,7 +60,6 @@ struct Berth {
 
 struct Partition<'a> {
     graph: &'a Graph,
-    dialect: Dialect,
     rates: &'a Rates,
     facts: Vec<Facts>,
     body: Body,
@@ -77,16 +71,15 @@ struct Partition<'a> {
     readers: FxHashMap<Value, SmallVec<[usize; 4]>>,
 }
 
-/// The generated kernels of a graph with known sizes.
+/// The sections of a graph with known sizes, in its order.
 pub(super) fn partition(
     graph: &Graph,
     roots: &[Value],
     generator: Generator,
     rates: &Rates,
-) -> Vec<Generated> {
+) -> Vec<Section> {
     let mut partition = Partition {
         graph,
-        dialect: generator.dialect,
         rates,
         facts: gather(graph, roots, generator, rates),
         body: Body::default(),
@@ -101,36 +94,38 @@ pub(super) fn partition(
     let Partition { facts, drafts, .. } = partition;
     let decisive = rounding::decisive(graph, |position| facts[position].is_fusable);
     let finish = |draft: Draft| {
-        let mut generated = draft.generated;
-        generated.members.reverse();
-        generated.operands.reverse();
-        generated.results.reverse();
+        let mut section = draft.section;
+        section.members.reverse();
+        section.operands.reverse();
+        section.results.reverse();
         let results = draft.spreads.into_iter().rev().collect();
-        generated.rows =
+        section.rows =
             draft.space.map(|Space { count, length, .. }| Rows { count, length, results });
-        generated.work = Work::launch() + Work::generated(draft.bytes, draft.instructions);
+        section.work = Work::generated(draft.bytes, draft.instructions);
         let is_rounded = |member: &Value| {
-            let is_stored = || generated.results.iter().any(|result| result.0 == *member);
+            let is_stored = || section.results.iter().any(|result| result.0 == *member);
             graph.ty(*member).dtype.is_half()
                 && (generator.exact || decisive[member.index()] || is_stored())
         };
-        generated.rounded = generated.members.iter().copied().filter(is_rounded).collect();
-        generated
+        section.rounded = section.members.iter().copied().filter(is_rounded).collect();
+        section.pays = match section.members[..] {
+            // A second stage is to be as accurate as the first.
+            [only] if section.operands.iter().all(|x| facts[x.index()].reduced.is_none()) => {
+                let own = rates.seconds(&(Work::launch() + section.work));
+                rates.seconds(&facts[only.index()].as_call) > MARGIN * own
+            }
+            _ => true,
+        };
+        section
     };
-    let pays = |generated: &Generated| match generated.members[..] {
-        [only] => {
-            rates.seconds(&facts[only.index()].as_call) > MARGIN * rates.seconds(&generated.work)
-        }
-        _ => true,
-    };
-    drafts.into_iter().rev().map(finish).filter(pays).collect()
+    drafts.into_iter().rev().map(finish).collect()
 }
 
 impl Draft {
     /// Gives it these rows, unless it has them already. Its results so far fill its shape.
     fn enter(&mut self, space: Space) {
         if self.space.is_none() {
-            self.spreads = vec![space.spreads[0].clone(); self.generated.results.len()];
+            self.spreads = vec![space.spreads[0].clone(); self.section.results.len()];
             self.space = Some(space);
         }
     }
@@ -182,7 +177,7 @@ impl Partition<'_> {
         let facts = &self.facts[value.index()];
         let otherwise = if fits { Ending::Shared } else { Ending::Full };
         let why = need.map_or(otherwise, |(why, _)| why);
-        let stages = groups.iter().map(|group| self.drafts[group[0].kernel].stage);
+        let stages = groups.iter().map(|group| self.drafts[group[0].kernel].section.stage);
         let stage = 1 + stages.chain(need.map(|(_, stage)| stage)).max().unwrap_or(0);
         let mut maker = None;
         if facts.is_fusable && !facts.is_free && !facts.is_in_place {
@@ -243,7 +238,7 @@ impl Partition<'_> {
             Some(own) if own.length == length && own.holds_still(&self.body, &points) => {
                 own.clone()
             }
-            None if !draft.is_scatter && draft.generated.results.iter().all(is_whole) => {
+            None if !draft.section.is_scatter && draft.section.results.iter().all(is_whole) => {
                 Space::around(&mut self.body, &draft.shape, &points, length)?
             }
             _ => return None,
@@ -261,9 +256,10 @@ impl Partition<'_> {
         let mut best = (0.0, None);
         for kernel in candidates {
             let draft = &self.drafts[kernel];
-            let later = users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].stage);
+            let later =
+                users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].section.stage);
             let mut later = later.chain(self.needs[value.index()].map(|(_, stage)| stage));
-            if later.any(|stage| stage >= draft.stage)
+            if later.any(|stage| stage >= draft.section.stage)
                 || draft.buffers + self.graph[value].operands.len() >= MAX_BUFFERS
             {
                 continue;
@@ -294,7 +290,7 @@ impl Partition<'_> {
     fn berth(&mut self, value: Value, kernel: usize, group: &[Access]) -> Option<Berth> {
         let (shape, draft) = (lengths(self.graph.ty(value)), &self.drafts[kernel]);
         let space = match (&self.facts[value.index()].reduced, &draft.space) {
-            _ if draft.is_scatter || self.facts[value.index()].is_scattered => return None,
+            _ if draft.section.is_scatter || self.facts[value.index()].is_scattered => return None,
             (None, None) if is_alike(&shape, &draft.shape) => {
                 return Some(Berth { kernel, at: self.whole(&shape), rows: None });
             }
@@ -314,20 +310,18 @@ impl Partition<'_> {
 
     /// A new kernel for the value.
     fn start(&mut self, value: Value, stage: u32) -> Berth {
-        let (members, operands, results, rounded, rows, work) = Default::default();
-        let (dialect, shape) = (self.dialect, lengths(self.graph.ty(iterated(self.graph, value))));
+        let shape = lengths(self.graph.ty(iterated(self.graph, value)));
+        let is_scatter = self.facts[value.index()].is_scattered;
         let at = self.whole(&shape);
         let space = self.facts[value.index()].reduced.as_ref().map(|reduced| {
             let space = Space::around(&mut self.body, &shape, &[at], reduced.length());
             space.expect("each point gets a row")
         });
         self.drafts.push(Draft {
-            generated: Generated { dialect, members, operands, results, rounded, rows, work },
+            section: Section { stage, is_scatter, ..Section::default() },
             shape: shape.clone(),
             space: None,
             spreads: Vec::new(),
-            is_scatter: self.facts[value.index()].is_scattered,
-            stage,
             evaluations: 0,
             buffers: 0,
             bytes: 0.0,
@@ -358,11 +352,11 @@ impl Partition<'_> {
         if let Some((space, spread)) = berth.rows {
             draft.enter(space);
             draft.spreads.push(spread);
-        } else if !draft.is_scatter {
+        } else if !draft.section.is_scatter {
             let shape = lengths(self.graph.ty(value));
             draft.shape.iter_mut().zip(shape).for_each(|(own, length)| *own = length.max(*own));
         }
-        draft.generated.results.push((value, why));
+        draft.section.results.push((value, why));
         draft.bytes += bytes;
         draft.buffers += 1 + usize::from(group.is_empty());
         let count = self.facts[iterated(self.graph, value).index()].elements;
@@ -375,7 +369,7 @@ impl Partition<'_> {
     fn load(&mut self, value: Value, group: &[Access]) {
         let (draft, facts) = (&mut self.drafts[group[0].kernel], &self.facts[value.index()]);
         let count: f64 = group.iter().map(|access| access.count).sum();
-        draft.generated.operands.push(value);
+        draft.section.operands.push(value);
         draft.bytes += facts.bytes * (count / facts.elements).min(1.0);
         draft.instructions += count * LOAD;
     }
@@ -384,7 +378,7 @@ impl Partition<'_> {
     fn inline(&mut self, value: Value, group: &[Access]) {
         let (graph, kernel) = (self.graph, group[0].kernel);
         let (node, draft) = (&graph[value], &mut self.drafts[kernel]);
-        draft.generated.members.push(value);
+        draft.section.members.push(value);
         draft.buffers -= 1;
         draft.evaluations += if node.operands.is_empty() { 0 } else { group.len() };
         let count: f64 = group.iter().map(|access| access.count).sum();

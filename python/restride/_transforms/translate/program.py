@@ -9,7 +9,7 @@ from ..._native import Builder, Error, Program, Value
 from ..capture.graph import Array, Graph, Node, Type
 from ..fallback import Unsupported
 from . import replay
-from .prepare import prepared
+from .prepare import is_plain_addmm, prepared
 from .replay.rows import row_axes
 from .rules import apply_rule
 from .site import Site
@@ -93,4 +93,9 @@ class _Translation:
                 self.host[name] = replay.function_for(call, types)
         values = [self.values[x] for x in operands]
         rows = row_axes(call, types)
-        return self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
+        results = self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
+        if self.opens and is_differentiated and is_plain_addmm(node):
+            # The gradient of the bias is then a sum that a generated kernel can make.
+            a, b, c = (self.values[x] for x in node.inputs)
+            return [self.builder.with_gradient_of(results[0], self.builder.matmul(a, b) + c)]
+        return results

@@ -33,14 +33,16 @@ pub(crate) struct RowGrid {
 }
 
 impl RowGrid {
-    pub fn of(domain: Domain) -> RowGrid {
+    /// Unless it `is_alone` in its kernel, its blocks have the usual number of threads.
+    pub fn of(domain: Domain, is_alone: bool) -> RowGrid {
+        let largest = if is_alone { MAX_THREADS } else { THREADS };
         let nest = vectorized(domain, in_memory_order(domain));
         let (row_count, places) = (nest.steps(false), nest.steps(true));
         let has_columns = nest.innermost().is_some_and(|inner| !nest.loops[inner].is_in_row);
         let mut passes = Passes::of(&nest, |_| true);
         let (mut sharers, rows) = match has_columns {
-            true => for_columns(row_count, places),
-            false => for_rows(row_count, places, passes.kept() > 0),
+            true => for_columns(row_count, places, largest),
+            false => for_rows(row_count, places, largest, passes.kept() > 0),
         };
         // MLX counts the threads of a grid in 32 bits.
         while sharers > 1 && row_count * sharers > 1 << 30 {
@@ -75,20 +77,20 @@ fn vectorized(domain: Domain, nest: Nest) -> Nest {
 }
 
 /// The threads for a row, and the rows in a block.
-fn for_rows(rows: i64, places: i64, keeps_row: bool) -> (i64, i64) {
+fn for_rows(rows: i64, places: i64, largest: i64, keeps_row: bool) -> (i64, i64) {
     let wanted = power_of_two(ceiling(places, STEPS)).max(power_of_two(places).min(LINE_THREADS));
-    let most = if keeps_row || rows < 2 * ENOUGH_BLOCKS { MAX_THREADS } else { THREADS };
+    let most = if keeps_row || rows < 2 * ENOUGH_BLOCKS { largest } else { THREADS };
     let sharers = wanted.min(most);
     (sharers, (THREADS / sharers).max(1))
 }
 
-fn for_columns(columns: i64, places: i64) -> (i64, i64) {
+fn for_columns(columns: i64, places: i64, largest: i64) -> (i64, i64) {
     let wanted = power_of_two(ceiling(places, STEPS));
     let mut side = power_of_two(columns).min(WARP);
     while side > LINE_THREADS && columns / side < ENOUGH_BLOCKS {
         side /= 2;
     }
-    let most = if columns / side < ENOUGH_BLOCKS { MAX_THREADS } else { THREADS };
+    let most = if columns / side < ENOUGH_BLOCKS { largest } else { THREADS };
     let sharers = wanted.min(most / side);
     (sharers, side.max(THREADS / sharers))
 }

@@ -4,8 +4,7 @@ mod rows;
 mod scatter;
 
 use super::statements::{self, Style};
-use super::{Buffers, Code, ENTRY};
-use crate::kernel::Launch;
+use super::{Buffers, Code, Routine};
 use crate::kernel::body::{Id, Node};
 use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, RowTiling, Tiling};
@@ -29,18 +28,18 @@ const VECTOR_BYTES: i64 = 32;
 /// The most operands that a nest copies to its stack.
 const MAX_COPIES: usize = 4;
 
-pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> (String, Launch) {
+pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> Routine {
     in_tiles(tiling, buffers, |code| {
         tiling.nests.iter().for_each(|nest| Writer { code, tiling, nest, buffers }.write())
     })
 }
 
-pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> (String, Launch) {
+pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> Routine {
     in_tiles(&rows.tiling, buffers, |code| rows::write(code, rows, buffers))
 }
 
-fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> (String, Launch) {
-    frame(buffers, |code| {
+fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> Routine {
+    routine(buffers, |code| {
         let mut blocks = 1;
         for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
             let (first, side) = (format!("first{number}"), tiling.tile[number]);
@@ -53,19 +52,11 @@ fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> (S
 }
 
 /// `write_block` gives the number of blocks.
-fn frame(buffers: &Buffers, write_block: impl Fn(&mut Code) -> i64) -> (String, Launch) {
-    let mut code = Code::default();
-    code.open(&format!("static void tile({}, long long block)", buffers.parameters()));
-    let blocks = write_block(&mut code);
-    code.close_to(0);
-
-    code.line("");
-    code.open(&format!("void {ENTRY}(void* const* buffers, long long block)"));
-    let count = buffers.operands.len() + buffers.results.len();
-    let pointers: String = (0..count).map(|k| format!("buffers[{k}], ")).collect();
-    code.line(&format!("tile({pointers}block);"));
-    code.close_to(0);
-    (code.text, Launch { blocks: u32::try_from(blocks).unwrap_or(u32::MAX), threads: 1 })
+fn routine(buffers: &Buffers, write_block: impl Fn(&mut Code) -> i64) -> Routine {
+    let mut body = Code::body();
+    let blocks = write_block(&mut body);
+    body.close_to(1);
+    Routine { parameters: buffers.parameters(), body, blocks, threads: 1 }
 }
 
 /// Writes the part of a nest that lies in the block's tile.

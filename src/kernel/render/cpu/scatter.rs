@@ -1,15 +1,14 @@
 //! A scatter, in which each block adds into its own stretch of the result.
 
-use super::{STYLE, frame};
-use crate::kernel::Launch;
+use super::{STYLE, routine};
 use crate::kernel::loops::Stretches;
-use crate::kernel::render::Buffers;
 use crate::kernel::render::statements::{self, Style};
+use crate::kernel::render::{Buffers, Routine};
 
-pub(in crate::kernel) fn cpu_scatter(loops: &Stretches, buffers: &Buffers) -> (String, Launch) {
+pub(in crate::kernel) fn cpu_scatter(loops: &Stretches, buffers: &Buffers) -> Routine {
     let Stretches { nest, outer, head, start, length, total } = loops;
     let blocks = (total + length - 1) / length;
-    frame(buffers, |code| {
+    routine(buffers, |code| {
         code.line(&format!(
             "const long long first = block * {length}, \
              end = first + {length} < {total} ? first + {length} : {total};"

@@ -5,13 +5,12 @@ mod rows;
 use std::collections::BTreeSet;
 
 use super::statements::{self, Style};
-use super::{Buffers, Code, ENTRY};
-use crate::kernel::Launch;
+use super::{Buffers, Code, Routine};
 use crate::kernel::body::Index;
 use crate::kernel::loops::{Grid, Nest, Part, StoreKind, THREADS, VECTOR_BYTES};
 pub(in crate::kernel) use rows::cuda_rows;
 
-const VECTORS: &str = "\
+pub(super) const VECTORS: &str = "\
 template <class T, int N> struct alignas(sizeof(T) * N) Vector {
   typedef T Element;
   T at[N];
@@ -22,14 +21,13 @@ template <class V, class... T> __device__ inline V pack(T... lanes) {
 
 ";
 
-pub(in crate::kernel) fn cuda(grid: &Grid, buffers: &Buffers) -> (String, Launch) {
+pub(in crate::kernel) fn cuda(grid: &Grid, buffers: &Buffers) -> Routine {
     let blocks: i64 = grid.parts.iter().map(|part| part.blocks).sum();
-    let launch = Launch { blocks: blocks as u32, threads: THREADS as u32 };
     let write_parts = |code: &mut Code| {
         let (mut first, mut aligned) = (0, BTreeSet::new());
         for part in &grid.parts {
             let otherwise = if first == 0 { "" } else { "else " };
-            code.open(&format!("{otherwise}if (blockIdx.x < {})", first + part.blocks));
+            code.open(&format!("{otherwise}if (block < {})", first + part.blocks));
             aligned.extend(write_part(code, part, first, buffers));
             code.close_to(1);
             first += part.blocks;
@@ -37,35 +35,29 @@ pub(in crate::kernel) fn cuda(grid: &Grid, buffers: &Buffers) -> (String, Launch
         aligned
     };
     let unaligned = |code: &mut Code| write_plain(code, &grid.plain, blocks, buffers);
-    (kernel(buffers, launch, write_parts, unaligned), launch)
+    routine(buffers, (blocks, THREADS), write_parts, unaligned)
 }
 
 /// `write_main` gives the operands that must be aligned for its code to run.
-fn kernel(
+fn routine(
     buffers: &Buffers,
-    launch: Launch,
+    (blocks, threads): (i64, i64),
     write_main: impl Fn(&mut Code) -> BTreeSet<usize>,
     write_unaligned: impl Fn(&mut Code),
-) -> String {
-    let (mut code, mut main) = (Code::default(), Code { depth: 1, ..Code::default() });
+) -> Routine {
+    let (mut body, mut main) = (Code::body(), Code::body());
     let aligned = write_main(&mut main);
-    let (parameters, threads) = (buffers.parameters(), launch.threads);
-    code.open(&format!(
-        "extern \"C\" __global__ void __launch_bounds__({threads}) {ENTRY}({parameters})"
-    ));
     if !aligned.is_empty() {
         let addresses: Vec<_> =
             aligned.iter().map(|k| format!("(unsigned long long)x{k}")).collect();
-        code.line("// A slice of another array may start anywhere.");
-        code.open(&format!("if (({}) % {VECTOR_BYTES} != 0)", addresses.join(" | ")));
-        write_unaligned(&mut code);
-        code.line("return;");
-        code.close_to(1);
+        body.line("// A slice of another array may start anywhere.");
+        body.open(&format!("if (({}) % {VECTOR_BYTES} != 0)", addresses.join(" | ")));
+        write_unaligned(&mut body);
+        body.line("return;");
+        body.close_to(1);
     }
-    code.text += &main.text;
-    code.close_to(0);
-    let head = if main.text.contains("Vector<") { VECTORS } else { "" };
-    head.to_owned() + &code.text
+    body.text += &main.text;
+    Routine { parameters: buffers.parameters(), body, blocks, threads }
 }
 
 /// Gives the operands that must be aligned.
@@ -74,8 +66,8 @@ fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers)
     let (index_type, count) = (index_type(nest, blocks * THREADS * repeats), nest.iterations());
     let ty = format!("unsigned {index_type}");
     let mut row = match first_block {
-        0 => format!("({ty})blockIdx.x"),
-        _ => format!("({ty})(blockIdx.x - {first_block})"),
+        0 => format!("({ty})block"),
+        _ => format!("({ty})(block - {first_block})"),
     };
     if *repeats > 1 {
         code.line("#pragma unroll 8");
@@ -96,7 +88,7 @@ fn write_part(code: &mut Code, part: &Part, first_block: i64, buffers: &Buffers)
 fn write_plain(code: &mut Code, nest: &Nest, blocks: i64, buffers: &Buffers) {
     let (depth, count, threads) = (code.depth, nest.iterations(), blocks * THREADS);
     let index_type = index_type(nest, count + threads);
-    let first = format!("unsigned {index_type} t = blockIdx.x * {THREADS} + threadIdx.x");
+    let first = format!("unsigned {index_type} t = block * {THREADS} + threadIdx.x");
     code.line("#pragma unroll 1");
     code.open(&format!("for ({first}; t < {count}u; t += {threads}u)"));
     write_iteration(code, nest, buffers, style(index_type, 0));

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{index_type, kernel, style, write_counters};
-use crate::kernel::Launch;
+use super::{index_type, routine, style, write_counters};
 use crate::kernel::body::{Id, Node};
 use crate::kernel::loops::{MAX_SIZE, Pass, RowGrid, VECTOR_BYTES};
 use crate::kernel::render::statements::{self, Style};
-use crate::kernel::render::{Buffers, Code, combined, total_of};
+use crate::kernel::render::{Buffers, Code, Routine, combined, total_of};
 use crate::kernel::rows::identity;
 use crate::kernel::scalar::{literal, value_type};
 
-pub(in crate::kernel) fn cuda_rows(grid: &RowGrid, buffers: &Buffers) -> (String, Launch) {
-    let launch =
-        Launch { blocks: grid.blocks() as u32, threads: (grid.sharers * grid.rows) as u32 };
-    let index_type = index_type(&grid.nest, grid.nest.volume() + 2 * i64::from(launch.threads));
+pub(in crate::kernel) fn cuda_rows(grid: &RowGrid, buffers: &Buffers) -> Routine {
+    let threads = grid.sharers * grid.rows;
+    let index_type = index_type(&grid.nest, grid.nest.volume() + 2 * threads);
     let write = |code: &mut Code, vector_bytes| {
         let style = style(index_type, vector_bytes);
         let mut writer = RowWriter { code, grid, buffers, style, aligned: BTreeSet::new() };
@@ -22,7 +20,7 @@ pub(in crate::kernel) fn cuda_rows(grid: &RowGrid, buffers: &Buffers) -> (String
         writer.aligned
     };
     let main = |code: &mut Code| write(code, VECTOR_BYTES);
-    (kernel(buffers, launch, main, |code| _ = write(code, 0)), launch)
+    routine(buffers, (grid.blocks(), threads), main, |code| _ = write(code, 0))
 }
 
 struct RowWriter<'a> {
@@ -42,7 +40,7 @@ impl RowWriter<'_> {
             false => (format!("/ {sharers}"), format!("% {sharers}")),
         };
         self.code.line(&format!("const {ty} sharer = threadIdx.x {sharer};"));
-        self.code.line(&format!("{ty} t = ({ty})blockIdx.x * {rows} + threadIdx.x {row};"));
+        self.code.line(&format!("{ty} t = ({ty})block * {rows} + threadIdx.x {row};"));
         if count % rows != 0 {
             // Spare threads repeat the last row, because all must take part in an exchange.
             self.code.line(&format!("t = t < {count}u ? t : {}u;", count - 1));

@@ -1,0 +1,94 @@
+//! Lets short sections that do not depend on each other share a launch.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Generated, Section};
+use crate::ir::{Graph, Op, Value};
+use crate::kernel::{Dialect, element_count};
+use crate::mlx::cost::{Rates, Work};
+
+/// A section is short if it takes no longer than this many launches.
+const SHORT: f64 = 2.0;
+
+/// This bounds the time to build a bundle.
+const MAX_MEMBERS: usize = 400;
+
+/// MLX gives each result a list of all operands and results, so their product has a price.
+const MAX_LINKS: usize = 1200;
+
+/// So many single ops are worth a build together, although none is by itself.
+const WORTH_A_BUILD: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+struct Load {
+    bytes: f64,
+    members: usize,
+    operands: usize,
+    results: usize,
+}
+
+/// The sections are in the order of the graph. Those of one stage that are near each other meet.
+pub(super) fn bundles(
+    graph: &Graph,
+    mut sections: Vec<Section>,
+    dialect: Dialect,
+    rates: &Rates,
+) -> Vec<Generated> {
+    let short = SHORT * rates.seconds(&Work::launch());
+    // A bundle keeps all its arrays alive at once, so they may be no more than a short section moves.
+    let max_bytes = short / rates.seconds(&Work::generated(1.0, 0.0));
+    let is_short = |section: &Section| !section.is_scatter && rates.seconds(&section.work) <= short;
+    sections.sort_by_key(|section| (std::cmp::Reverse(section.stage), is_short(section)));
+    let (mut all, mut load) = (Vec::<Vec<Section>>::new(), Load::default());
+    for section in sections {
+        let more = load.with(graph, &section);
+        let fits = more.bytes <= max_bytes
+            && more.members <= MAX_MEMBERS
+            && more.results * (more.operands + more.results) <= MAX_LINKS;
+        match all.last_mut() {
+            Some(last) if fits && last[0].stage == section.stage && is_short(&last[0]) => {
+                last.push(section);
+                load = more;
+            }
+            _ => {
+                load = Load::default().with(graph, &section);
+                all.push(vec![section]);
+            }
+        }
+    }
+    all.retain(|bundle| bundle.len() >= WORTH_A_BUILD || bundle.iter().any(|section| section.pays));
+    all.into_iter().map(|sections| joined(sections, dialect)).collect()
+}
+
+impl Load {
+    fn with(self, graph: &Graph, section: &Section) -> Load {
+        let results = section.results.iter().map(|(result, _)| result);
+        let arrays = section.operands.iter().chain(results);
+        let made =
+            arrays.filter(|&&x| !matches!(graph[x].op, Op::Input { .. })).map(|&x| graph.ty(x));
+        let bytes = made.map(|ty| element_count(ty) as f64 * ty.dtype.bytes() as f64);
+        Load {
+            bytes: self.bytes + bytes.sum::<f64>(),
+            members: self.members + section.members.len(),
+            operands: self.operands + section.operands.len(),
+            results: self.results + section.results.len(),
+        }
+    }
+}
+
+fn joined(sections: Vec<Section>, dialect: Dialect) -> Generated {
+    let mut members: Vec<Value> = sections.iter().flat_map(|x| &x.members).copied().collect();
+    members.sort_unstable();
+    members.dedup();
+    let operands: IndexSet<Value, FxBuildHasher> =
+        sections.iter().flat_map(|x| &x.operands).copied().collect();
+    Generated {
+        dialect,
+        members,
+        operands: operands.into_iter().collect(),
+        results: sections.iter().flat_map(|x| &x.results).copied().collect(),
+        work: Work::launch() + sections.iter().map(|x| x.work).sum(),
+        sections,
+    }
+}
