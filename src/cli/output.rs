@@ -39,7 +39,7 @@ pub(super) fn refuse_to_replace<'a>(
     if let Some(input) = inputs.into_iter().find(|input| real(input).as_ref() == Some(&output)) {
         let name = input.display();
         return Err(Failure::new(format!(
-            "{what} would replace {name}; give `{flag}` another path"
+            "{what} would replace {name}; give `{flag}` another file"
         )));
     }
     Ok(())

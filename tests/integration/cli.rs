@@ -201,21 +201,6 @@ fn no_output_replaces_a_rule_file() {
     }
 }
 
-#[test]
-fn a_result_does_not_replace_an_argument() {
-    let folder = tempfile::tempdir().unwrap();
-    let run_there = |arguments: &[&str], program| {
-        let words = ["run", "-", "--reference", "-o", "."];
-        run(restride().current_dir(&folder).args(words).args(arguments), program)
-    };
-    assert_eq!(run_there(&[], "(output 1)").status, 0);
-    let saved = || fs::read(folder.path().join("output0.npy")).unwrap();
-    let before = saved();
-    let ran = run_there(&["x=output0.npy"], "(input x int32 ()) (output (+ x 1))");
-    assert!(ran.status == 1 && ran.stderr.contains("would replace"), "{}", ran.stderr);
-    assert_eq!(saved(), before);
-}
-
 #[cfg(unix)]
 #[test]
 fn links_and_permissions_are_kept() {

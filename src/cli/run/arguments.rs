@@ -1,7 +1,7 @@
 //! The `NAME=VALUE` arguments.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{fs::File, num::IntErrorKind, path::PathBuf, str::FromStr};
+use std::{fs::File, num::IntErrorKind, str::FromStr};
 
 use crate::cli::failure::{Failure, Outcome};
 use crate::error::{Error, Result, bail};
@@ -12,13 +12,6 @@ use crate::ir::{DType, Input, Program, Tensor};
 pub(super) struct Argument {
     name: String,
     value: String,
-}
-
-impl Argument {
-    /// The file that it names, unless it is an integer.
-    pub fn file(&self) -> PathBuf {
-        self.value.as_str().into()
-    }
 }
 
 impl FromStr for Argument {

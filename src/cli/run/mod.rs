@@ -64,12 +64,6 @@ pub(super) fn run(args: &Args) -> Outcome {
     let inputs = arguments::load(&program, &args.arguments)?;
     // Before the optimizer spends any time.
     bind(&program, &inputs)?;
-    if let Some(folder) = &args.output {
-        let files: Vec<PathBuf> = args.arguments.iter().map(Argument::file).collect();
-        for position in 0..program.outputs.len() {
-            output::refuse_to_replace(&files, Some(&file_for(folder, position)), "a result", "-o")?;
-        }
-    }
     let outputs = match args.reference {
         #[cfg(feature = "mlx")]
         false => on_mlx::run(args, &source, &program, &inputs)?,
@@ -95,12 +89,8 @@ fn label(program: &Program, position: usize) -> String {
 fn save(folder: &Path, outputs: &[Tensor]) -> Outcome {
     create_folder(folder)?;
     outputs.iter().enumerate().try_for_each(|(position, tensor)| {
-        output::write(Some(&file_for(folder, position)), npy::write(tensor))
+        output::write(Some(&folder.join(format!("output{position}.npy"))), npy::write(tensor))
     })
-}
-
-fn file_for(folder: &Path, position: usize) -> PathBuf {
-    folder.join(format!("output{position}.npy"))
 }
 
 fn create_folder(folder: &Path) -> Outcome {
