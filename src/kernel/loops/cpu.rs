@@ -2,7 +2,8 @@
 
 use super::nest::{Domain, Loop, Nest};
 use super::pieces::{NEGLIGIBLE, cut};
-use super::shape::{compact, flat, shaped, transposed_loop};
+use super::shape::{affordable_size, compact, flat, shaped, transposed_loop};
+use crate::ir::{DType, Type};
 
 /// An inner loop shorter than this does not fill a vector.
 pub(super) const VECTOR: i64 = 8;
@@ -35,10 +36,19 @@ impl Tiling {
         let counts = whole.loops.iter().map(Loop::count).collect();
         let across = whole.innermost().and_then(|inner| transposed_loop(&whole, inner));
         let (tile, volume) = (tile(&whole, across), whole.volume());
-        let nests = cut(domain, whole, |nest, number, steps| match volume {
-            ..FEW_POINTS => Vec::new(),
-            _ => without_slivers(nest, number, &steps, volume),
-        });
+        // Each load of these takes a dozen instructions, and the compiler's time goes with those.
+        let is_long = |ty: &Type| matches!(ty.dtype, DType::Float16 | DType::Complex64);
+        let copies = if domain.region.operands().iter().any(is_long) { 1 } else { 3 };
+        let nests =
+            cut(
+                domain,
+                whole,
+                copies * affordable_size(domain),
+                |nest, number, steps| match volume {
+                    ..FEW_POINTS => Vec::new(),
+                    _ => without_slivers(nest, number, &steps, volume),
+                },
+            );
         Tiling { nests, counts, tile, across }
     }
 

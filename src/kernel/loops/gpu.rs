@@ -67,7 +67,10 @@ impl Grid {
             let blocks = (nest.iterations() + THREADS * repeats - 1) / (THREADS * repeats);
             Part { nest, blocks, repeats }
         };
-        Grid { parts: cut(domain, whole, wide_pieces).into_iter().map(part).collect(), plain }
+        Grid {
+            parts: cut(domain, whole, 3 * MAX_SIZE, wide_pieces).into_iter().map(part).collect(),
+            plain,
+        }
     }
 }
 

@@ -3,9 +3,6 @@
 use super::nest::{Domain, Nest};
 use crate::kernel::body::Node;
 
-/// Cutting stops at about this many statements in all.
-const MAX_TOTAL_SIZE: usize = 2500;
-
 /// A part with less than one point in this many is not worth code of its own.
 pub(super) const NEGLIGIBLE: i64 = 200;
 
@@ -13,17 +10,18 @@ pub(super) const NEGLIGIBLE: i64 = 200;
 const MAX_QUOTIENTS: i64 = 3;
 
 /// Nests that together cover the given one. `choose` gets a loop and the steps at which something
-/// changes, and gives those at which to cut.
+/// changes, and gives those at which to cut. The parts have at most about `most` statements in all.
 pub(super) fn cut(
     domain: Domain,
     whole: Nest,
+    most: usize,
     choose: impl Fn(&Nest, usize, Vec<i64>) -> Vec<i64>,
 ) -> Vec<Nest> {
     let (volume, mut size) = (whole.volume(), whole.size());
     let (mut open, mut done) = (vec![whole], Vec::new());
     while let Some(largest) = (0..open.len()).max_by_key(|&k| open[k].volume()) {
         let nest = open.remove(largest);
-        let is_worth_it = size < MAX_TOTAL_SIZE && nest.volume() * NEGLIGIBLE >= volume;
+        let is_worth_it = size < most && nest.volume() * NEGLIGIBLE >= volume;
         let mut cuts = nest.rolled().map(|k| (k, choose(&nest, k, edges(&nest, k))));
         let found = cuts.find(|(_, steps)| is_worth_it && !steps.is_empty());
         drop(cuts);
@@ -32,8 +30,11 @@ pub(super) fn cut(
             continue;
         };
         size -= nest.size();
-        let mut start = nest.loops[number].range.start;
-        for end in steps.into_iter().chain([nest.loops[number].range.end]) {
+        let (range, mut steps) = (nest.loops[number].range.clone(), steps.into_iter());
+        let mut start = range.start;
+        while start < range.end {
+            // Once the room is used up, the rest of the loop stays whole.
+            let end = steps.next().filter(|_| size < most).unwrap_or(range.end);
             let mut loops = nest.loops.clone();
             loops[number].range = start..end;
             let part = Nest::new(domain, loops);

@@ -13,6 +13,9 @@ use crate::kernel::element::Lengths;
 /// Unrolling stops at about this many statements, which keeps a build well under a second.
 pub(crate) const MAX_SIZE: usize = 800;
 
+/// A smaller kernel would seldom repay so long a build, and gets a statement for this many points.
+const POINTS_FOR_A_STATEMENT: i64 = 512;
+
 /// A loop this short is worth unrolling even if its steps share nothing.
 pub(super) const SHORT: i64 = 4;
 
@@ -42,6 +45,12 @@ pub(crate) fn domain_shape(region: &Region) -> Lengths {
     shape
 }
 
+/// The size up to which this kernel's loops are unrolled.
+pub(super) fn affordable_size(domain: Domain) -> usize {
+    let earned = domain.shape.iter().product::<i64>() / POINTS_FOR_A_STATEMENT;
+    (earned as usize).clamp(MAX_SIZE / 4, MAX_SIZE)
+}
+
 /// One loop over all points.
 pub(crate) fn flat(domain: Domain) -> Nest {
     Nest::new(domain, vec![Loop::whole(domain.shape.iter().product())])
@@ -50,7 +59,7 @@ pub(crate) fn flat(domain: Domain) -> Nest {
 pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
     // These name a loop across splits.
     let name = |each: &Loop| (each.is_in_row, each.stride);
-    let mut refused = Vec::new();
+    let (mut refused, most) = (Vec::new(), affordable_size(domain));
     loop {
         nest = without_divisions(domain, nest);
         let is_candidate = |&number: &usize| {
@@ -60,8 +69,7 @@ pub(crate) fn shaped(domain: Domain, mut nest: Nest) -> Nest {
         let Some(number) = deciding_loops(&nest).filter(is_candidate).max() else { return nest };
         let (count, unrolled) = (nest.loops[number].count(), nest.unrolled(domain, number));
         let has_pieces = unrolled.size() <= 2 * nest.size() + count as usize;
-        if (count <= SHORT && unrolled.size() <= MAX_SIZE)
-            || has_pieces && unrolled.size() <= 2 * MAX_SIZE
+        if (count <= SHORT && unrolled.size() <= most) || has_pieces && unrolled.size() <= 2 * most
         {
             nest = unrolled;
         } else {
@@ -108,7 +116,8 @@ pub(super) fn compact(domain: Domain, mut nest: Nest, is_short: impl Fn(&Loop) -
     while let Some(inner) = nest.innermost() {
         let filler = || denser_loop(&nest, inner, 0).filter(|&k| nest.loops[k].count() <= SHORT);
         let number = if is_short(&nest.loops[inner]) { Some(inner) } else { filler() };
-        let fits = |&k: &usize| nest.size() * nest.loops[k].count() as usize <= MAX_SIZE;
+        let fits =
+            |&k: &usize| nest.size() * nest.loops[k].count() as usize <= affordable_size(domain);
         let Some(number) = number.filter(fits) else { break };
         nest = nest.unrolled(domain, number);
     }

@@ -1,6 +1,9 @@
 """Random chains of the ops that kernels fuse, on arrays large enough for tiles and vectors."""
 
+import contextlib
 import math
+
+import numpy as np
 
 from . import dtypes, idioms, moves
 from .draft import Draft
@@ -21,6 +24,14 @@ class LargeDraft(Draft):
     def check_size(self, size):
         if size > 400_000:
             raise Unfit("too many elements")
+
+    def value(self, node, scope):
+        # NumPy would otherwise compute a broadcast of any size before it is refused.
+        shapes = [scope[x].array.shape for x in node.operands if isinstance(x, str)]
+        with contextlib.suppress(ValueError):
+            self.check_size(abs(math.prod(node.attrs.get("shape", ()))))
+            self.check_size(math.prod(np.broadcast_shapes(*shapes)))
+        return super().value(node, scope)
 
 
 def lengths(d, x):

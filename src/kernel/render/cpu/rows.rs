@@ -53,7 +53,10 @@ impl RowWriter<'_> {
         let mut outer = self.in_row.clone();
         let inner = if self.rows.columns.is_none() { outer.pop() } else { None };
         self.loops.code.open("");
-        outer.into_iter().for_each(|number| self.loops.open_loop(number, &self.bounds));
+        for number in outer {
+            self.line("#pragma GCC unroll 1");
+            self.loops.open_loop(number, &self.bounds);
+        }
         match inner {
             Some(inner) => self.in_stretches(pass, inner),
             None => {
@@ -83,6 +86,7 @@ impl RowWriter<'_> {
         for (start, end, width) in [(0, whole, lanes), (whole, count, count - whole)] {
             if start < end {
                 let steps = format!("base = {start}; base < {end}; base += {width}");
+                self.line("#pragma GCC unroll 1");
                 self.loops.code.open(&format!("for (long long {steps})"));
                 self.loops.before_vector_loop();
                 self.loops.code.open(&format!("for (long long l = 0; l < {width}; l++)"));

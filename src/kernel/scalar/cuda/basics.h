@@ -71,13 +71,19 @@ template <class T, class Join> INLINE T exchange_in_warp(T x, int low, int high,
   return x;
 }
 
+// All exchanges of one type use the same memory.
+template <class T, int THREADS> INLINE T* shared_values() {
+  __shared__ T values[THREADS];
+  return values;
+}
+
 // Joins, in a fixed order, the values of COUNT threads of a block that lie DISTANCE apart.
 template <int DISTANCE, int COUNT, int THREADS, class T, class Join> INLINE T exchange(
     T x, Join join) {
   const int span = DISTANCE * COUNT;
   x = exchange_in_warp(x, DISTANCE, span < 32 ? span : 32, join);
   if (span <= 32) return x;
-  __shared__ T shared[THREADS];
+  T* shared = shared_values<T, THREADS>();
   shared[threadIdx.x] = x;
   __syncthreads();
   // The threads that agree by now divide the other warps among them.
