@@ -103,7 +103,7 @@ def test_equal_with_nan():
         return [mx.array_equal(x, y, equal_nan=True) for y in (x * 1, x[::-1])]
 
     x = mx.array([1, NAN])
-    assert host_calls(graph_of(function, [x])) == ["Reduce 0"]
+    assert host_calls(graph_of(function, [x])) == []
     assert [y.item() for y in optimized(function, x)] == [True, False]
 
 

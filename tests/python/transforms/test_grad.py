@@ -183,7 +183,7 @@ def test_a_model_keeps_its_parameters_and_statistics(unfused):
 
 
 def test_the_update_is_optimized_with_the_gradient():
-    @restride.compile
+    @restride.compile(kernels=False)
     def step(w, ids):
         return w - restride.grad(lambda w: w[ids].sum())(w)
 
