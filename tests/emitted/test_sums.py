@@ -92,6 +92,7 @@ def test_a_wrong_index_adds_at_the_nearest_end_of_its_axis(run):
 
 
 def test_small_terms_survive_a_scatter_in_16_bits(run):
-    text = '(input y float16 (2)) (input x float16 (4096)) (input i int32 (4096)) (output (inc y "i" x))'
+    text = """(input y float16 (2)) (input x float16 (4096)) (input i int32 (4096))
+        (output (inc y "i" x))"""
     given = [np.full(2, 2048, np.float16), np.ones(4096, np.float16), np.zeros(4096, np.int32)]
     assert run(text, given, [np.array([6144, 2048], np.float16)]) is None

@@ -132,14 +132,7 @@ impl Writer<'_> {
             Node::Counter { number, .. } => format!("i{number}"),
             Node::Quotient(x, by) => self.division(x, '/', *by),
             Node::Remainder(x, by) => self.division(x, '%', *by),
-            &Node::Position { element, length } => {
-                let (k, last) = (self.name(element), length - 1);
-                let mut text = format!("{k} < {length} ? {k} : {last}");
-                if body.dtype(element).is_signed() {
-                    text = format!("{k} >= 0 ? ({text}) : {k} >= -{length} ? {k} + {length} : 0");
-                }
-                self.define(self.style.index_type, 'k', &text)
-            }
+            &Node::Position { element, length } => self.position(element, length),
             Node::NotNegative(x) => {
                 let rising = x.terms[0].1 > 0;
                 let (sign, relation) = if rising { (1, ">=") } else { (-1, "<=") };
@@ -188,6 +181,18 @@ impl Writer<'_> {
 
     fn element(&mut self, id: Id, value: &str) -> String {
         self.define(scalar::value_type(self.nest.body.dtype(id)), 'v', value)
+    }
+
+    /// In steps that need no branch, which would keep the loop around them from being vectorized.
+    fn position(&mut self, element: Id, length: i64) -> String {
+        let (mut k, dtype) = (self.name(element), self.nest.body.dtype(element));
+        if dtype.is_signed() {
+            let ty = if dtype.bytes() > 4 { "long long" } else { self.style.index_type };
+            k = self.define(ty, 'k', &format!("{k} + ({length} & -({k} < 0))"));
+            k = self.define(ty, 'k', &format!("{k} > 0 ? {k} : 0"));
+        }
+        let last = length - 1;
+        self.define(self.style.index_type, 'k', &format!("{k} < {last} ? {k} : {last}"))
     }
 
     /// A narrow, unsigned division by a constant is one multiplication.

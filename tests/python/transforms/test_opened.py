@@ -10,6 +10,8 @@ from graphs import KERNEL, assert_close, normal, primitives
 import restride
 from restride._transforms.capture.graph import Array, Graph, Node, Type
 from restride._transforms.rewrite import rewrite
+from restride._transforms.translate.replay.call import Call
+from restride._transforms.translate.replay.quantized import dense_if_tall
 
 X, G = normal(2, 3, 5, 24), normal(2, 3, 5, 24, seed=1)
 W, B = normal(24), normal(24, seed=1)
@@ -47,14 +49,65 @@ def test_exact_leaves_them_to_mlx():
     [
         lambda x: (mx.logsumexp(x[0, 0, :4], -1) - mx.take_along_axis(x[0, 0, :4], PICKS, 1)).sum(),
         lambda x: (nn.MaxPool2d(3, 2, 1)(x) ** 2).sum(),
+        lambda x: (nn.Upsample(2.5, "linear")(x) ** 2).sum(),
     ],
-    ids=["a label", "a window"],
+    ids=["a label", "a window", "an upsampling"],
 )
 def test_a_gradient_with_regular_indices_needs_no_scatter(grad, loss):
     found = restride.compile(grad(loss))(X)
     assert not any("Scatter" in name for name in primitives(found))
     assert "add_to" not in str(restride.explain(grad(loss), X))
     assert_close(found, mx.grad(loss)(X))
+
+
+LAYERS = {
+    "softmax": (lambda x, w: mx.softmax(x * w, -1), W),
+    "linear": (lambda x, w: mx.addmm(w[:, 0], x, w.T), normal(7, 24)),
+    "matrix by vector": (lambda x, w: x[..., :16] @ w, normal(2, 3, 16, 1)),
+    "outer product": (lambda x, w: x[..., :1] @ w, normal(1, 7)),
+    "convolution": (lambda x, w: mx.conv2d(x, w, (1, 2), (1, 2)), normal(4, 3, 2, 24)),
+    "depthwise": (lambda x, w: mx.conv2d(x, w, (2, 1), 1, (1, 2), 24), normal(24, 2, 3, 1)),
+    "causal depthwise": (
+        lambda x, w: mx.conv_general(x[0], w, padding=([3], [0]), groups=24),
+        normal(24, 4, 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_first_and_second_derivatives(name):
+    layer, weight = LAYERS[name]
+
+    def loss(x, w):
+        return mx.sin(layer(x / 8, w)).sum()
+
+    def second(grad):
+        return grad(lambda x, w: mx.square(grad(loss, 1)(x, w)).sum())
+
+    found = restride.compile(restride.value_and_grad(loss, (0, 1)))(X, weight)
+    assert_close(found, mx.value_and_grad(loss, (0, 1))(X, weight), 1e-4)
+    found = restride.compile(second(restride.grad))(X, weight)
+    assert_close(found, second(mx.grad)(X, weight), 1e-4)
+
+
+@pytest.mark.parametrize("transpose", [True, False])
+def test_a_tall_quantized_product(transpose):
+    x, (packed, *scales) = normal(4, 256, 64) / 8, mx.quantize(normal(64, 64), 32, 4)
+    call = Call("QuantizedMatmul", (32, 4, 0, transpose), (Type(x.dtype, x.shape),))
+
+    def quantized(*operands):
+        return mx.quantized_matmul(*operands, transpose, 32, 4)
+
+    def both(product, x):
+        return mx.vjp(lambda x: product(x, packed, *scales), [x], [x])
+
+    def dense(*operands):
+        return dense_if_tall(call, quantized, *operands)
+
+    found = mx.compile(lambda x: both(dense, x))(x)
+    assert "QuantizedMatmul" not in primitives(found) and primitives(found)["Matmul"] == 2
+    assert_close(found, both(quantized, x), 1e-4)
+    assert "Matmul" not in primitives(both(dense, x[0]))
 
 
 def opened(name, arguments, operands, like):

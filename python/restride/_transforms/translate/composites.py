@@ -30,7 +30,12 @@ def _softmax(site: Site, x: Value) -> Value | None:
         return None
     b, x = site.builder, wide(site.builder, x)
     powers = b.unary("exp", x - _greatest(b, x))
-    return b.astype(powers * (1 / b.sum(powers, -1, keepdims=True)), site.dtype)
+    y = powers * (1 / b.sum(powers, -1, keepdims=True))
+    if site.is_differentiated and not site.has_higher_derivatives:
+        # This gradient needs only the result, so the operand is not kept for it.
+        fixed = wide(b, b.stop_gradient(b.astype(y, site.dtype)))
+        y = b.with_gradient_of(y, fixed * (x - b.sum(fixed * x, -1, keepdims=True)))
+    return b.astype(y, site.dtype)
 
 
 def _log_of_sum(b: Builder, x: Value) -> Value:

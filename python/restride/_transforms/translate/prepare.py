@@ -22,7 +22,7 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
     for node in graph.nodes:
         if node.name == "RandomBits" and _words_per_key(node) % 2:
             _draw_in_readers(node, readers[node.outputs[0]])
-        elif not exact and is_plain_addmm(node) and _is_mostly_unread(node, readers):
+        elif not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
             _split_addmm(node)
         elif not exact and node.name == "Reshape":
             _unscatter_strided_gradient(node)
@@ -45,7 +45,7 @@ def _draw_in_readers(bits: Node, readers: list[Node]) -> None:
             node.name, node.inputs = "RandomPermutation", bits.inputs
 
 
-def is_plain_addmm(node: Node) -> bool:
+def _is_plain_addmm(node: Node) -> bool:
     return node.name == "AddMM" and node.arguments == (1, 1)
 
 

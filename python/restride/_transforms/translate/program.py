@@ -9,7 +9,8 @@ from ..._native import Builder, Error, Program, Value
 from ..capture.graph import Array, Graph, Node, Type
 from ..fallback import Unsupported
 from . import replay
-from .prepare import is_plain_addmm, prepared
+from .prepare import prepared
+from .products import gradient_model
 from .replay.rows import row_axes
 from .rules import apply_rule
 from .site import Site
@@ -28,14 +29,15 @@ def translate(
     graph = prepared(graph, exact=exact)
     on_cpu = mx.default_device().type == mx.cpu
     differentiated = _upstream_of_gradients(graph)
+    is_nested = any(node.name == "Gradient" for node in differentiated)
     for node in graph.nodes:
         if not on_cpu and any(x.type.dtype == mx.float64 for x in (*node.inputs, *node.outputs)):
             raise Unsupported("it uses float64, which needs a CPU stream")
-        site = (node, node in differentiated)
+        site = Site(translation.builder, node, node in differentiated, is_nested)
         if node.name == "StopGradient" and differentiable:
-            results = [translation.builder.stop_gradient(*translation.call(*site))]
+            results = [translation.builder.stop_gradient(*translation.call(site))]
         else:
-            results = translation.apply(*site) or translation.call(*site)
+            results = translation.apply(site) or translation.call(site)
         translation.values.update(zip(node.outputs, results, strict=True))
     outputs = [translation.values[y] for y in graph.outputs]
     return translation.builder.finish(outputs), translation.host
@@ -64,38 +66,42 @@ class _Translation:
         else:
             self.values[x] = self.builder.array(x.elements, x.type.dtype)
 
-    def apply(self, node: Node, is_differentiated: bool) -> list[Value] | None:
+    def apply(self, site: Site) -> list[Value] | None:
         """The node's results as ops that the optimizer knows, if they can be."""
+        node = site.node
         operands = [self.values[x] for x in node.inputs]
         if node.name == "Gradient":
             # MLX's gradient in a complex number is the conjugate of the builder's.
             gradients = self.builder.grads(operands[0], operands[1:])
             return [self.builder.unary("conjugate", gradient) for gradient in gradients]
         try:
-            results = apply_rule(
-                Site(self.builder, node, is_differentiated), operands, opens=self.opens
-            )
+            results = apply_rule(site, operands, opens=self.opens)
         except Error:  # Such as a view that reaches outside its operand.
             return None
         types = (y.type for y in node.outputs)
         return results if results and all(map(_has_type, results, types)) else None
 
-    def call(self, node: Node, is_differentiated: bool) -> list[Value]:
+    def call(self, site: Site) -> list[Value]:
         """The node's results from a host function. Equal calls share a name, and so can merge."""
+        node = site.node
         call, operands = replay.call_for(node)
         types = [x.type for x in operands]
         key = repr([call, types])
         if key not in self.names:
             name = self.names[key] = f"{node.name} {len(self.names)}"
             if node.function:
-                self.host[name] = replay.recorded(node, is_differentiated)
+                self.host[name] = replay.recorded(node, site.is_differentiated)
             else:
-                self.host[name] = replay.function_for(call, types)
+                self.host[name] = replay.function_for(call, types, opens=self.opens)
         values = [self.values[x] for x in operands]
         rows = row_axes(call, types)
-        results = self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
-        if self.opens and is_differentiated and is_plain_addmm(node):
-            # The gradient of the bias is then a sum that a generated kernel can make.
-            a, b, c = (self.values[x] for x in node.inputs)
-            return [self.builder.with_gradient_of(results[0], self.builder.matmul(a, b) + c)]
-        return results
+
+        def results(*values: Value) -> list[Value]:
+            return self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
+
+        if self.opens and site.is_differentiated and not site.has_higher_derivatives:
+            inputs = [self.values[x] for x in node.inputs]
+            model = gradient_model(site, inputs, lambda *others: results(*others)[0])
+            if model is not None:
+                return [self.builder.with_gradient_of(*results(*values), model)]
+        return results(*values)

@@ -8,7 +8,7 @@ from typing import Any
 import mlx.core as mx
 
 from ..._native import Value
-from . import composites, elementwise, fast, indexing
+from . import composites, elementwise, fast, indexing, products
 from .arange import arange
 from .constants import RESHAPES, uniform_value
 from .site import Rule, Site
@@ -109,7 +109,7 @@ def _strided_pullback(site: Site, g: Value) -> Value:
     return b.grad(b.sum(view * b.reshape(g, view.shape)), x)
 
 
-_OPENED = composites.RULES | fast.RULES
+_OPENED = composites.RULES | fast.RULES | products.RULES
 _REAL_ONLY: dict[str, Rule] = {
     "Matmul": lambda site, a, b: site.builder.matmul(a, b),
     "Reduce": _reduce,

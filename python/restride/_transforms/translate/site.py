@@ -16,6 +16,8 @@ class Site(NamedTuple):
     node: Node
     is_differentiated: bool
     """Whether the builder will take a gradient through it."""
+    has_higher_derivatives: bool
+    """Whether the program takes the gradient of a gradient."""
 
     @property
     def arguments(self) -> tuple[Any, ...]:

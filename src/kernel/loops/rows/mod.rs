@@ -5,6 +5,8 @@ mod cpu;
 mod gpu;
 mod passes;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::nest::{Domain, Loop, Nest};
 use super::shape::shaped;
 use crate::kernel::body::{Index, Node};
@@ -45,18 +47,17 @@ fn main_access(nest: &Nest) -> Option<Access<'_>> {
         _ => None,
     });
     let stores = nest.stores.iter().map(|store| (&store.offset, nest.body.dtype(store.element)));
-    let mut weighed = Vec::new();
+    let (mut weighed, loops_of) = (Vec::new(), loops_of_nodes(nest));
     let mut totals = vec![0.0; nest.loops.len()];
     for (offset, dtype) in loads.chain(stores) {
         let Some((densest, _)) = nest.counters(offset).min_by_key(|term| term.1.abs()) else {
             continue;
         };
-        // An index that is loaded or divided may change in every iteration.
-        let reached = match nest.counters(offset).count() == offset.terms.len() {
-            true => nest.counters(offset).map(|term| nest.loops[term.0].count()).product(),
-            false => nest.iterations(),
-        };
-        let (bytes, reached) = (dtype.bytes() as i64, reached as f64);
+        let moving = nest.rolled().filter(|&number| {
+            offset.terms.iter().any(|term| loops_of[term.0.index()].contains(&number))
+        });
+        let reached: f64 = moving.map(|number| nest.loops[number].count() as f64).product();
+        let bytes = dtype.bytes() as i64;
         totals[densest] += reached * bytes as f64;
         weighed.push((densest, reached, Access { offset, bytes }));
     }
@@ -64,4 +65,19 @@ fn main_access(nest: &Nest) -> Option<Access<'_>> {
         (totals[densest] as i64, reached as i64, -access.bytes)
     };
     weighed.into_iter().max_by_key(rank).map(|(.., access)| access)
+}
+
+/// For each node, the loops with whose steps it may change.
+fn loops_of_nodes(nest: &Nest) -> Vec<SmallVec<[usize; 4]>> {
+    let mut all: Vec<SmallVec<[usize; 4]>> = vec![SmallVec::new(); nest.body.len()];
+    for &id in &nest.nodes {
+        let mut own: SmallVec<[usize; 4]> = match &nest.body[id] {
+            &Node::Counter { number, .. } => smallvec![number],
+            node => node.operands().iter().flat_map(|x| all[x.index()].clone()).collect(),
+        };
+        own.sort_unstable();
+        own.dedup();
+        all[id.index()] = own;
+    }
+    all
 }

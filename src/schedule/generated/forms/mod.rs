@@ -1,5 +1,6 @@
 //! Gives reductions and scatters the forms in which generated kernels run them well.
 
+mod inverses;
 mod scatters;
 mod stages;
 
@@ -7,9 +8,17 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::error::Result;
-use crate::ir::{DType, Graph, Op, Value};
+use crate::ir::{Binary, DType, Graph, Op, Value};
+use crate::kernel::is_zeros;
+use inverses::Inverse;
 use scatters::Apart;
 use stages::Stages;
+
+enum Form {
+    Stages(Stages),
+    Inverse(Inverse),
+    Apart(Apart),
+}
 
 /// The graph with those forms and its roots, or `None` if it stays as it is.
 pub(crate) fn reformed(
@@ -17,19 +26,25 @@ pub(crate) fn reformed(
     roots: &[Value],
     generator: Generator,
 ) -> Result<Option<(Graph, Vec<Value>)>> {
-    let forms = |value| (Stages::of(graph, value, generator), Apart::of(graph, value, generator));
-    if graph.values().all(|value| matches!(forms(value), (None, None))) {
+    let form = |value| {
+        (Stages::of(graph, value, generator).map(Form::Stages))
+            .or_else(|| Inverse::of(graph, value, generator).map(Form::Inverse))
+            .or_else(|| Apart::of(graph, value, generator).map(Form::Apart))
+    };
+    let forms: Vec<Option<Form>> = graph.values().map(form).collect();
+    if forms.iter().all(Option::is_none) {
         return Ok(None);
     }
     let (mut new, mut copies) = (Graph::default(), Vec::<Value>::with_capacity(graph.len()));
-    for value in graph.values() {
+    for (value, form) in graph.values().zip(forms) {
         let (node, ty, first) = (&graph[value], graph.ty(value), new.len());
         let operands: SmallVec<[Value; 4]> =
             node.operands.iter().map(|operand| copies[operand.index()]).collect();
-        let copy = match forms(value) {
-            (Some(stages), _) => stages.build(&mut new, operands[0], ty)?,
-            (_, Some(apart)) => apart.build(&mut new, &operands)?,
-            (None, None) => new.push_typed(node.op.clone(), &operands, ty.clone()),
+        let copy = match form {
+            Some(Form::Stages(stages)) => stages.build(&mut new, operands[0], ty)?,
+            Some(Form::Inverse(inverse)) => inverse.build(&mut new, &operands)?,
+            Some(Form::Apart(apart)) => apart.build(&mut new, &operands)?,
+            None => new.push_typed(node.op.clone(), &operands, ty.clone()),
         };
         let mut origin = graph.origin(value).clone();
         new.note_origin(copy, &origin);
@@ -47,4 +62,14 @@ fn cast(graph: &mut Graph, x: Value, dtype: DType) -> Result<Value> {
 /// The dtype in which many terms are added up.
 fn widened(dtype: DType) -> DType {
     if dtype.is_half() { DType::Float32 } else { dtype }
+}
+
+/// Adds to a scatter's base what has been summed apart from it, in the wider dtype.
+fn onto_base(graph: &mut Graph, base: Value, mut total: Value) -> Result<Value> {
+    let dtype = graph.ty(base).dtype;
+    if !is_zeros(graph, base) {
+        let base = cast(graph, base, widened(dtype))?;
+        total = graph.push(Op::Binary(Binary::Add), &[base, total])?;
+    }
+    cast(graph, total, dtype)
 }

@@ -1,8 +1,8 @@
 //! A kernel cannot write into an operand, so it adds into zeros, and the base is added afterwards.
 
-use super::{cast, widened};
+use super::{cast, onto_base, widened};
 use crate::error::Result;
-use crate::ir::{Binary, Graph, Mode, Op, Scalar, Value};
+use crate::ir::{Graph, Mode, Op, Scalar, Value};
 use crate::kernel::{can_add_atomically, element_count, is_zeros};
 use crate::schedule::Generator;
 
@@ -26,11 +26,7 @@ impl Apart {
         let (ty, mut operands) = (graph.ty(base).with_dtype(widened(dtype)), operands.to_vec());
         operands[1] = cast(graph, operands[1], ty.dtype)?;
         operands[0] = graph.push(Op::Full { value: Scalar::from(0).cast(ty.dtype), ty }, &[])?;
-        let mut total = graph.push(self.0, &operands)?;
-        if !is_zeros(graph, base) {
-            let base = cast(graph, base, widened(dtype))?;
-            total = graph.push(Op::Binary(Binary::Add), &[base, total])?;
-        }
-        cast(graph, total, dtype)
+        let total = graph.push(self.0, &operands)?;
+        onto_base(graph, base, total)
     }
 }

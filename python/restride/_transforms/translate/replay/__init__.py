@@ -11,6 +11,7 @@ from ...fallback import Unsupported
 from ..constants import before_broadcast, uniform_value
 from . import elementwise, fast, indexing, products, random, whole
 from .call import Call
+from .quantized import dense_if_tall
 from .trial import Trial
 
 _FILES = (elementwise, fast, indexing, products, random, whole)
@@ -52,8 +53,11 @@ def _before_transpose(x: Array) -> Array | None:
     return None
 
 
-def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
-    """The host function for a call, once a trial has shown that it does what was captured."""
+def function_for(call: Call, operands: list[Type], *, opens: bool) -> Callable[..., Any]:
+    """The host function for a call, once a trial has shown that it does what was captured.
+
+    With `opens`, it may give the same product by faster calls.
+    """
     replay = _SAME.get(call.name) or _EQUIVALENT.get(call.name)
     if replay is None:
         raise Unsupported(f"it uses the primitive {call.name}, for which MLX has no public call")
@@ -63,6 +67,9 @@ def function_for(call: Call, operands: list[Type]) -> Callable[..., Any]:
     trial = Trial(function, operands)
     if not (trial.is_same(call) if call.name in _SAME else trial.is_equivalent(call)):
         raise Unsupported(f"it uses {call.name}{call.arguments}, which no public call makes again")
+    is_affine_product = call.name == "QuantizedMatmul" and call.arguments[2] == 0
+    if opens and is_affine_product and mx.default_device().type == mx.gpu:
+        return functools.partial(dense_if_tall, call, function)
     return function
 
 

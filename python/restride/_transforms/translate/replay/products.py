@@ -33,24 +33,24 @@ def _gather_mm(call: Call, a: mx.array, b: mx.array, lhs: mx.array, rhs: mx.arra
     return mx.gather_mm(a, b, **_indices(lhs, rhs, *call.arguments))
 
 
-def _format(call: Call) -> dict[str, Any]:
+def quantization(call: Call) -> dict[str, Any]:
     group_size, bits, mode = call.arguments[:3]
     return {"group_size": group_size, "bits": bits, "mode": _MODES[mode]}
 
 
 def _quantized_matmul(call: Call, *operands: Any) -> mx.array:
-    return mx.quantized_matmul(*operands, **_format(call) | {"transpose": call.arguments[3]})
+    return mx.quantized_matmul(*operands, **quantization(call) | {"transpose": call.arguments[3]})
 
 
 def _gather_qmm(call: Call, *operands: Any) -> mx.array:
     *arrays, lhs, rhs = operands
     transpose, left_sorted, right_sorted = call.arguments[3:]
-    options = _format(call) | _indices(lhs, rhs, left_sorted, right_sorted)
+    options = quantization(call) | _indices(lhs, rhs, left_sorted, right_sorted)
     return mx.gather_qmm(*arrays, **options | {"transpose": transpose})
 
 
 def _quantize(call: Call, *operands: Any) -> Any:
-    options = _format(call)
+    options = quantization(call)
     is_inverse = call.arguments[3]
     # One more operand than these would be a global scale.
     if len(operands) != (1 if not is_inverse else 3 if options["mode"] == "affine" else 2):

@@ -1,0 +1,75 @@
+"""Products and convolutions that are too thin for a library, and the gradients of the others."""
+
+import math
+from collections.abc import Callable
+
+import mlx.core as mx
+
+from ..._native import Value
+from .composites import wide
+from .site import Rule, Site
+
+_MAX_TERMS = 16
+"""A sum of so few products is limited by memory, and so gains by joining its neighbours."""
+
+
+def _thin_product(site: Site, a: Value, b: Value) -> Value | None:
+    builder, (*_, rows, terms), columns = (
+        site.builder,
+        site.node.inputs[0].type.shape,
+        site.shape[-1],
+    )
+    is_thin = terms == 1 or (terms <= _MAX_TERMS and 1 in (rows, columns))
+    if not is_thin or not mx.issubdtype(site.dtype, mx.floating):
+        return None
+    products = wide(builder, a)[..., None] * wide(builder, b)[..., None, :, :]
+    return builder.astype(builder.sum(products, -2), site.dtype)
+
+
+def _windows(site: Site, x: Value) -> Value | None:
+    """For each position of a convolution's result, the window of `x` with all its channels."""
+    strides, before, after, dilation, input_dilation, _, flip = site.arguments
+    if flip or max(input_dilation) > 1 or min(*before, *after) < 0 or 0 in site.shape:
+        return None
+    b, (batch, *lengths, channels) = site.builder, site.node.inputs[0].type.shape
+    padded = [*map(sum, zip(lengths, before, after, strict=True)), channels]
+    first, *units = (math.prod(padded[k:]) for k in range(len(padded)))
+    steps = [
+        step * unit for each in (strides, dilation) for step, unit in zip(each, units, strict=True)
+    ]
+    shape = (batch, *site.shape[1:-1], *site.node.inputs[1].type.shape[1:-1], channels)
+    x = b.pad(x, [(0, 0), *zip(before, after, strict=True), (0, 0)])
+    return b.as_strided(x, shape, (first, *steps, 1), 0)
+
+
+def _depthwise(site: Site, x: Value, weight: Value) -> Value | None:
+    b, (channels, *taps, _) = site.builder, site.node.inputs[1].type.shape
+    if not site.arguments[5] == channels == x.shape[-1] or math.prod(taps) > _MAX_TERMS:
+        return None
+    if (windows := _windows(site, wide(b, x))) is None:
+        return None
+    weight = b.transpose(wide(b, weight)[..., 0], (*range(1, len(taps) + 1), 0))
+    return b.astype(b.sum(windows * weight, range(-1 - len(taps), -1)), site.dtype)
+
+
+def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]) -> Value | None:
+    """A value with the first derivatives of a library's call, in ops that kernels can join.
+
+    `call` makes the library's call on other operands.
+    """
+    b = site.builder
+    if site.node.name == "AddMM" and site.arguments == (1, 1):
+        left, right, addend = operands
+        return b.matmul(left, right) + addend
+    if site.node.name != "Convolution" or site.arguments[5] != 1 or max(site.arguments[3]) > 1:
+        return None
+    # MLX too takes the weight's gradient as a product with the windows, but copies them slowly.
+    x, weight = operands
+    if (windows := _windows(site, b.stop_gradient(x))) is None:
+        return None
+    matrix = b.reshape(weight, (site.shape[-1], -1))
+    product = b.matmul(b.reshape(windows, (-1, matrix.shape[1])), b.transpose(matrix))
+    return b.reshape(product, site.shape) + call(x, b.stop_gradient(weight))
+
+
+RULES: dict[str, Rule] = {"Convolution": _depthwise, "Matmul": _thin_product}
