@@ -1,7 +1,7 @@
 //! From regions to a kernel's source.
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::loops::{Domain, Grid, RowGrid, RowTiling, Stretches, Tiling, domain_shape};
 use super::render::{self, Buffers, ENTRY, Routine};
@@ -19,18 +19,18 @@ pub(crate) struct Bundle {
 
 pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
     let mut buffers = Buffers { operands: bundle.operands.clone(), results: Vec::new() };
-    // Equal regions share their code.
-    let mut calls: IndexMap<&Region, Vec<Vec<usize>>, FxBuildHasher> = IndexMap::default();
+    let is_alone = bundle.regions.len() == 1;
+    // Regions share their code where it is equal.
+    let mut routines: FxHashMap<&Region, Routine> = FxHashMap::default();
+    let mut calls: IndexMap<Routine, Vec<Vec<usize>>, FxBuildHasher> = IndexMap::default();
     for (region, operands) in &bundle.regions {
         let first = buffers.operands.len() + buffers.results.len();
         let positions = operands.iter().copied().chain(first..first + region.results.len());
-        calls.entry(region).or_default().push(positions.collect());
+        let routine = routines.entry(region).or_insert_with(|| routine(region, dialect, is_alone));
+        calls.entry(routine.clone()).or_default().push(positions.collect());
         buffers.results.extend(region.result_types());
     }
-    let is_alone = bundle.regions.len() == 1;
-    let routines =
-        calls.into_iter().map(|(region, uses)| (routine(region, dialect, is_alone), uses));
-    let (code, launch) = render::entry(&routines.collect::<Vec<_>>(), &buffers, dialect);
+    let (code, launch) = render::entry(&Vec::from_iter(calls), &buffers, dialect);
 
     let source = scalar::prelude(dialect, &code) + &code;
     let hash = hmac_sha256::Hash::hash(source.as_bytes());

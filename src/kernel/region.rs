@@ -11,6 +11,9 @@ use crate::ir::{Graph, Node, Op, Type, Value};
 /// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
 pub(crate) struct Region {
     pub graph: Graph,
+    /// For each input, the type of the buffer that has its elements, and the offset of the first
+    /// one there. The buffer may lack those that are never used.
+    pub buffers: Vec<(Type, i64)>,
     /// None is empty. Without rows, they have one rank.
     pub results: Vec<Value>,
     /// Each reduction that needs a loop has rows of this length, and is read only at points that
@@ -19,10 +22,8 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    /// The types of the inputs, which the graph has in the order of their positions.
     pub(super) fn operands(&self) -> Vec<Type> {
-        let inputs = self.graph.values().filter(|&x| matches!(self.graph[x].op, Op::Input { .. }));
-        inputs.map(|input| self.graph.ty(input).clone()).collect()
+        self.buffers.iter().map(|(ty, _)| ty.clone()).collect()
     }
 
     pub(super) fn result_types(&self) -> Vec<Type> {
@@ -50,7 +51,9 @@ impl Region {
 
 impl PartialEq for Region {
     fn eq(&self, other: &Region) -> bool {
-        self.nodes().eq(other.nodes()) && self.results == other.results && self.rows == other.rows
+        self.nodes().eq(other.nodes())
+            && (&self.buffers, &self.results, &self.rows)
+                == (&other.buffers, &other.results, &other.rows)
     }
 }
 
@@ -59,5 +62,6 @@ impl Eq for Region {}
 impl Hash for Region {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.nodes().for_each(|node| node.hash(state));
+        self.buffers.hash(state);
     }
 }

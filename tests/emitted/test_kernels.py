@@ -89,3 +89,18 @@ def test_results_of_nearly_one_shape_share_a_kernel(device, sanitized):
     assert (
         fault(trial(text, [x], [np.diff(x, axis=0), np.diff(x)]), sanitized, flags(device)) is None
     )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_steps_of_a_loop_share_their_source(device, sanitized):
+    step = '(let h{1} (matmul (maximum (+ h{0} (get x ":, {0}, 16:")) (get x ":, {0}, :16")) w))'
+    steps = " ".join(step.format(t, t + 1) for t in range(12))
+    text = f"""(input x float32 (3 12 32)) (input h0 float32 (3 16)) (input w float32 (16 16))
+        {steps} (output h12)"""
+    x = np.random.default_rng(0).integers(-9, 9, (3, 12, 32)).astype(np.float32)
+    first, w = np.ones((3, 16), np.float32), np.roll(np.eye(16, dtype=np.float32), 1, 0)
+    h = first
+    for t in range(12):
+        h = np.maximum(h + x[:, t, 16:], x[:, t, :16]) @ w
+    assert emit(text, *flags(device)).count("_kernels.Kernel(") == 1
+    assert fault(trial(text, [x, first, w], [h]), sanitized, flags(device)) is None

@@ -223,7 +223,7 @@ impl Inliner<'_> {
         let (graph, places, has_row_loop) = (&self.region.graph, self.places, self.has_row_loop);
         let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
         let id = if let Op::Input { position, ty } = &graph[value].op {
-            let offset = body.offset(at, &lengths(ty));
+            let offset = body.offset(at, &lengths(ty)) - self.region.buffers[*position].1;
             body.load(*position, offset, ty.dtype)
         } else if Spread::of_loop(graph, value).is_some() {
             let term = partial(body, graph, (value, at), places, read);

@@ -5,6 +5,7 @@ use super::{Buffers, Code, ENTRY};
 use crate::kernel::{Dialect, Launch};
 
 /// The code for one region: a function of its buffers and of the number of a `block`.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Routine {
     pub(super) parameters: String,
     pub(super) body: Code,

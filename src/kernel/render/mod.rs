@@ -47,7 +47,7 @@ fn combined(kind: Reduction, dtype: DType, a: &str, b: &str) -> String {
 }
 
 /// Indented lines.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Code {
     text: String,
     depth: usize,

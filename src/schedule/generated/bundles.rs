@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Generated, Section};
+use super::{Argument, Generated, Section};
 use crate::ir::{Graph, Op, Value};
 use crate::kernel::{Dialect, element_count};
 use crate::mlx::cost::{Rates, Work};
@@ -64,7 +64,7 @@ pub(super) fn bundles(
 impl Load {
     fn with(self, graph: &Graph, section: &Section) -> Load {
         let results = section.results.iter().map(|(result, _)| result);
-        let arrays = section.operands.iter().chain(results);
+        let arrays = section.operands.iter().map(|operand| &operand.value).chain(results);
         let made =
             arrays.filter(|&&x| !matches!(graph[x].op, Op::Input { .. })).map(|&x| graph.ty(x));
         let bytes = made.map(|ty| element_count(ty) as f64 * ty.dtype.bytes() as f64);
@@ -81,12 +81,14 @@ fn joined(sections: Vec<Section>, dialect: Dialect) -> Generated {
     let mut members: Vec<Value> = sections.iter().flat_map(|x| &x.members).copied().collect();
     members.sort_unstable();
     members.dedup();
-    let operands: IndexSet<Value, FxBuildHasher> =
-        sections.iter().flat_map(|x| &x.operands).copied().collect();
+    let arguments: IndexSet<Argument, FxBuildHasher> =
+        sections.iter().flat_map(|x| &x.operands).cloned().collect();
+    let operands: IndexSet<Value, FxBuildHasher> = arguments.iter().map(|x| x.value).collect();
     Generated {
         dialect,
         members,
         operands: operands.into_iter().collect(),
+        arguments: arguments.into_iter().collect(),
         results: sections.iter().flat_map(|x| &x.results).copied().collect(),
         work: Work::launch() + sections.iter().map(|x| x.work).sum(),
         sections,

@@ -6,11 +6,14 @@ mod forms;
 mod partition;
 mod rounding;
 mod space;
+mod stretches;
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Graph, Op, Scalar, Value};
+use crate::ir::{Graph, Op, Scalar, Type, Value};
 use crate::kernel::{Bundle, Dialect, Region, Rows};
 use crate::mlx::cost::Work;
 use crate::mlx::{Target, cost::Rates};
@@ -35,7 +38,8 @@ impl Kernels {
     /// The graph's sizes must all be known.
     pub fn of(graph: &Graph, roots: &[Value], target: &Target, generator: Generator) -> Kernels {
         let rates = Rates::blended(target);
-        let sections = partition::partition(graph, roots, generator, &rates);
+        let mut sections = partition::partition(graph, roots, generator, &rates);
+        stretches::keep_those_that_help(graph, &mut sections);
         let all = bundles::bundles(graph, sections, generator.dialect, &rates);
         let mut makers = FxHashMap::default();
         for (kernel, generated) in all.iter().enumerate() {
@@ -62,19 +66,37 @@ pub(crate) struct Generated {
     pub dialect: Dialect,
     /// Operands first. A value that is recomputed is a member of several kernels.
     pub members: Vec<Value>,
-    /// What it reads from memory.
+    /// What it reads from memory, each value once.
     pub operands: Vec<Value>,
+    /// How it is given those.
+    pub arguments: Vec<Argument>,
     /// The members that it stores.
     pub results: Vec<(Value, Ending)>,
     pub work: Work,
     sections: Vec<Section>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Argument {
+    pub value: Value,
+    /// If there is one, the kernel gets only these elements of the flattened value.
+    pub stretch: Option<Range<i64>>,
+}
+
+impl Argument {
+    fn ty(&self, graph: &Graph) -> Type {
+        let whole = graph.ty(self.value);
+        self.stretch
+            .as_ref()
+            .map_or(whole.clone(), |own| Type::new(whole.dtype, [own.end - own.start]))
+    }
+}
+
 /// A part of a kernel with loops and blocks of its own. Most kernels have one.
 #[derive(Clone, Debug, Default)]
 struct Section {
     members: Vec<Value>,
-    operands: Vec<Value>,
+    operands: Vec<Argument>,
     results: Vec<(Value, Ending)>,
     /// The members that are 16-bit floats and may not keep more digits than that.
     rounded: Vec<Value>,
@@ -105,12 +127,12 @@ pub(crate) enum Ending {
 impl Generated {
     /// The kernel's ops as graphs of their own.
     pub fn bundle(&self, graph: &Graph) -> Bundle {
-        let position = |operand: &Value| self.operands.iter().position(|own| own == operand);
+        let position = |operand: &Argument| self.arguments.iter().position(|own| own == operand);
         let region = |section: &Section| {
             (section.region(graph), section.operands.iter().filter_map(position).collect())
         };
         Bundle {
-            operands: self.operands.iter().map(|&operand| graph.ty(operand).clone()).collect(),
+            operands: self.arguments.iter().map(|argument| argument.ty(graph)).collect(),
             regions: self.sections.iter().map(region).collect(),
         }
     }
@@ -119,7 +141,7 @@ impl Generated {
 impl Section {
     fn region(&self, graph: &Graph) -> Region {
         let (mut own, mut copies) = (Graph::default(), FxHashMap::default());
-        for (position, &operand) in self.operands.iter().enumerate() {
+        for (position, &Argument { value: operand, .. }) in self.operands.iter().enumerate() {
             let ty = graph.ty(operand).clone();
             copies.insert(operand, own.push_typed(Op::Input { position, ty: ty.clone() }, &[], ty));
         }
@@ -142,7 +164,9 @@ impl Section {
             copies.insert(member, copy);
         }
         let results = self.results.iter().map(|(result, _)| copies[result]).collect();
-        Region { graph: own, results, rows: self.rows.clone() }
+        let buffer = |x: &Argument| (x.ty(graph), x.stretch.as_ref().map_or(0, |own| own.start));
+        let buffers = self.operands.iter().map(buffer).collect();
+        Region { graph: own, buffers, results, rows: self.rows.clone() }
     }
 }
 

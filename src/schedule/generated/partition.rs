@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::facts::{Facts, LOAD, MAX_BUFFERS, gather, share};
 use super::space::Space;
-use super::{Ending, Generator, Section, rounding};
+use super::{Argument, Ending, Generator, Section, rounding};
 use crate::ir::{Axes, Graph, Value};
 use crate::kernel::{
     Body, Lengths, Point, Rows, Spread, addition, element, iterated, lengths, partial,
@@ -110,7 +110,7 @@ pub(super) fn partition(
         section.rounded = section.members.iter().copied().filter(is_rounded).collect();
         section.pays = match section.members[..] {
             // A second stage is to be as accurate as the first.
-            [only] if section.operands.iter().all(|x| facts[x.index()].reduced.is_none()) => {
+            [only] if section.operands.iter().all(|x| facts[x.value.index()].reduced.is_none()) => {
                 let own = rates.seconds(&(Work::launch() + section.work));
                 rates.seconds(&facts[only.index()].as_call) > MARGIN * own
             }
@@ -369,7 +369,15 @@ impl Partition<'_> {
     fn load(&mut self, value: Value, group: &[Access]) {
         let (draft, facts) = (&mut self.drafts[group[0].kernel], &self.facts[value.index()]);
         let count: f64 = group.iter().map(|access| access.count).sum();
-        draft.section.operands.push(value);
+        let shape = lengths(self.graph.ty(value));
+        let reach = |at: Point| {
+            let offset = self.body.offset(at, &shape);
+            let (least, greatest) = self.body.bounds(&offset);
+            least..greatest + 1
+        };
+        let reaches = group.iter().filter_map(|access| access.at).map(reach);
+        let stretch = reaches.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        draft.section.operands.push(Argument { value, stretch });
         draft.bytes += facts.bytes * (count / facts.elements).min(1.0);
         draft.instructions += count * LOAD;
     }

@@ -15,9 +15,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::generated::{Kernels, order};
-use super::{Bypass, Call, Calls, Instead, Step, StepId, Workaround};
+use super::{Argument, Bypass, Call, Calls, Instead, Step, StepId, Workaround};
 use crate::error::{Error, Result};
-use crate::ir::{Cond, DType, Dim, Graph, Op, Origin, Scalar, Tensor, Type, Value, Window};
+use crate::ir::{
+    Cond, DType, Dim, Graph, Op, Origin, Range, Scalar, Tensor, Type, Value, Window, element_count,
+};
 use crate::mlx::{Hazard, Target};
 
 type Key = (Call, SmallVec<[StepId; 4]>, Type);
@@ -115,8 +117,8 @@ impl Lowering<'_> {
         let target = self.target;
         let lacking = || Error::new(format!("{target} has no `{}`", node.op.name()));
         if let Some((kernel, result)) = self.kernels.maker(self.value) {
-            let operands = &self.kernels.all[kernel].operands;
-            let operands: Vec<StepId> = operands.iter().map(|&x| self.stored(x)).collect();
+            let arguments = &self.kernels.all[kernel].arguments;
+            let operands: Vec<StepId> = arguments.iter().map(|x| self.argument(x)).collect();
             return Ok(self.push(Call::Generated { kernel, result }, &operands, ty.clone()));
         } else if self.is_literal {
             if let Some(step) = self.lower_literally() {
@@ -194,6 +196,16 @@ impl Lowering<'_> {
                 self.push(call, &operands, ty.clone())
             }
         })
+    }
+
+    fn argument(&mut self, Argument { value, stretch }: &Argument) -> StepId {
+        let x = self.stored(*value);
+        let Some(stretch) = stretch else { return x };
+        let flat = self.reshape(x, &[element_count(&self.graph.ty(*value).shape)]);
+        self.slice(
+            flat,
+            &[Range::new(stretch.start, 1, stretch.end - stretch.start)].into_iter().collect(),
+        )
     }
 
     fn output(&mut self, value: Value) -> StepId {
