@@ -19,6 +19,13 @@ const MAX_EVALUATIONS: usize = 400;
 /// Results of different shapes share a kernel if each fills this much of the shape that holds both.
 const LEAST_FILL: f64 = 0.9;
 
+/// The same, where a launch takes longer than this many instructions for each point.
+const LEAST_BRIEF_FILL: f64 = 0.25;
+const BRIEF: f64 = 500.0;
+
+/// The host's work for a further array of a kernel, beside that for a node of MLX's graph.
+const ARRAY: f64 = 0.5;
+
 /// One op stays a call of MLX's, which needs no build, unless a kernel is this much faster.
 const MARGIN: f64 = 1.25;
 
@@ -216,15 +223,21 @@ impl Partition<'_> {
     }
 
     /// Whether to compute the value at each access is cheaper than to store it and load it.
-    fn is_cheaper_again(&self, value: Value, groups: &[&[Access]]) -> bool {
+    fn is_cheaper_again(&mut self, value: Value, groups: &[&[Access]]) -> bool {
         let Facts { elements, bytes, cone, .. } = &self.facts[value.index()];
         let count: f64 = groups.iter().copied().flatten().map(|access| access.count).sum();
         let kernels = groups.len() as f64;
         let again = Work::generated(kernels * cone.bytes(), count * cone.instructions);
-        let once = Work::launch()
-            + Work::generated(cone.bytes() + bytes, elements * cone.instructions)
+        let once = Work::generated(cone.bytes() + bytes, elements * cone.instructions)
             + Work::generated(kernels * bytes, count * LOAD);
-        self.rates.seconds(&again) <= self.rates.seconds(&once)
+        // Each array that a launch takes or gives costs the host some time.
+        let arrays = (kernels - 1.0) * (cone.sources.len() as f64 - 1.0).max(0.0) - 1.0;
+        let loss = self.rates.seconds(&again) - self.rates.seconds(&once)
+            + arrays * ARRAY * self.rates.seconds(&Work::call());
+        let may_need_no_launch = groups.len() > 1 && !self.facts[value.index()].is_in_place;
+        loss <= 0.0
+            || (loss <= self.rates.seconds(&Work::launch())
+                && !(may_need_no_launch && self.host(value, groups).is_some()))
     }
 
     /// The rows with which the kernel of these accesses computes no element of the value twice, if
@@ -291,7 +304,7 @@ impl Partition<'_> {
         let (shape, draft) = (lengths(self.graph.ty(value)), &self.drafts[kernel]);
         let space = match (&self.facts[value.index()].reduced, &draft.space) {
             _ if draft.section.is_scatter || self.facts[value.index()].is_scattered => return None,
-            (None, None) if is_alike(&shape, &draft.shape) => {
+            (None, None) if self.is_alike(&shape, &draft.shape) => {
                 return Some(Berth { kernel, at: self.whole(&shape), rows: None });
             }
             (None, Some(space)) => space.clone(),
@@ -306,6 +319,15 @@ impl Partition<'_> {
         let (at, spread) =
             points.find_map(|at| Some((at, space.spread_at(&mut self.body, &shape, at)?)))?;
         Some(Berth { kernel, at, rows: Some((space, spread)) })
+    }
+
+    /// Whether one loop nest serves both shapes with little waste, or with less than a launch.
+    fn is_alike(&self, a: &[i64], b: &[i64]) -> bool {
+        let both: f64 = a.iter().zip(b).map(|(a, b)| *a.max(b) as f64).product();
+        let fill = a.iter().product::<i64>().min(b.iter().product()) as f64 / both;
+        let seconds = |work| self.rates.seconds(&work);
+        let is_brief = seconds(Work::generated(0.0, both * BRIEF)) <= seconds(Work::launch());
+        a.len() == b.len() && fill >= if is_brief { LEAST_BRIEF_FILL } else { LEAST_FILL }
     }
 
     /// A new kernel for the value.
@@ -443,13 +465,4 @@ impl Partition<'_> {
         accesses.push(new);
         self.drafts[new.kernel].buffers += usize::from(is_first);
     }
-}
-
-/// Whether one loop nest serves both shapes with little waste.
-fn is_alike(a: &[i64], b: &[i64]) -> bool {
-    let fill = |own: &[i64]| -> f64 {
-        let both = a.iter().zip(b).map(|(a, b)| *a.max(b) as f64);
-        own.iter().zip(both).map(|(&own, both)| own as f64 / both).product()
-    };
-    a.len() == b.len() && fill(a) >= LEAST_FILL && fill(b) >= LEAST_FILL
 }
