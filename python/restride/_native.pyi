@@ -278,8 +278,58 @@ class Builder:
     def min(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
         """The least element along these axes, or all."""
 
-    def cumsum(self, x: Value, /, axis: int | None = None, *, reverse: bool = False) -> Value:
+    def prod(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
+        """The product over these axes, or all. It widens as a sum does."""
+
+    def any(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
+        """Whether some element along these axes, or all, is not zero."""
+
+    def all(self, x: Value, /, axis: _Axes | None = None, *, keepdims: bool = False) -> Value:
+        """Whether no element along these axes, or all, is zero."""
+
+    def cumsum(
+        self,
+        x: Value,
+        /,
+        axis: int | None = None,
+        *,
+        reverse: bool = False,
+        exclusive: bool = False,
+    ) -> Value:
         """Running sums along an axis, or along the flattened array."""
+
+    def cumprod(
+        self,
+        x: Value,
+        /,
+        axis: int | None = None,
+        *,
+        reverse: bool = False,
+        exclusive: bool = False,
+    ) -> Value:
+        """Running products along an axis, or along the flattened array."""
+
+    def cummax(
+        self,
+        x: Value,
+        /,
+        axis: int | None = None,
+        *,
+        reverse: bool = False,
+        exclusive: bool = False,
+    ) -> Value:
+        """Running maxima along an axis, or along the flattened array."""
+
+    def cummin(
+        self,
+        x: Value,
+        /,
+        axis: int | None = None,
+        *,
+        reverse: bool = False,
+        exclusive: bool = False,
+    ) -> Value:
+        """Running minima along an axis, or along the flattened array."""
 
     def matmul(self, a: Value, b: Value, /) -> Value:
         """The matrix product, with NumPy's rules for vectors and for batch axes."""

@@ -337,10 +337,70 @@ impl Builder {
         build_on(slf, x, |b, x| b.min(x, axes(&axis), keepdims))
     }
 
+    /// The product over these axes, or all. It widens as a sum does.
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
+    fn prod(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.prod(x, axes(&axis), keepdims))
+    }
+
+    /// Whether some element along these axes, or all, is not zero.
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
+    fn any(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.any(x, axes(&axis), keepdims))
+    }
+
+    /// Whether no element along these axes, or all, is zero.
+    #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
+    fn all(slf: &This<'_>, x: &Value, axis: Axes, keepdims: bool) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.all(x, axes(&axis), keepdims))
+    }
+
     /// Running sums along an axis, or along the flattened array.
-    #[pyo3(signature = (x, /, axis=None, *, reverse=false))]
-    fn cumsum(slf: &This<'_>, x: &Value, axis: Option<i64>, reverse: bool) -> PyResult<Value> {
-        build_on(slf, x, |b, x| b.cumsum(x, axis, reverse))
+    #[pyo3(signature = (x, /, axis=None, *, reverse=false, exclusive=false))]
+    fn cumsum(
+        slf: &This<'_>,
+        x: &Value,
+        axis: Option<i64>,
+        reverse: bool,
+        exclusive: bool,
+    ) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.scan(Binary::Add, x, axis, reverse, exclusive))
+    }
+
+    /// Running products along an axis, or along the flattened array.
+    #[pyo3(signature = (x, /, axis=None, *, reverse=false, exclusive=false))]
+    fn cumprod(
+        slf: &This<'_>,
+        x: &Value,
+        axis: Option<i64>,
+        reverse: bool,
+        exclusive: bool,
+    ) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.scan(Binary::Multiply, x, axis, reverse, exclusive))
+    }
+
+    /// Running maxima along an axis, or along the flattened array.
+    #[pyo3(signature = (x, /, axis=None, *, reverse=false, exclusive=false))]
+    fn cummax(
+        slf: &This<'_>,
+        x: &Value,
+        axis: Option<i64>,
+        reverse: bool,
+        exclusive: bool,
+    ) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.scan(Binary::Maximum, x, axis, reverse, exclusive))
+    }
+
+    /// Running minima along an axis, or along the flattened array.
+    #[pyo3(signature = (x, /, axis=None, *, reverse=false, exclusive=false))]
+    fn cummin(
+        slf: &This<'_>,
+        x: &Value,
+        axis: Option<i64>,
+        reverse: bool,
+        exclusive: bool,
+    ) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.scan(Binary::Minimum, x, axis, reverse, exclusive))
     }
 
     /// The matrix product, with NumPy's rules for vectors and for batch axes.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DType, Dim, Opaque, Scalar, Shape, Tensor, Type, Window};
+use super::{DType, Dim, Opaque, Scalar, Scan, Shape, Tensor, Type, Window};
 
 /// What a node computes. Each means what NumPy's function of that name means.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -99,11 +99,8 @@ pub(crate) enum Op {
         kind: Reduction,
         axes: Axes,
     },
-    /// With `reverse`, sums from the end of the axis.
-    Cumsum {
-        axis: usize,
-        reverse: bool,
-    },
+    /// Keeps the dtype.
+    Scan(Scan),
     /// Floating point only. The right operand is a matrix, or has the left one's batch axes.
     Matmul,
 
@@ -275,6 +272,7 @@ named_ops! {
 named_ops! {
     pub(crate) enum Reduction {
         Sum = "sum",
+        Prod = "prod",
         Max = "max",
         Min = "min",
     }
@@ -341,7 +339,7 @@ impl Op {
             Constant(_) | Size { .. } | Arange { .. } | SliceGrad { .. } => Family::Other,
             Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => Family::Other,
             Pad { .. } | Concatenate { .. } | Roll { .. } => Family::Other,
-            Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => Family::Other,
+            Reduce { .. } | Scan(_) | Matmul | Opaque { .. } => Family::Other,
         }
     }
 
@@ -377,7 +375,7 @@ impl Op {
             Unary(op) => op.is_reproducible(dtype),
             Binary(op) => op.is_reproducible(dtype),
             // The order of a sum is the device's choice.
-            Reduce { .. } | Cumsum { .. } | Matmul | Scatter { .. } => !dtype.is_inexact(),
+            Reduce { .. } | Scan(_) | Matmul | Scatter { .. } => !dtype.is_inexact(),
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => true,
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => true,
             Where | Cast(_) | SliceGrad { .. } | Update { .. } | Gather { .. } => true,
@@ -414,7 +412,7 @@ impl Op {
             Op::Concatenate { .. } => "concatenate",
             Op::Roll { .. } => "roll",
             Op::Reduce { kind, .. } => kind.name(),
-            Op::Cumsum { .. } => "cumsum",
+            Op::Scan(scan) => scan.name(),
             Op::Matmul => "matmul",
             Op::Opaque { .. } => "opaque",
         }

@@ -122,7 +122,7 @@ impl Op {
             }
             Op::Transpose(_) | Op::Flip(_) | Op::Concatenate { .. } => self.clone(),
             Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => self.clone(),
-            Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => self.clone(),
+            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => self.clone(),
         }
     }
 }

@@ -148,13 +148,13 @@ impl Op {
             }
             (Op::Roll { axis, .. }, [x]) if *axis < x.rank() => (*x).clone(),
             (Op::Reduce { kind, axes }, [x])
-                if within(*axes, x) && (*kind != Reduction::Sum || is_sum_dtype(x.dtype)) =>
+                if within(*axes, x) && (kind.is_extreme() || is_sum_dtype(x.dtype)) =>
             {
                 let length =
                     |axis| if axes.contains(axis) { Dim::ONE } else { x.shape[axis].clone() };
                 Type::new(x.dtype, (0..x.rank()).map(length))
             }
-            (Op::Cumsum { axis, .. }, [x]) if *axis < x.rank() && x.dtype != DType::Bool => {
+            (Op::Scan(scan), [x]) if scan.axis < x.rank() && can_scan(scan.kind, x.dtype) => {
                 (*x).clone()
             }
             (Op::Matmul, [a, b])
@@ -195,9 +195,7 @@ impl Op {
             Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => Vec::new(),
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => Vec::new(),
             Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => Vec::new(),
-            Op::Concatenate { .. } | Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => {
-                Vec::new()
-            }
+            Op::Concatenate { .. } | Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => Vec::new(),
         }
     }
 
@@ -213,7 +211,9 @@ impl Op {
         match self {
             Op::Input { .. } | Op::Constant(_) | Op::Size { .. } => Cond::TRUE,
             Op::Unary(_) | Op::Cast(_) | Op::Transpose(_) | Op::Flip(_) => Cond::TRUE,
-            Op::Roll { .. } | Op::Cumsum { .. } => Cond::TRUE,
+            // MLX cannot be trusted with an axis of length 1, which only an inclusive scan can skip.
+            Op::Scan(scan) if scan.exclusive => operands[0].shape[scan.axis].at_least(2),
+            Op::Roll { .. } | Op::Scan(_) => Cond::TRUE,
             Op::Full { ty, .. } => not_negative(&ty.shape),
             Op::Arange { count, .. } => count.at_least(0),
             Op::Binary(_) | Op::Where => all_like_first(operands),
@@ -256,7 +256,7 @@ impl Op {
                 Cond::all(operands[1..].iter().map(|other| agree_off(*axis, operands[0], other)))
             }
             Op::Reduce { kind: Reduction::Sum, .. } => Cond::TRUE,
-            Op::Reduce { kind: Reduction::Max | Reduction::Min, axes } => {
+            Op::Reduce { kind: Reduction::Prod | Reduction::Max | Reduction::Min, axes } => {
                 Cond::all(axes.iter().map(|axis| operands[0].shape[axis].at_least(1)))
             }
             Op::Matmul => {
@@ -277,6 +277,10 @@ impl Op {
 /// MLX widens the others when it sums them.
 fn is_sum_dtype(dtype: DType) -> bool {
     dtype.is_inexact() || dtype.bytes() >= 4
+}
+
+fn can_scan(kind: Reduction, dtype: DType) -> bool {
+    dtype != if kind.is_extreme() { DType::Complex64 } else { DType::Bool }
 }
 
 fn gathered(source: &Type, axis: usize, indices: &[&Type]) -> Option<Type> {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::body::{Body, Conditions, Id, Index, Point};
 use super::rows::{Spread, partial};
-use crate::ir::{Binary, DType, Dim, Graph, Mode, Op, Type, Value, Window};
+use crate::ir::{Binary, DType, Dim, Graph, Mode, Op, Scan, Type, Value, Window};
 
 pub(crate) type Lengths = SmallVec<[i64; 6]>;
 
@@ -30,9 +30,9 @@ pub(crate) fn can_generate(op: &Op) -> bool {
         Unary(_) | Binary(_) | Where | Cast(_) => true,
         Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => true,
         Update { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
-        Gather { .. } | TakeAlong { .. } | Reduce { .. } => true,
+        Gather { .. } | TakeAlong { .. } | Reduce { .. } | Scan(_) => true,
         Input { .. } | Constant(_) | SliceGrad { .. } | Scatter { .. } => false,
-        Cumsum { .. } | Matmul | Opaque { .. } => false,
+        Matmul | Opaque { .. } => false,
     }
 }
 
@@ -144,6 +144,7 @@ impl Site<'_> {
             }
             Op::Update { window, mode } => self.update(window, *mode, ty.dtype, at),
             Op::Concatenate { axis } => self.concatenate(*axis, at),
+            Op::Scan(scan) => self.scan(*scan, ty.dtype, at),
             Op::Gather { axis } => {
                 let (source, end) = (self.shape(0), axis + self.shape(1).len());
                 let count = self.operands.len();
@@ -172,7 +173,6 @@ impl Site<'_> {
             | Op::Constant(_)
             | Op::SliceGrad { .. }
             | Op::Scatter { .. }
-            | Op::Cumsum { .. }
             | Op::Matmul
             | Op::Opaque { .. } => {
                 unreachable!("no kernel computes `{}`", op.name())
@@ -218,6 +218,39 @@ impl Site<'_> {
         self.body.choice(when, new, old)
     }
 
+    /// Writes out the running results, and chooses among them. None depends on the index along the
+    /// axis, so the elements of a row can share them.
+    fn scan(&mut self, scan: Scan, dtype: DType, mut at: Vec<Index>) -> Id {
+        let (last, index) = (self.shape(0)[scan.axis] - 1, at[scan.axis].clone());
+        let steps_taken = if scan.reverse { -index + last } else { index };
+        let (mut so_far, mut results) = (None, Vec::new());
+        for step in 0..=last {
+            let place = step - i64::from(scan.exclusive);
+            if place >= 0 {
+                at[scan.axis] = Index::from(if scan.reverse { last - place } else { place });
+                let next = self.read(0, at.clone());
+                let join = |so_far| self.body.binary(scan.kind.step(), so_far, next, dtype);
+                so_far = Some(so_far.map_or(next, join));
+            }
+            let result =
+                so_far.unwrap_or_else(|| self.body.literal(scan.kind.identity(dtype), dtype));
+            let is_reached = (step < last).then(|| -steps_taken.clone() + step);
+            let Some(when) = self.body.not_negative(is_reached) else { continue };
+            let is_last = when.is_empty();
+            results.push((when, result));
+            if is_last {
+                break;
+            }
+        }
+        self.first_that_holds(results)
+    }
+
+    /// The last piece has no condition.
+    fn first_that_holds(&mut self, mut pieces: Vec<(Conditions, Id)>) -> Id {
+        let (_, last) = pieces.pop().expect("there is a piece");
+        pieces.into_iter().rfold(last, |later, (when, piece)| self.body.choice(when, piece, later))
+    }
+
     fn concatenate(&mut self, axis: usize, mut at: Vec<Index>) -> Id {
         let lengths: Vec<i64> = (0..self.operands.len()).map(|k| self.shape(k)[axis]).collect();
         // Equal pieces are all read at one index, so what they have in common is computed once.
@@ -238,8 +271,7 @@ impl Site<'_> {
                 break;
             }
         }
-        let (_, last) = pieces.pop().expect("the last piece has no condition");
-        pieces.into_iter().rfold(last, |later, (when, piece)| self.body.choice(when, piece, later))
+        self.first_that_holds(pieces)
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use element::{Lengths, can_generate, element, element_count, lengths}
 pub(crate) use generate::{Bundle, generate};
 pub(crate) use loops::{ENOUGH_BLOCKS, TILE_COLUMNS};
 pub(crate) use region::Region;
-pub(crate) use rows::{Rows, Spread, identity, partial};
+pub(crate) use rows::{Rows, Spread, partial};
 pub use runtime::{CpuKernel, CudaKernel, LazyKernel};
 pub(crate) use scalar::effort;
 pub(crate) use scatter::{addition, can_add_atomically, can_scatter, is_zeros, iterated};

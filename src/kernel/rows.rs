@@ -3,7 +3,7 @@
 
 use super::body::{Body, Id, Index, Point};
 use super::element::{Lengths, Reader, lengths};
-use crate::ir::{Axes, Binary, DType, Graph, Op, Reduction, Scalar, Value};
+use crate::ir::{Axes, Graph, Op, Reduction, Value};
 
 /// The most elements that are written out, if they lie side by side and if they lie apart.
 const SHORT_ADJACENT: i64 = 9;
@@ -97,7 +97,7 @@ pub(crate) fn partial(
     // In pairs, so that no addition waits for all those before it.
     while terms.len() > 1 {
         let join = |pair: &[Id]| match *pair {
-            [a, b] => body.binary(step(kind(graph, value)), a, b, graph.ty(value).dtype),
+            [a, b] => body.binary(kind(graph, value).step(), a, b, graph.ty(value).dtype),
             _ => pair[0],
         };
         terms = terms.chunks(2).map(join).collect();
@@ -108,28 +108,4 @@ pub(crate) fn partial(
 pub(super) fn kind(graph: &Graph, reduction: Value) -> Reduction {
     let Op::Reduce { kind, .. } = graph[reduction].op else { unreachable!("it is a reduction") };
     kind
-}
-
-/// The op that joins two partial results.
-pub(super) fn step(kind: Reduction) -> Binary {
-    match kind {
-        Reduction::Sum => Binary::Add,
-        Reduction::Max => Binary::Maximum,
-        Reduction::Min => Binary::Minimum,
-    }
-}
-
-/// The element that changes no result.
-pub(crate) fn identity(kind: Reduction, dtype: DType) -> Scalar {
-    let (least, greatest) = match dtype.integer_range() {
-        Some(range) => (Scalar::Int(*range.start()), Scalar::Int(*range.end())),
-        None if dtype == DType::Bool => (false.into(), true.into()),
-        None => (f64::NEG_INFINITY.into(), f64::INFINITY.into()),
-    };
-    let number = match kind {
-        Reduction::Sum => 0.into(),
-        Reduction::Max => least,
-        Reduction::Min => greatest,
-    };
-    number.cast(dtype)
 }

@@ -49,7 +49,7 @@ impl Target {
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => None,
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => None,
             Gather { .. } | TakeAlong { .. } | Pad { .. } | Concatenate { .. } => None,
-            Roll { .. } | Cumsum { .. } => None,
+            Roll { .. } | Scan(_) => None,
         }
     }
 

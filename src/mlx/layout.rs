@@ -50,7 +50,7 @@ pub(crate) fn may_reverse(op: &Op) -> bool {
         Strided { strides, .. } => !strides.iter().all(|stride| stride.at_least(0).proved()),
         Broadcast(_) | Reshape(_) | Transpose(_) => false,
         Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => false,
-        Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Cumsum { .. } | Matmul => false,
+        Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Scan(_) | Matmul => false,
         SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => {
             false
         }
@@ -130,7 +130,7 @@ impl Layout {
             }
             Strided { .. } => return None,
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => return None,
-            Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Cumsum { .. } => return None,
+            Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Scan(_) => return None,
             SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } => return None,
             TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => return None,
             Matmul | Opaque { .. } => return None,

@@ -42,7 +42,7 @@ impl Call {
             Take { .. } | Gather | TakeAlong { .. } => Class::Gather,
             SliceUpdate { .. } | Scatter(_) => Class::Update,
             Full | Arange { .. } | Pad(_) | Concatenate { .. } | Roll { .. } => Class::Library,
-            Reduce { .. } | Cumsum { .. } | Matmul => Class::Library,
+            Reduce { .. } | Scan(_) | Matmul => Class::Library,
             Generated { .. } => Class::Generated,
             Opaque { .. } => Class::Opaque,
         }
@@ -59,7 +59,7 @@ impl Call {
             Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) | Strided { .. } => None,
             Take { .. } | Gather | TakeAlong { .. } | SliceUpdate { .. } | Scatter(_) => None,
             Pad(_) | Concatenate { .. } | Roll { .. } => None,
-            Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } | Generated { .. } => None,
+            Reduce { .. } | Scan(_) | Matmul | Opaque { .. } | Generated { .. } => None,
         }
     }
 }
@@ -106,7 +106,7 @@ impl Step {
                 false
             }
             Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Scatter(_) => false,
-            Call::Pad(_) | Call::Concatenate { .. } | Call::Cumsum { .. } | Call::Matmul => false,
+            Call::Pad(_) | Call::Concatenate { .. } | Call::Scan(_) | Call::Matmul => false,
             Call::Generated { .. } | Call::Opaque { .. } => false,
         };
         (skipped || self.may_be_first_operand()).then_some(first)

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::ir::{
-    Axes, Binary, Cond, Dim, Mode, Opaque, Origin, Reduction, Scalar, Tensor, Type, Unary, Value,
+    Axes, Binary, Cond, Dim, Mode, Opaque, Origin, Reduction, Scalar, Scan, Tensor, Type, Unary,
+    Value,
 };
 
 /// The position of a step in its list.
@@ -147,11 +148,7 @@ pub(crate) enum Call {
         kind: Reduction,
         axes: Axes,
     },
-    /// Inclusive.
-    Cumsum {
-        axis: usize,
-        reverse: bool,
-    },
+    Scan(Scan),
     Matmul,
 
     /// One result of the generated kernel with this position. It gets its operands in row-major

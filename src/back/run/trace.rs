@@ -131,11 +131,20 @@ impl Tracer<'_> {
                 let axes = axis_list(axes.iter());
                 match kind {
                     Reduction::Sum => x(0).sum_axes(&axes, true),
+                    Reduction::Prod => x(0).prod_axes(&axes, true),
                     Reduction::Max => x(0).max_axes(&axes, true),
                     Reduction::Min => x(0).min_axes(&axes, true),
                 }
             }
-            Call::Cumsum { axis, reverse } => x(0).cumsum(*axis as i32, *reverse, true),
+            Call::Scan(scan) => {
+                let (axis, reverse, inclusive) = (scan.axis as i32, scan.reverse, !scan.exclusive);
+                match scan.kind {
+                    Reduction::Sum => x(0).cumsum(axis, reverse, inclusive),
+                    Reduction::Prod => x(0).cumprod(axis, reverse, inclusive),
+                    Reduction::Max => x(0).cummax(axis, reverse, inclusive),
+                    Reduction::Min => x(0).cummin(axis, reverse, inclusive),
+                }
+            }
             Call::Matmul => x(0).matmul(x(1)),
 
             Call::Generated { .. } => unreachable!("`trace` calls the kernels"),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Auditor;
 use crate::back::plan::{Call, Combine, Step, StepId};
-use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Unary};
+use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Scan, Unary};
 use crate::mlx::Hazard;
 use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, multiplies_matrices};
 
@@ -129,7 +129,15 @@ impl Auditor<'_> {
                         (dtype, step.ty.dtype) == (DType::Complex64, DType::Bool),
                     );
                 }
-                Call::Reduce { kind: Reduction::Sum, .. } => {
+                Call::Scan(scan) if scan.kind.is_extreme() && dtype.is_float() => {
+                    let finds_nans = |other: &Step| {
+                        other.call == Call::Scan(Scan { kind: Reduction::Max, ..scan })
+                            && maker(steps, other.operands[0])
+                                .is_some_and(|test| test.call == Call::Binary(Binary::NotEqual))
+                    };
+                    check(Hazard::ScanDropsNan, !steps.iter().any(finds_nans));
+                }
+                Call::Reduce { kind: Reduction::Sum | Reduction::Prod, .. } => {
                     check(Hazard::HalfSum, dtype.is_half())
                 }
                 Call::SliceUpdate { mode: Mode::Inc, .. } => {
@@ -155,7 +163,7 @@ impl Auditor<'_> {
                 Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
                 Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
                 Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
-                Call::Cumsum { .. } | Call::Generated { .. } => {}
+                Call::Scan(_) | Call::Generated { .. } => {}
             }
         }
     }

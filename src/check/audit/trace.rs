@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Auditor;
 use crate::back::plan::{Bounds, Call, Instead, Plan, Step, StepId};
-use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Sizes, Unary};
+use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Scan, Sizes, Unary};
 use crate::mlx::Hazard;
 use crate::mlx::limits::longest_sum;
 
@@ -191,7 +191,7 @@ impl Trace {
             | Call::Gather
             | Call::Generated { .. } => self.push(Array { is_row_major: true, ..new }),
             Call::Take { .. } | Call::TakeAlong { .. } | Call::Roll { .. } => self.push(new),
-            Call::Reduce { .. } | Call::Cumsum { .. } | Call::Strided { .. } => self.push(new),
+            Call::Reduce { .. } | Call::Scan(_) | Call::Strided { .. } => self.push(new),
         })
     }
 
@@ -220,13 +220,13 @@ impl Trace {
                 (Hazard::ColumnSumFlipped, reversed && new.shape.len() > 1),
                 (Hazard::EmptySum, is_empty(inputs[0]) && !is_empty(new) && new.shape.len() > 1),
                 (Hazard::LongSum, kind == Reduction::Sum && is_long_sum(inputs[0], new)),
-                (Hazard::EmptyExtreme, kind != Reduction::Sum && is_empty(new)),
+                (Hazard::EmptyExtreme, kind.is_extreme() && is_empty(new)),
             ],
             Call::Matmul => {
                 let is_batch = inputs[1].shape.iter().rev().skip(2).any(|&length| length > 1);
                 &[(Hazard::MatmulFlippedBatch, reversed && is_batch)]
             }
-            Call::Cumsum { axis, .. } => &[
+            Call::Scan(Scan { axis, .. }) => &[
                 (Hazard::CumsumUnitAxis, new.shape[axis] == 1),
                 (Hazard::EmptyScan, is_empty(new)),
             ],

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Linter, Maker};
-use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Unary, Value};
+use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Scan, Unary, Value};
 use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, longest_sum, multiplies_matrices};
 use crate::mlx::{Hazard, Version};
 
@@ -133,8 +133,8 @@ impl Linter<'_> {
                 });
                 check(is_own && (is_product || is_cast_product), Hazard::IntMatmul);
             }
-            Op::Reduce { .. } => check(is_empty, Hazard::EmptyExtreme),
-            Op::Cumsum { axis, .. } => {
+            Op::Reduce { kind, .. } => check(kind.is_extreme() && is_empty, Hazard::EmptyExtreme),
+            Op::Scan(Scan { axis, .. }) => {
                 let divisor_is_zero = ty.shape[*axis..].iter().any(|length| length.is(0));
                 check(is_own && divisor_is_zero, Hazard::EmptyScan);
             }
@@ -185,7 +185,10 @@ impl Linter<'_> {
                     check(may_round, Hazard::FloatFloorDivide);
                 }
             }
-            Op::Reduce { kind: Reduction::Sum, axes } => {
+            Op::Scan(scan) if scan.kind.is_extreme() => {
+                check(surely_has(a, |x| x.real().is_nan()), Hazard::ScanDropsNan);
+            }
+            Op::Reduce { kind: Reduction::Sum | Reduction::Prod, axes } => {
                 let summed = self.summed_dtype(value);
                 check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), Hazard::HalfSum);
             }
@@ -194,7 +197,7 @@ impl Linter<'_> {
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {}
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::Scatter { .. } | Op::TakeAlong { .. } | Op::Pad { .. } => {}
-            Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {}
+            Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } | Op::Scan(_) => {}
             Op::Matmul | Op::Opaque { .. } => {}
         }
     }
@@ -243,9 +246,9 @@ impl Linter<'_> {
                 Op::Binary(Maximum) => operand(0) || operand(1),
                 Op::Binary(Remainder) => operand(1),
                 Op::Where => operand(1) && operand(2),
-                Op::Cast(_) | Op::Gather { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {
-                    operand(0)
-                }
+                // It starts with the least value of the dtype.
+                Op::Scan(Scan { kind: Reduction::Max, exclusive: true, .. }) => false,
+                Op::Cast(_) | Op::Gather { .. } | Op::Reduce { .. } | Op::Scan(_) => operand(0),
                 Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) => operand(0),
                 Op::Slice(_) | Op::Strided { .. } => operand(0),
                 Op::Input { .. } | Op::Unary(_) | Op::Binary(_) | Op::SliceGrad { .. } => false,

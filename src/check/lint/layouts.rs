@@ -6,7 +6,7 @@ use super::spelled::Item;
 use super::{Linter, Maker};
 use crate::error::Span;
 use crate::front::builder::Subscripted;
-use crate::ir::{Axes, Mode, Op, Opaque, Value};
+use crate::ir::{Axes, Mode, Op, Opaque, Scan, Value};
 use crate::mlx::layout::{Axis, is_dense};
 use crate::mlx::{Hazard, Layout};
 
@@ -119,7 +119,7 @@ impl Linter<'_> {
                     empty_axes.peek().is_some() && empty_axes.all(|k| axes.contains(k));
                 self.report_if(sums_nothing && from.is_column_major(), Hazard::EmptySum, value);
             }
-            Op::Cumsum { axis, .. } => {
+            Op::Scan(Scan { axis, .. }) => {
                 let Axis { length, stride } = from.axes[*axis];
                 let count = from.axes.iter().map(|axis| axis.length).fold(1, i64::saturating_mul);
                 let leaves_rest = from.is_row_major() && stride > 1 && count % stride != 0;

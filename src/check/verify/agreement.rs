@@ -1,6 +1,6 @@
 //! How far apart two results are, and how finely each dtype tells numbers apart.
 
-use crate::ir::{Binary, DType, Mode, Op, Reduction, Scalar, Tensor};
+use crate::ir::{Binary, DType, Mode, Op, Reduction, Scalar, Scan, Tensor};
 
 /// Whether two arrays differ in no more than the signs of zeros.
 pub(super) fn agree(a: &Tensor, b: &Tensor) -> bool {
@@ -77,7 +77,7 @@ pub(super) fn is_sum(op: &Op) -> bool {
             | Op::Scatter { mode: Mode::Inc, .. }
             | Op::SliceGrad { .. }
             | Op::Reduce { kind: Reduction::Sum, .. }
-            | Op::Cumsum { .. }
+            | Op::Scan(Scan { kind: Reduction::Sum, .. })
             | Op::Matmul
     )
 }

@@ -8,6 +8,7 @@ mod elementwise;
 mod grad;
 mod operand;
 mod reduce;
+mod scan;
 mod shape;
 mod signature;
 mod subscript;

@@ -1,8 +1,8 @@
-//! Reductions, running sums and matrix products.
+//! Reductions and matrix products.
 
 use super::Builder;
 use super::elementwise::at_least_float;
-use super::shape::{axis_set, one_axis};
+use super::shape::axis_set;
 use crate::error::{Result, ensure};
 use crate::ir::{Axes, Binary, DType, Dim, Op, Reduction, Value, show_shape};
 
@@ -10,6 +10,21 @@ impl Builder {
     /// The sum over these axes, or all. As in MLX, `bool` and narrow integers widen to 32 bits.
     pub fn sum(&mut self, x: Value, axes: Option<&[i64]>, keepdims: bool) -> Result<Value> {
         self.reduce(Reduction::Sum, x, axes, keepdims)
+    }
+
+    /// The product over these axes, or all. It widens as a sum does.
+    pub fn prod(&mut self, x: Value, axes: Option<&[i64]>, keepdims: bool) -> Result<Value> {
+        self.reduce(Reduction::Prod, x, axes, keepdims)
+    }
+
+    /// Whether some element along these axes, or all, is not zero.
+    pub fn any(&mut self, x: Value, axes: Option<&[i64]>, keepdims: bool) -> Result<Value> {
+        self.reduce_truths(Reduction::Max, x, axes, keepdims)
+    }
+
+    /// Whether no element along these axes, or all, is zero.
+    pub fn all(&mut self, x: Value, axes: Option<&[i64]>, keepdims: bool) -> Result<Value> {
+        self.reduce_truths(Reduction::Min, x, axes, keepdims)
     }
 
     /// The greatest element along these axes, or all. None of them may be empty.
@@ -47,6 +62,10 @@ impl Builder {
             let axes = axis_set(axes, ty.rank())?;
             let reduced = if kind == Reduction::Sum {
                 b.summed(x, axes)?
+            } else if kind == Reduction::Prod {
+                let x = b.accumulable(x)?;
+                let x = b.never_empty(kind, x, axes)?;
+                b.push(Op::Reduce { kind, axes }, &[x])?
             } else {
                 for axis in axes.iter() {
                     b.need(ty.shape[axis].at_least(1), || {
@@ -59,27 +78,46 @@ impl Builder {
         })
     }
 
-    /// The sum, with its axes kept.
-    pub(super) fn summed(&mut self, x: Value, axes: Axes) -> Result<Value> {
+    fn reduce_truths(
+        &mut self,
+        kind: Reduction,
+        x: Value,
+        axes: Option<&[i64]>,
+        keepdims: bool,
+    ) -> Result<Value> {
+        self.op(|b| {
+            let truths = b.cast(x, DType::Bool)?;
+            let truths = b.never_empty(kind, truths, axis_set(axes, b.ty(x).rank())?)?;
+            b.reduce(kind, truths, axes, keepdims)
+        })
+    }
+
+    /// `x`, with the reduction's identity added along those of the axes that may be empty.
+    fn never_empty(&mut self, kind: Reduction, x: Value, axes: Axes) -> Result<Value> {
+        let ty = self.ty(x).clone();
+        let may_be_empty = |axis| axes.contains(axis) && !ty.shape[axis].at_least(1).proved();
+        if !axes.iter().any(may_be_empty) {
+            return Ok(x);
+        }
+        let width = |axis| (Dim::ZERO, Dim::from(i64::from(may_be_empty(axis))));
+        let widths = (0..ty.rank()).map(width).collect();
+        self.push(Op::Pad { widths, value: kind.identity(ty.dtype) }, &[x])
+    }
+
+    /// `x` in the dtype of its sum and its product.
+    fn accumulable(&mut self, x: Value) -> Result<Value> {
         let dtype = match self.ty(x).dtype {
             DType::Bool | DType::Int8 | DType::Int16 => DType::Int32,
             DType::Uint8 | DType::Uint16 => DType::Uint32,
             dtype => dtype,
         };
-        let x = self.cast(x, dtype)?;
-        self.push(Op::Reduce { kind: Reduction::Sum, axes }, &[x])
+        self.cast(x, dtype)
     }
 
-    /// Running sums along an axis, or along the flattened array; with `reverse`, from its end.
-    /// As in MLX, `bool` gives `int32` and the other dtypes stay.
-    pub fn cumsum(&mut self, x: Value, axis: Option<i64>, reverse: bool) -> Result<Value> {
-        self.op(|b| {
-            let ty = b.type_of(x)?;
-            let x = if axis.is_none() || ty.rank() == 0 { b.flattened(x)? } else { x };
-            let axis = one_axis(axis.unwrap_or(0), b.ty(x).rank())?;
-            let x = if ty.dtype == DType::Bool { b.cast(x, DType::Int32)? } else { x };
-            b.push(Op::Cumsum { axis, reverse }, &[x])
-        })
+    /// The sum, with its axes kept.
+    pub(super) fn summed(&mut self, x: Value, axes: Axes) -> Result<Value> {
+        let x = self.accumulable(x)?;
+        self.push(Op::Reduce { kind: Reduction::Sum, axes }, &[x])
     }
 
     /// The matrix product, with NumPy's rules for vectors and for batch axes.

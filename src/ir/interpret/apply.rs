@@ -76,7 +76,7 @@ pub(crate) fn apply(op: &Op, operands: &[&Tensor], sizes: &Sizes) -> Result<Tens
         Op::Roll { axis, shift } => layout::roll(x(), *axis, integer(shift, sizes)?),
 
         Op::Reduce { kind, axes } => reduce::reduce(x(), *kind, *axes),
-        Op::Cumsum { axis, reverse } => Ok(reduce::cumsum(x(), *axis, *reverse)),
+        Op::Scan(scan) => Ok(reduce::scan(x(), *scan)),
         Op::Matmul => reduce::matmul(x(), operands[1]),
 
         Op::Opaque { call, .. } => {

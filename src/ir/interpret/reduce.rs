@@ -1,11 +1,11 @@
-//! Reductions, running sums and matrix products.
+//! Reductions, scans and matrix products.
 
 use num_complex::Complex64;
 
 use super::arithmetic::{binary, widen};
 use super::layout::{by_axis, tabulate};
 use crate::error::{Result, ensure};
-use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Tensor, size};
+use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Scan, Tensor, size};
 
 /// The sum in the widest type of its kind; the caller rounds it.
 fn sum(dtype: DType, terms: impl Iterator<Item = Scalar>) -> Scalar {
@@ -14,6 +14,13 @@ fn sum(dtype: DType, terms: impl Iterator<Item = Scalar>) -> Scalar {
     } else {
         Scalar::Int(terms.filter_map(Scalar::integer).fold(0, i128::wrapping_add))
     }
+}
+
+/// As [`sum`], for the product.
+fn product(dtype: DType, factors: impl Iterator<Item = Scalar>) -> Scalar {
+    let wide = if dtype.is_float() { DType::Float64 } else { dtype };
+    let times = |so_far, next| binary(Binary::Multiply, so_far, next, wide).cast(wide);
+    factors.reduce(times).unwrap_or(Reduction::Prod.identity(dtype))
 }
 
 fn narrow(dtype: DType, total: Complex64) -> Scalar {
@@ -36,23 +43,34 @@ pub(super) fn reduce(x: &Tensor, kind: Reduction, axes: Axes) -> Result<Tensor> 
     tabulate(dtype, &kept, |at| {
         let corner = corner(at);
         let elements = (0..count).map(|k| x.element(corner + offset(k)));
-        let choose = match kind {
-            Reduction::Sum => return sum(dtype, elements),
-            Reduction::Max => Binary::Maximum,
-            Reduction::Min => Binary::Minimum,
-        };
-        elements.fold(x.element(corner), |best, next| binary(choose, best, next, dtype))
+        let choose = |best, next| binary(kind.step(), best, next, dtype);
+        match kind {
+            Reduction::Sum => sum(dtype, elements),
+            Reduction::Prod => product(dtype, elements),
+            Reduction::Max | Reduction::Min => elements.fold(x.element(corner), choose),
+        }
     })
 }
 
 /// Rounds after each step, as NumPy does.
-pub(super) fn cumsum(x: &Tensor, axis: usize, reverse: bool) -> Tensor {
+pub(super) fn scan(x: &Tensor, Scan { kind, axis, reverse, exclusive }: Scan) -> Tensor {
     let (dtype, mut words) = (x.dtype(), x.words().to_vec());
     let (length, inner) = (x.shape()[axis], size(&x.shape()[axis + 1..]));
-    for step in (0..words.len()).filter(|step| step / inner % length > 0) {
-        let at = if reverse { x.words().len() - 1 - step } else { step };
-        let so_far = Scalar::from_word(words[if reverse { at + inner } else { at - inner }], dtype);
-        words[at] = binary(Binary::Add, so_far, x.element(at), dtype).cast(dtype).to_word();
+    for step in 0..words.len() {
+        let at = if reverse { words.len() - 1 - step } else { step };
+        let before = || if reverse { at + inner } else { at - inner };
+        let extended = |next| {
+            let so_far = Scalar::from_word(words[before()], dtype);
+            binary(kind.step(), so_far, x.element(next), dtype).cast(dtype)
+        };
+        let result = match (step / inner % length, exclusive) {
+            (0, false) => continue,
+            (0, true) => kind.identity(dtype),
+            (1, true) => x.element(before()),
+            (_, false) => extended(at),
+            (_, true) => extended(before()),
+        };
+        words[at] = result.to_word();
     }
     Tensor::from_words(dtype, x.shape().to_vec(), words)
 }

@@ -9,7 +9,6 @@ mod vectors;
 
 use super::body::{Id, Node};
 use super::loops::Nest;
-use super::rows::step;
 use super::scalar::{binary, storage_type};
 use crate::ir::{DType, Reduction, Type};
 pub(super) use cpu::{cpu, cpu_rows, cpu_scatter};
@@ -43,7 +42,7 @@ fn total_of(nest: &Nest, total: Id) -> Reduction {
 
 /// Two partial results as one.
 fn combined(kind: Reduction, dtype: DType, a: &str, b: &str) -> String {
-    binary(step(kind), dtype, a, b)
+    binary(kind.step(), dtype, a, b)
 }
 
 /// Indented lines.

@@ -31,7 +31,7 @@ impl Use {
             Matmul => Use::Held,
             Update { .. } | Scatter { .. } | Gather { .. } | TakeAlong { .. } => Use::Streamed,
             SliceGrad { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Use::Streamed,
-            Reduce { .. } | Cumsum { .. } | Opaque { .. } => Use::Streamed,
+            Reduce { .. } | Scan(_) | Opaque { .. } => Use::Streamed,
         }
     }
 }
@@ -118,9 +118,7 @@ impl Price {
             }
             Op::Reduce { .. } => result.write().and(Kind::Reduced, operands[0].elements()),
             // MLX scans only dense arrays.
-            Op::Cumsum { .. } => {
-                (result.write() + operands[0].packing()).and(Kind::Scanned, elements)
-            }
+            Op::Scan(_) => (result.write() + operands[0].packing()).and(Kind::Scanned, elements),
             Op::Matmul => {
                 let prepare = |x: &Layout| if x.is_matrix() { Work::default() } else { x.copy() };
                 (result.write() + prepare(operands[0]) + prepare(operands[1]))

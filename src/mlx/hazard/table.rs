@@ -473,6 +473,13 @@ catalogue! {
         avoided: "the safe form is emitted",
     }
 
+    ScanDropsNan "scan_drops_nan" {
+        summary: "`cummax` and `cummin` do not carry a NaN along; from 0.32.1, only in float16 and bfloat16",
+        fixed: (0, 32, 5),
+        safe: "`mx.where(mx.cummax(x != x), nan, mx.cummax(x))`",
+        avoided: "the safe form is emitted",
+    }
+
     IntFloorDivide "int_floor_divide" {
         aliases: ["int_divmod"],
         summary: "integer `//` rounds toward zero, while `%` floors",

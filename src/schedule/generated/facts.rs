@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
-use crate::kernel::{Dialect, Spread, can_generate, can_scatter, effort, element_count};
+use crate::kernel::{Dialect, Spread, can_generate, can_scatter, effort, element_count, lengths};
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
 
@@ -13,6 +13,9 @@ pub(super) const MAX_BUFFERS: usize = 128;
 
 /// MLX counts the threads of a grid in 32 bits, and a row has at least one.
 const MAX_ROWS: i64 = 1 << 30;
+
+/// The longest axis of a scan that is written out. Each result may take a step for each element.
+const LONGEST_SCAN: i64 = 16;
 
 /// A cone remembers this many of the arrays that it reads, the largest ones.
 const MAX_SOURCES: usize = 8;
@@ -117,7 +120,7 @@ pub(super) fn gather(
                 && is_small_update(window, graph.ty(value));
         }
         let own = &facts[value.index()];
-        let terms = Spread::of_reduction(graph, value).map_or(1, |spread| spread.length()) as f64;
+        let terms = terms(graph, value) as f64;
         let mut cone = Cone { instructions: own.instructions, ..Cone::default() };
         for (position, &operand) in node.operands.iter().enumerate() {
             let (other, users) = (&facts[operand.index()], users[operand.index()]);
@@ -159,6 +162,14 @@ impl Cone {
     }
 }
 
+/// How many elements of an operand are read for each element of a value.
+fn terms(graph: &Graph, value: Value) -> i64 {
+    match graph[value].op {
+        Op::Scan(scan) => lengths(graph.ty(value))[scan.axis],
+        _ => Spread::of_reduction(graph, value).map_or(1, |spread| spread.length()),
+    }
+}
+
 /// The part of a value's elements for which the operand at this position is read.
 pub(super) fn share(graph: &Graph, value: Value, position: usize) -> f64 {
     let node = &graph[value];
@@ -184,6 +195,7 @@ pub(super) fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> b
     (can_generate(&node.op) || can_scatter(graph, value, generator.dialect))
         && element_count(graph.ty(value)) > 0
         && Spread::of_reduction(graph, value).is_none_or(can_reduce)
+        && (!matches!(node.op, Op::Scan(_)) || terms(graph, value) <= LONGEST_SCAN)
         && node.operands.len() < MAX_BUFFERS
         && (!generator.exact || (node.op.is_reproducible(first) && !narrows))
         // MLX keeps float64 off a GPU.
@@ -200,6 +212,8 @@ fn instructions(graph: &Graph, value: Value, dialect: Dialect) -> f64 {
         (Op::Reduce { .. }, Some(&x)) => {
             element_count(graph.ty(x)) as f64 / element_count(graph.ty(value)).max(1) as f64
         }
+        // A step and a choice for each term.
+        (Op::Scan(_), _) => 2.0 * terms(graph, value) as f64,
         (op, Some(&last)) => effort(op, graph.ty(last).dtype, dialect),
         (_, None) => 0.0,
     }

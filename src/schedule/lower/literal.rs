@@ -33,7 +33,7 @@ impl Lowering<'_> {
                 (call, vec![self.stored(operands[0]), self.compact(operands[1])])
             }
             // No kernel reaches into these, so it does not matter which call stands for them.
-            Op::Gather { .. } | Op::Scatter { .. } | Op::Reduce { .. } | Op::Cumsum { .. } => {
+            Op::Gather { .. } | Op::Scatter { .. } | Op::Reduce { .. } | Op::Scan(_) => {
                 (Call::Gather, self.wholes(operands))
             }
             Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => return None,

@@ -6,6 +6,7 @@ mod elementwise;
 mod gather;
 mod literal;
 mod reduce;
+mod scan;
 mod shapes;
 mod update;
 
@@ -185,7 +186,7 @@ impl Lowering<'_> {
             Op::Concatenate { axis } => self.concatenate(operands, *axis, ty),
             Op::Roll { axis, shift } => self.roll(operands[0], *axis, shift),
             Op::Reduce { kind, axes } => self.reduce(operands[0], *kind, *axes, ty),
-            Op::Cumsum { axis, reverse } => self.cumsum(operands[0], *axis, *reverse),
+            Op::Scan(scan) => self.scan(operands[0], *scan),
             Op::Matmul => {
                 let (left, right) = (self.stored(operands[0]), self.stored(operands[1]));
                 self.lower_matmul(left, right)
@@ -300,20 +301,5 @@ impl Lowering<'_> {
             Some(value) => self.scalar(value, dtype),
             None => self.push(Call::Size(value.clone()), &[], Type::new(dtype, [0; 0])),
         }
-    }
-
-    fn cumsum(&mut self, x: Value, axis: usize, reverse: bool) -> StepId {
-        let x = self.stored(x);
-        let ty = self.ty(x).clone();
-        let (empty, unit) = (is_empty(&ty.shape), ty.shape[axis].equals(1));
-        let (when, hazard) = if self.meets(Hazard::CumsumUnitAxis, ty.dtype) && !unit.refuted() {
-            (empty | unit, Hazard::CumsumUnitAxis)
-        } else if unit.proved() {
-            return x;
-        } else {
-            (empty, Hazard::EmptyScan)
-        };
-        let scan = self.push(Call::Cumsum { axis, reverse }, &[x], ty);
-        self.unless(scan, when, Instead::FirstOperand, hazard)
     }
 }

@@ -34,13 +34,14 @@ impl Lowering<'_> {
         let axes: Axes = axes.iter().filter(|&axis| !self.ty(x).shape[axis].is(1)).collect();
         if axes.is_empty() {
             return x;
-        } else if kind != Reduction::Sum {
+        } else if kind.is_extreme() {
             return self.reduce_at_once(x, kind, axes);
         }
         let has_half_sum = ty.dtype.is_half() && self.target.has(Hazard::HalfSum);
-        let widen = has_half_sum || (ty.dtype.is_half() && self.is_long(x, axes));
+        let is_sum = kind == Reduction::Sum;
+        let widen = has_half_sum || (is_sum && ty.dtype.is_half() && self.is_long(x, axes));
         let x = if widen { self.cast(x, DType::Float32) } else { x };
-        let result = self.sum(x, axes);
+        let result = if is_sum { self.sum(x, axes) } else { self.reduce_at_once(x, kind, axes) };
         let result = self.cast(result, ty.dtype);
         if has_half_sum { self.avoids(Hazard::HalfSum, result) } else { result }
     }
@@ -54,8 +55,9 @@ impl Lowering<'_> {
         let may_stray = source.rank() > 1 && !sums_nothing.refuted();
         if is_sum && may_stray && self.meets(Hazard::EmptySum, ty.dtype) {
             self.unless(result, is_empty(&source.shape), Instead::Zeros, Hazard::EmptySum)
-        } else if !is_sum || self.target.includes_gpu() {
-            let hazard = if is_sum { Hazard::EmptyOperand } else { Hazard::EmptyExtreme };
+        } else if kind.is_extreme() || self.target.includes_gpu() {
+            let hazard =
+                if kind.is_extreme() { Hazard::EmptyExtreme } else { Hazard::EmptyOperand };
             self.unless(result, is_empty(&ty.shape), Instead::Zeros, hazard)
         } else {
             result

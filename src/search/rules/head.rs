@@ -3,7 +3,10 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::attr::{Attr, Sort};
-use crate::ir::{Binary, Cond, Op, Type, Unary};
+use crate::ir::{Binary, Cond, Op, Reduction, Scan, Type, Unary};
+
+/// What `:kind` ranges over. Users' rules are true of these, and need not be of a product.
+pub(crate) const RULE_REDUCTIONS: &[Reduction] = &[Reduction::Sum, Reduction::Max, Reduction::Min];
 
 /// A core op without its attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,8 +126,9 @@ impl Head {
             Op::Pad { .. } => Head::Pad,
             Op::Concatenate { .. } => Head::Concatenate,
             Op::Roll { .. } => Head::Roll,
-            Op::Reduce { .. } => Head::Reduce,
-            Op::Cumsum { .. } => Head::Cumsum,
+            Op::Reduce { kind, .. } if RULE_REDUCTIONS.contains(kind) => Head::Reduce,
+            Op::Scan(Scan { kind: Reduction::Sum, exclusive: false, .. }) => Head::Cumsum,
+            Op::Reduce { .. } | Op::Scan(_) => return None,
             Op::Matmul => Head::Matmul,
             Op::Input { .. } | Op::Constant(_) | Op::Size { .. } | Op::Opaque { .. } => {
                 return None;
@@ -219,7 +223,7 @@ impl Head {
             Op::Pad { widths, value } => smallvec![A::Widths(widths), A::Number(value)],
             Op::Roll { axis, shift } => smallvec![A::Int(shift), A::Axis(axis)],
             Op::Reduce { kind, axes } => smallvec![A::Reduction(kind), A::Axes(axes)],
-            Op::Cumsum { axis, reverse } => smallvec![A::Axis(axis), A::Test(reverse.into())],
+            Op::Scan(scan) => smallvec![A::Axis(scan.axis), A::Test(scan.reverse.into())],
             Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Matmul | Op::Strided { .. } => {
                 smallvec![]
             }
@@ -269,7 +273,7 @@ impl Head {
             }
             (Head::Reduce, &[A::Reduction(kind), A::Axes(axes)]) => Op::Reduce { kind, axes },
             (Head::Cumsum, &[A::Axis(axis), A::Test(Cond::Known(reverse))]) => {
-                Op::Cumsum { axis, reverse }
+                Op::Scan(Scan { kind: Reduction::Sum, axis, reverse, exclusive: false })
             }
             _ => return None,
         })

@@ -32,6 +32,8 @@ pub(crate) use draft::Rewrite;
 pub(crate) use form::{Bindings, Case, Expr, Form, Unbuilt, Written};
 pub(crate) use functions::Function;
 pub(crate) use head::Head;
+#[cfg(feature = "cli")]
+pub(crate) use head::RULE_REDUCTIONS;
 #[cfg(test)]
 pub(crate) use parse::rules as parse_rules;
 

@@ -3,7 +3,7 @@
 use super::attr::{Attr, Sort};
 use super::form::{Expr, Form, Variable, Written};
 use super::functions::Function;
-use super::head::{Absent, Head, SUBSCRIPT, Slot};
+use super::head::{Absent, Head, RULE_REDUCTIONS, SUBSCRIPT, Slot};
 use super::parse::one_of;
 use crate::error::{Error, Result, bail, ensure};
 use crate::front::text::parse::{is_op, signature_of};
@@ -287,7 +287,8 @@ fn literal(syntax: &Syntax, sort: Sort) -> Result<Attr> {
             ],
         )?),
         Sort::Reduction => {
-            Attr::Reduction(syntax.atom().and_then(Reduction::from_name).ok_or_else(wrong)?)
+            let kind = syntax.atom().and_then(Reduction::from_name);
+            Attr::Reduction(kind.filter(|kind| RULE_REDUCTIONS.contains(kind)).ok_or_else(wrong)?)
         }
         Sort::Array | Sort::Function | Sort::Window => return Err(wrong()),
     })

@@ -3,6 +3,8 @@
 A rule gives None, or the builder raises, where those ops cannot give MLX's meaning.
 """
 
+import functools
+import math
 from typing import Any
 
 import mlx.core as mx
@@ -35,20 +37,31 @@ def _concatenate(site: Site, *parts: Value) -> Value:
     return site.builder.concatenate(parts, *site.arguments)
 
 
-def _reduce(site: Site, x: Value) -> Value | None:
+def _reduce(site: Site, x: Value) -> Value:
     kind, axes = site.arguments
     b = site.builder
-    if site.dtype == mx.bool_:
-        x = b.astype(x, "bool")
-    # `all`, `any`, `sum`, `prod`, `min` and `max`.
-    reduction = (b.min, b.max, b.sum, None, b.min, b.max)[kind]
-    return reduction(x, axes, keepdims=True) if reduction else None
+    return (b.all, b.any, b.sum, b.prod, b.min, b.max)[kind](x, axes, keepdims=True)
+
+
+@functools.cache
+def _scans_carry_nan(dtype: mx.Dtype, device: mx.DeviceType) -> bool:
+    """In older releases, `cummax` and `cummin` drop a NaN, in a way that depends on the device."""
+    return bool(
+        mx.isnan(mx.cummax(mx.array([0, math.nan, 1], dtype), stream=mx.Device(device))[-1])
+    )
 
 
 def _scan(site: Site, x: Value) -> Value | None:
     kind, axis, reverse, inclusive = site.arguments
-    is_sum = ("max", "min", "sum", "prod", "logaddexp")[kind] == "sum"
-    return site.builder.cumsum(x, axis, reverse=reverse) if is_sum and inclusive else None
+    b = site.builder
+    # The last is `logcumsumexp`.
+    scan = (b.cummax, b.cummin, b.cumsum, b.cumprod, None)[kind]
+    may_meet_nan = scan in (b.cummax, b.cummin) and mx.issubdtype(site.dtype, mx.floating)
+    if scan is None or (
+        may_meet_nan and not _scans_carry_nan(site.dtype, mx.default_device().type)
+    ):
+        return None
+    return scan(x, axis, reverse=reverse, exclusive=not inclusive)
 
 
 def _pad(site: Site, x: Value, filler: Value) -> Value | None:

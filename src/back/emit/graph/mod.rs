@@ -84,7 +84,7 @@ impl Role {
             }
             SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } => Role::Copy,
             TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Role::Copy,
-            Arange { .. } | Reduce { .. } | Cumsum { .. } | Matmul | Opaque { .. } => Role::Compute,
+            Arange { .. } | Reduce { .. } | Scan(_) | Matmul | Opaque { .. } => Role::Compute,
         }
     }
 

@@ -158,11 +158,10 @@ impl Writer<'_> {
             Call::Reduce { kind, axes: reduced } => {
                 format!("mx.{}({all}, axis={}, keepdims=True)", kind.name(), axes(*reduced))
             }
-            Call::Cumsum { axis, reverse } => {
-                format!(
-                    "mx.cumsum({all}, axis={axis}{})",
-                    if *reverse { ", reverse=True" } else { "" }
-                )
+            Call::Scan(scan) => {
+                let reverse = if scan.reverse { ", reverse=True" } else { "" };
+                let exclusive = if scan.exclusive { ", inclusive=False" } else { "" };
+                format!("mx.{}({all}, axis={}{reverse}{exclusive})", scan.name(), scan.axis)
             }
             Call::Matmul => {
                 let operands = [self.code(operands[0]), self.code(operands[1])];

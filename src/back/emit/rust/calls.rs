@@ -129,7 +129,10 @@ impl Writer<'_> {
             Call::Reduce { kind, axes } => {
                 format!("{first}.{}_axes(&[{}], true)?", kind.name(), list(axes.iter()))
             }
-            Call::Cumsum { axis, reverse } => format!("{first}.cumsum({axis}, {reverse}, true)?"),
+            Call::Scan(scan) => {
+                let (axis, reverse, inclusive) = (scan.axis, scan.reverse, !scan.exclusive);
+                format!("{first}.{}({axis}, {reverse}, {inclusive})?", scan.name())
+            }
             Call::Matmul => self.op("matmul", &all),
 
             Call::Generated { .. } => return Err(Error::new(NO_KERNELS)),

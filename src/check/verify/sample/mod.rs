@@ -11,8 +11,8 @@ use super::choices::Choices;
 use super::data::Flavor;
 use super::draw::{Lengths, lengths_of, shape_of};
 use crate::front::builder::Builder;
-use crate::ir::{Cond, DType, Mode, Reduction, Repeats, Scalar, Type, Value, Window};
-use crate::search::rules::{Attr, Bindings, Case, Expr, Form, Rule, Sort};
+use crate::ir::{Cond, DType, Mode, Repeats, Scalar, Type, Value, Window};
+use crate::search::rules::{Attr, Bindings, Case, Expr, Form, RULE_REDUCTIONS, Rule, Sort};
 
 /// How often one form, and all of them together, may start over.
 const RETRIES: (usize, usize) = (3, 12);
@@ -270,7 +270,7 @@ impl Sampler<'_> {
             Sort::Test => Attr::Test(choices.either().into()),
             Sort::Mode => Attr::Mode(choices.pick(&[Mode::Set, Mode::Inc])),
             Sort::Repeats => Attr::Repeats(choices.pick(&[Repeats::InOrder, Repeats::Never])),
-            Sort::Reduction => Attr::Reduction(choices.pick(Reduction::ALL)),
+            Sort::Reduction => Attr::Reduction(choices.pick(RULE_REDUCTIONS)),
             Sort::Function | Sort::Order | Sort::Window | Sort::Widths | Sort::Number => {
                 return None;
             }

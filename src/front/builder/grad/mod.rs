@@ -3,6 +3,7 @@
 mod elementwise;
 mod indexing;
 mod reduce;
+mod scan;
 mod strided;
 
 use std::sync::Arc;
@@ -37,8 +38,8 @@ impl Builder {
     ///
     /// It counts the uses of `x` itself, and not those of an equal value that was built apart.
     /// It is zero if `y` does not use `x`, or uses it only through integers or rounding.
-    /// Tied maxima and minima share the gradient evenly. For a complex `x = a + bi` and a real
-    /// `y`, it is `dy/da - i dy/db`.
+    /// Tied maxima and minima share the gradient evenly, but in a scan the latest takes it.
+    /// For a complex `x = a + bi` and a real `y`, it is `dy/da - i dy/db`.
     pub fn grad(&mut self, y: Value, x: Value) -> Result<Value> {
         Ok(self.grads(y, &[x])?[0])
     }
@@ -214,9 +215,8 @@ impl Builder {
                 Op::Reduce { kind: Reduction::Max | Reduction::Min, axes } => {
                     self.share_among_ties(g, x, y, *axes)?
                 }
-                Op::Cumsum { axis, reverse } => {
-                    self.push(Op::Cumsum { axis: *axis, reverse: !reverse }, &[g])?
-                }
+                Op::Reduce { kind: Reduction::Prod, axes } => self.times_others(g, x, *axes)?,
+                Op::Scan(scan) => self.pull_back_scan(*scan, x, y, g)?,
                 Op::Matmul => self.pull_back_matmul(operands, position, g)?,
             };
             parts.push((x, part));

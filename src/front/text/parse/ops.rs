@@ -44,8 +44,8 @@ const OPS: &[(&[&str], Signature)] = &[
     (&["broadcast_to"], (1..=1, &["shape", "core"])),
     (&["as_strided"], (1..=1, &["shape", "strides", "offset"])),
     (&["transpose"], (1..=1, &["axes"])),
-    (&["sum", "mean", "max", "min"], (1..=1, &["axis", "keepdims"])),
-    (&["cumsum"], (1..=1, &["axis", "reverse"])),
+    (&["sum", "prod", "mean", "max", "min", "any", "all"], (1..=1, &["axis", "keepdims"])),
+    (&["cumsum", "cumprod", "cummax", "cummin"], (1..=1, &["axis", "reverse", "exclusive"])),
     (&["matmul"], (2..=2, &["core"])),
     (&["grad"], (2..=2, &[])),
     (&["opaque"], (0..=MANY, opaque::ATTRIBUTES)),
@@ -243,7 +243,13 @@ fn on_arrays(b: &mut Builder, name: &str, arrays: &[Value], given: &Given) -> Re
         "mean" => b.mean(x, axes, keepdims),
         "max" => b.max(x, axes, keepdims),
         "min" => b.min(x, axes, keepdims),
-        "cumsum" => b.cumsum(x, given.axis()?, given.flag("reverse")?),
+        "prod" => b.prod(x, axes, keepdims),
+        "any" => b.any(x, axes, keepdims),
+        "all" => b.all(x, axes, keepdims),
+        "cumsum" => scan(b, Binary::Add, x, given),
+        "cumprod" => scan(b, Binary::Multiply, x, given),
+        "cummax" => scan(b, Binary::Maximum, x, given),
+        "cummin" => scan(b, Binary::Minimum, x, given),
         "matmul" => b.matmul(x, arrays[1]),
         "grad" => b.grad(x, arrays[1]),
         _ => unreachable!("`{name}` is listed, but not built"),
@@ -301,4 +307,8 @@ fn core(b: &mut Builder, name: &str, operands: &[Operand], given: &Given) -> Res
         _ => Op::Binary(Binary::from_name(name).expect("the other core forms are binary")),
     };
     b.push_checked(op, &arrays)
+}
+
+fn scan(b: &mut Builder, step: Binary, x: Value, given: &Given) -> Result<Value> {
+    b.scan(step, x, given.axis()?, given.flag("reverse")?, given.flag("exclusive")?)
 }

@@ -165,9 +165,10 @@ impl Form {
             Op::Reduce { axes, .. } => {
                 plain().with("axis", axis_list(*axes)).flag("keepdims", !axes.is_empty())
             }
-            Op::Cumsum { axis, reverse } => {
-                plain().with("axis", atom(axis)).flag("reverse", *reverse)
-            }
+            Op::Scan(scan) => plain()
+                .with("axis", atom(scan.axis))
+                .flag("reverse", scan.reverse)
+                .flag("exclusive", scan.exclusive),
             Op::Matmul => {
                 let (left, (batch, matrix)) =
                     (shape_of(0), shape_of(1).split_at(shape_of(1).len() - 2));

@@ -6,7 +6,6 @@ use crate::kernel::body::{Id, Node};
 use crate::kernel::loops::{Pass, RowTiling};
 use crate::kernel::render::statements::{self, Style};
 use crate::kernel::render::{Buffers, Code, combined, total_of};
-use crate::kernel::rows::identity;
 use crate::kernel::scalar::{literal, value_type};
 
 /// A partial sum that takes more terms than this is held in `float64`.
@@ -41,7 +40,7 @@ impl RowWriter<'_> {
         let (nest, lanes, depth) = (&pass.nest, self.rows.lanes, self.loops.code.depth);
         for &total in &pass.totals {
             let (name, dtype) = (partials(total), self.held_as(total));
-            let first = literal(identity(total_of(nest, total), dtype), dtype);
+            let first = literal(total_of(nest, total).identity(dtype), dtype);
             self.line(&format!("{} {name}[{lanes}];", value_type(dtype)));
             self.line(&format!("for (int l = 0; l < {lanes}; l++) {name}[l] = {first};"));
         }

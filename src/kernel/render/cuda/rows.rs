@@ -7,7 +7,6 @@ use crate::kernel::body::{Id, Node};
 use crate::kernel::loops::{MAX_SIZE, Pass, RowGrid, VECTOR_BYTES};
 use crate::kernel::render::statements::{self, Style};
 use crate::kernel::render::{Buffers, Code, Routine, combined, total_of};
-use crate::kernel::rows::identity;
 use crate::kernel::scalar::{literal, value_type};
 
 pub(in crate::kernel) fn cuda_rows(grid: &RowGrid, buffers: &Buffers) -> Routine {
@@ -59,7 +58,7 @@ impl RowWriter<'_> {
         let (sharers, steps, places) = (self.grid.sharers, self.grid.steps(), nest.steps(true));
         for &total in &pass.totals {
             let dtype = nest.body.dtype(total);
-            let first = literal(identity(total_of(nest, total), dtype), dtype);
+            let first = literal(total_of(nest, total).identity(dtype), dtype);
             self.code.line(&format!("{} total{} = {first};", value_type(dtype), total.index()));
         }
         for &id in &pass.keeps {

@@ -4,7 +4,7 @@
 use super::{cast, widened};
 use crate::error::Result;
 use crate::ir::{Axes, Dim, Graph, Op, Reduction, Type, Value};
-use crate::kernel::{Dialect, ENOUGH_BLOCKS, Lengths, Spread, TILE_COLUMNS, identity};
+use crate::kernel::{Dialect, ENOUGH_BLOCKS, Lengths, Spread, TILE_COLUMNS};
 use crate::schedule::Generator;
 use crate::schedule::generated::facts::is_fusable;
 
@@ -95,5 +95,5 @@ fn padded(graph: &mut Graph, x: Value, axis: usize, count: i64, kind: Reduction)
     let ty = graph.ty(x);
     let width = |own| (Dim::ZERO, Dim::from(if own == axis { count } else { 0 }));
     let widths = (0..ty.rank()).map(width).collect();
-    graph.push(Op::Pad { widths, value: identity(kind, ty.dtype) }, &[x])
+    graph.push(Op::Pad { widths, value: kind.identity(ty.dtype) }, &[x])
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Draft;
-use crate::ir::{Dim, Op, Opaque, Type, Value, Window, element_count};
+use crate::ir::{Dim, Op, Opaque, Scan, Type, Value, Window, element_count};
 use crate::search::egraph::Term;
 
 /// An op that treats each position on the leading axes of its first operand apart.
@@ -19,7 +19,7 @@ impl<'a> RowWise<'a> {
         draft.find(user.operands()[0], |term| {
             let axes = match term.op() {
                 Op::Opaque { call, .. } => call.row_axes,
-                Op::Cumsum { axis, .. } => *axis,
+                Op::Scan(Scan { axis, .. }) => *axis,
                 Op::Reduce { axes, .. } => axes.iter().next()?,
                 Op::Matmul if rank(term, 1) == 2 => rank(term, 0) - 1,
                 _ => return None,

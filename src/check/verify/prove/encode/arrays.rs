@@ -114,7 +114,7 @@ impl Encoder<'_> {
                 return Encoder::select(&inside, &own, &border);
             }
             Op::Concatenate { axis } => return self.concatenated(operands, *axis, at),
-            Op::Reduce { .. } | Op::Cumsum { .. } | Op::Matmul => return self.fold(value, at),
+            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => return self.fold(value, at),
         }
         self.element(operands[0], &from)
     }

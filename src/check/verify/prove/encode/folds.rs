@@ -7,7 +7,7 @@
 use super::poly::Poly;
 use super::script::{all, equal, implies};
 use super::{Element, Encoder};
-use crate::ir::{Axes, Binary, DType, Node, Op, Reduction, Scalar, Unary, Value};
+use crate::ir::{Axes, Binary, DType, Node, Op, Reduction, Scalar, Scan, Unary, Value};
 
 /// How deep folds may be nested and still be compared.
 const MAX_DEPTH: usize = 2;
@@ -48,7 +48,7 @@ impl Encoder<'_> {
         let shape = self.shape(over);
         let axes: Vec<usize> = match op {
             Op::Reduce { axes, .. } => axes.iter().collect(),
-            Op::Cumsum { axis, .. } => vec![*axis],
+            Op::Scan(Scan { axis, .. }) => vec![*axis],
             Op::Matmul => vec![shape.len() - 1],
             _ => (0..shape.len()).collect(),
         };
@@ -84,8 +84,9 @@ impl Encoder<'_> {
         fold.axes.iter().zip(place).for_each(|(&axis, k)| from[axis] = k.clone());
         let (mut exists, mut term) =
             (self.within(place, &fold.lengths), self.element(operands[0], &from));
-        if let Op::Cumsum { axis, reverse } = *op {
+        if let Op::Scan(Scan { axis, reverse, exclusive, .. }) = *op {
             let behind = (&fold.at[axis] - &place[0]) * if reverse { -1 } else { 1 };
+            let behind = if exclusive { &behind - 1 } else { behind };
             exists = all([exists, self.not_negative(&behind)]);
         } else if *op == Op::Matmul {
             let batch = &fold.at[..graph.ty(operands[1]).rank() - 2];
@@ -106,11 +107,11 @@ impl Encoder<'_> {
 
     /// Whether the fold is a sum of numbers whose addition is associative in the model.
     fn is_plain_sum(&self, fold: &Fold) -> bool {
-        let picks = matches!(
-            self.graph[fold.value].op,
-            Op::Reduce { kind: Reduction::Max | Reduction::Min, .. }
-        );
-        !picks && self.is_associative(self.graph.ty(fold.value).dtype)
+        let adds = match self.graph[fold.value].op {
+            Op::Reduce { kind, .. } | Op::Scan(Scan { kind, .. }) => kind == Reduction::Sum,
+            _ => true,
+        };
+        adds && self.is_associative(self.graph.ty(fold.value).dtype)
     }
 
     /// Adds the lemmas for the folds that have been met since the last call.
@@ -157,7 +158,7 @@ impl Encoder<'_> {
             );
             self.script.assert(lemma);
             self.summand(fold, &origin)
-        } else if matches!(op, Op::Reduce { kind: Reduction::Max | Reduction::Min, .. }) {
+        } else if matches!(op, Op::Reduce { kind, .. } if *kind != Reduction::Sum) {
             self.fold_term(fold, &origin).1
         } else {
             return;
@@ -169,7 +170,9 @@ impl Encoder<'_> {
 
     fn is_same_kind(&self, first: &Fold, second: &Fold) -> bool {
         match (&self.graph[first.value].op, &self.graph[second.value].op) {
-            (Op::Cumsum { reverse: a, .. }, Op::Cumsum { reverse: b, .. }) => a == b || !self.exact,
+            (Op::Scan(a), Op::Scan(b)) => {
+                a.kind == b.kind && (a.reverse == b.reverse || !self.exact)
+            }
             (first, second) => first.name() == second.name(),
         }
     }

@@ -2,10 +2,10 @@
 
 use super::left::{Hint, Maker, Meaning, Number, Role};
 use crate::ir::{
-    Binary, Cond, DType, Dim, Mode, Op, Range, Reduction, Repeats, Scalar, Type, Unary,
-    element_count, same_shape,
+    Binary, Cond, DType, Dim, Mode, Op, Range, Repeats, Scalar, Type, Unary, element_count,
+    same_shape,
 };
-use crate::search::rules::{Attr, Expr, Head, Sort};
+use crate::search::rules::{Attr, Expr, Head, RULE_REDUCTIONS, Sort};
 
 /// Numbers that can stand for an unknown one. Every dtype but `bool` holds them exactly.
 const MARKERS: [i32; 8] = [37, 59, 71, 83, 97, 103, 109, 113];
@@ -123,7 +123,7 @@ impl Maker<'_> {
                 Repeats::AnyOrder,
                 Repeats::Never,
             ])?),
-            Sort::Reduction => Attr::Reduction(self.choices.among(Reduction::ALL)?),
+            Sort::Reduction => Attr::Reduction(self.choices.among(RULE_REDUCTIONS)?),
         })
     }
 
