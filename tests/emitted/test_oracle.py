@@ -71,7 +71,7 @@ def test_programs_repeat_and_cover_every_op():
     missing = {*meaning.ARITHMETIC, *meaning.COMPARISONS, *meaning.UNARY, *meaning.UPDATES}
     missing |= {*meaning.REDUCTIONS, *meaning.CONSTANTS, "get", "where", "astype", "grad"}
     missing |= {"flip", "roll", "pad", "concatenate", "stack", "take_along_axis", "matmul"}
-    missing |= {"reshape", "broadcast_to", "transpose", "expand_dims", "squeeze", "cumsum"}
+    missing |= {"reshape", "broadcast_to", "transpose", "expand_dims", "squeeze", *meaning.SCANS}
     for seed in range(1000):
         missing -= {node.op for node in generate(seed).nodes}
         if not missing:

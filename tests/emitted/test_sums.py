@@ -1,9 +1,10 @@
-"""Reductions and scatters in generated kernels, for each way in which they reach threads."""
+"""Reductions, scans and scatters in generated kernels, for each way in which they reach threads."""
 
 import numpy as np
 import pytest
 from harness.check import Trial, emit, fault, target_flags
 from harness.mlx_process import RELEASES
+from oracle.meaning import SCANS, scan
 from oracle.program import exactly
 
 SHAPES = {
@@ -96,3 +97,32 @@ def test_small_terms_survive_a_scatter_in_16_bits(run):
         (output (inc y "i" x))"""
     given = [np.full(2, 2048, np.float16), np.ones(4096, np.float16), np.zeros(4096, np.int32)]
     assert run(text, given, [np.array([6144, 2048], np.float16)]) is None
+
+
+@pytest.mark.parametrize("name", ["short rows", "odd rows", "a prime length", "tall columns"])
+def test_a_product_meets_each_factor_once(name, run):
+    shape, axes = SHAPES[name]
+    text = f"(input x int32 {spelled(shape)}) (output (prod (+ (* x 2) 1) :axis {spelled(axes)}))"
+    x = np.random.default_rng(0).integers(-1000, 1000, shape, np.int32)
+    assert run(text, [x], [(2 * x + 1).prod(axes, np.int32)]) is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3001, 4), 1), ((7, 3000), 0), ((40, 16, 33), 1), ((2000, 2), 1)]
+)
+@pytest.mark.parametrize("op", SCANS)
+def test_a_short_scan_joins_its_neighbours(op, shape, axis, run):
+    x = np.random.default_rng(0).integers(-1000, 1000, shape, np.int32)
+    for reverse, exclusive in [(False, False), (True, True), (axis == 0, axis == 1)]:
+        form = f":axis {axis} :reverse {reverse} :exclusive {exclusive}".lower()
+        text = f"(input x int32 {spelled(shape)}) (output (- ({op} (* x 3) {form}) x))"
+        for device in ("cpu", "cuda"):
+            assert f"mx.{op}" not in emit(text, *target_flags(device, RELEASES[-1], kernels=True))
+        running = scan(op, 3 * x, x.dtype, axis, reverse, exclusive).astype(np.int32)
+        assert run(text, [x], [running - x]) is None
+
+
+def test_a_short_scan_carries_a_nan_along(run):
+    text = "(input x float32 (700 5)) (output (* 2 (cummax (+ x 1) :axis 1)))"
+    x = np.where(np.eye(700, 5), np.nan, 1).astype(np.float32)
+    assert run(text, [x], [2 * np.maximum.accumulate(x + 1, 1)]) is None

@@ -86,6 +86,13 @@ fn array_ops_match_finite_differences() {
         "(min x)",
         "(mean (* s x) :axis 1)",
         "(cumsum x :reverse true)",
+        "(cumsum x :exclusive true)",
+        "(cumprod x)",
+        "(cumprod (stack x (exp x)) :axis 0 :reverse true :exclusive true)",
+        "(cummax x)",
+        "(get (cummin x :reverse true :exclusive true) \":-1\")",
+        "(prod (stack x (sin x)))",
+        "(prod (- x 0.7))",
         "(matmul x x)",
         "(matmul (stack s (exp s)) (transpose s))",
         "(matmul (transpose s) (stack s (exp s)))",
@@ -162,4 +169,20 @@ fn a_stopped_value_counts_as_a_constant() {
     let second = b.grad(slope, x).unwrap();
     let found = b.finish(&[first[0], first[1], second]).unwrap().interpret(&[doubles(&[3.0])]);
     assert_eq!(found.unwrap(), [18.0, 9.0, 6.0].map(|slope| doubles(&[slope])));
+}
+
+#[test]
+fn scans_and_products_have_gradients_at_zeros_and_ties() {
+    for (expression, x, expected) in [
+        ("(prod x)", [2.0, 0.0, 3.0, 4.0], [0.0, 24.0, 0.0, 0.0]),
+        ("(prod x)", [2.0, 0.0, 3.0, 0.0], [0.0; 4]),
+        ("(cumprod x)", [2.0, 0.0, 3.0, 0.0], [1.0, 8.0, 0.0, 0.0]),
+        ("(cumprod x :reverse true :exclusive true)", [5.0, 3.0, 0.0, 2.0], [0.0, 0.0, 8.0, 1.0]),
+        ("(cummax x)", [1.0, 1.0, 3.0, 0.0], [1.0, 1.0, 2.0, 0.0]),
+        ("(cummin x :reverse true)", [2.0, 1.0, 3.0, 1.0], [0.0, 2.0, 0.0, 2.0]),
+        ("(cummax x)", [f64::NAN, 1.0, 3.0, 0.0], [4.0, 0.0, 0.0, 0.0]),
+    ] {
+        let gradient = function(&format!("(output (grad (sum {expression}) x))"));
+        assert_eq!(gradient(&x), expected, "{expression} at {x:?}");
+    }
 }

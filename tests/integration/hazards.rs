@@ -127,6 +127,7 @@ fn forcing_a_hazard_changes_the_code() {
         ("trunc_builtin", "(trunc x)", "cpu"),
         ("int_floor_divide", "(// i 4)", "cpu"),
         ("half_remainder", "(% h (exp h))", "cpu"),
+        ("scan_drops_nan", "(cummax x)", "cpu"),
         ("half_sum", "(sum h)", "cpu"),
         ("long_sum", "(sum w)", "cuda"),
         ("scalar_output", "2.0", "cpu"),

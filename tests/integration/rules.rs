@@ -155,6 +155,27 @@ fn users_rules_fire() {
 }
 
 #[test]
+fn a_rule_for_any_kind_or_for_cumsum_leaves_products_and_other_scans_alone() {
+    let rules = "(rule kinds (reduce (exp ?x) :kind ?k :axis ?a :keepdims true)
+            => (reduce ?x :kind ?k :axis ?a :keepdims true) :stage simplify)
+        (rule sums (cumsum (exp ?x) :axis ?k :reverse ?r) => ?x :stage simplify)
+        (rule named (cummin (exp ?x) :axis 0) => ?x :stage simplify)";
+    for (op, fires) in [
+        ("max", true),
+        ("prod", false),
+        ("cumsum", true),
+        ("cumsum :exclusive true", false),
+        ("cumprod", false),
+        ("cummax", false),
+        ("cummin", true),
+    ] {
+        let (name, flags) = op.split_once(' ').unwrap_or((op, ""));
+        let program = format!("(input x float32 (8 9)) (output ({name} (exp x) :axis 0 {flags}))");
+        assert_eq!(!optimized(rules, &program).contains("exp"), fires, "{op}");
+    }
+}
+
+#[test]
 fn a_users_rule_replaces_the_shipped_one_of_its_name() {
     let program = "(input x float32 (4096)) (output (negative (negative x)))";
     assert!(!optimized("", program).contains("negative"));

@@ -85,7 +85,7 @@ def shuffle(d, x):
 
 def statistic(d, x, axes):
     terms = d.add(d.choice("+*"), x, d.choice([x, moves.alike(d, x)])) if d.chance(0.5) else x
-    return d.add(d.choice(["sum", "sum", "max", "min"]), terms, keepdims=True, **axes)
+    return d.add(d.choice(["sum", "sum", "prod", "max", "min"]), terms, keepdims=True, **axes)
 
 
 def normalize(d, x):
@@ -117,7 +117,7 @@ MOVES = [
     *moves.SHAPING,
     *[moves.binary] * 6,
     *[moves.unary, moves.where, moves.astype, moves.roll, moves.pad, moves.concatenate] * 2,
-    *[stencil, fields, shuffle, moves.reduction, scatter] * 4,
+    *[stencil, fields, shuffle, moves.reduction, moves.scan, scatter] * 4,
     *[normalize] * 8,
 ]
 

@@ -5,7 +5,7 @@ leading axis of its own. An op that only moves or adds elements becomes the matr
 gives for it on unit vectors, so no index op has a derivative written for it here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -15,7 +15,7 @@ from .program import Unfit, Value, ancestors
 
 LARGEST_SIZE = 150
 FLAT = {"//", "sign", "imag", *meaning.ROUNDING, *meaning.CONSTANTS}
-KINKS = {"abs", "max", "min", "maximum", "minimum"}
+KINKS = {"abs", "max", "min", "maximum", "minimum", "cummax", "cummin"}
 
 
 @dataclass(frozen=True)
@@ -175,6 +175,29 @@ def binary(op, operands, duals):
     return add(times(wins, a), times(1 - wins, b))
 
 
+def members(node, scope, x):
+    """For each element of `x`, which results of the product or the scan it has a part in."""
+    adds = meaning.function(replace(node, op="sum" if node.op == "prod" else "cumsum"), scope)
+    return [np.ravel(adds(unit.reshape(x.shape))) for unit in np.eye(x.size)]
+
+
+def product(node, scope, x, dual):
+    result = np.ones(scope[node.name].array.size)
+    for k, is_member in enumerate(members(node, scope, x)):
+        factor = each(lambda leaf, k=k: leaf[..., k : k + 1], dual)
+        result = times(result, add(times(is_member, factor), 1 - is_member))
+    return result
+
+
+def running_extreme(node, scope, x, dual):
+    """Of tied elements, the latest counts."""
+    extremes = scope[node.name].array.ravel()
+    owners, candidates = np.zeros(x.size, int), list(enumerate(members(node, scope, x)))
+    for k, is_member in candidates[:: -1 if node.attrs.get("reverse") else 1]:
+        owners[(is_member > 0) & (extremes == x.flat[k])] = k
+    return each(lambda leaf: leaf[..., owners], dual)
+
+
 def step(node, scope, duals):
     op = node.op
     operands, _ = meaning.prepare(node, scope)
@@ -191,6 +214,10 @@ def step(node, scope, duals):
         return matmul(operands, duals)
     if op in meaning.ARITHMETIC and op not in ("+", "-"):
         return binary(op, operands, duals)
+    if op in ("prod", "cumprod"):
+        return product(node, scope, operands[0], duals[0])
+    if op in ("cummax", "cummin"):
+        return running_extreme(node, scope, operands[0], duals[0])
     if op in ("max", "min"):
         axis = node.attrs.get("axis")
         ties = operands[0] == getattr(np, op)(operands[0], axis, keepdims=True)
@@ -240,6 +267,8 @@ class Gradient:
                 raise Unfit("not real, small and finite")
             if node.op in KINKS and value.error.any():
                 raise Unfit("a rounding error could cross a kink")
+            if node.op == "cumprod" and at > 1 and not wide.all():
+                raise Unfit("at a zero, only the first derivative is promised")
             if node.op in STEEP and value is not result and value.error.any():
                 raise Unfit("a rounding error could be near a pole")
             if node.op in ("log", "log2", "log10", "sqrt", "/", "**") and value.error.any():

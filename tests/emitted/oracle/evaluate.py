@@ -17,9 +17,10 @@ LARGEST = 4096
 JUMPS = {"//", "%", "sign", *meaning.ROUNDING, *meaning.COMPARISONS}
 SMOOTH = {"*", "/", "**", "abs", *meaning.TRANSCENDENTAL, *meaning.TRANSCENDENTAL_PAIRS}
 SUMS = {"+", "-", "sum", "mean", "cumsum", "inc", "inc_once", "matmul"}
+PRODUCTS = {"prod", "cumprod"}
 ALWAYS_ROUNDED = {"**", "mean", *meaning.TRANSCENDENTAL, *meaning.TRANSCENDENTAL_PAIRS}
 # NumPy leaves the sign of a zero from these to the order of evaluation or to the platform.
-ANY_ZERO = {"sum", "mean", "cumsum", "matmul", "max", "min", "maximum", "minimum"}
+ANY_ZERO = {"sum", "mean", "matmul", "max", "min", "maximum", "minimum", *meaning.SCANS}
 
 
 def evaluate(node, scope, exact):
@@ -71,6 +72,8 @@ def rounding(node, function, operands, wide, dtype, rounded):
     if op in ALWAYS_ROUNDED:
         terms = function(magnitude(operands[0])) if op == "mean" else magnitude(operands[0])
         return 4 * unit * (1 + size + (size * terms if op == "exp" else terms))
+    if op in PRODUCTS:
+        return rounding_of_product(function, operands[0], size, dtype, rounded)
     if op in SUMS:
         size = np.asarray((np.add if op == "-" else function)(*map(magnitude, operands)))
     elif op in ("//", "%"):
@@ -84,6 +87,17 @@ def rounding(node, function, operands, wide, dtype, rounded):
         return np.zeros(wide.shape)
     count = max(x.size for x in operands) / max(wide.size, 1) if op != "cumsum" else wide.size
     return unit * (1 + size) * (2 + np.sqrt(count))
+
+
+def rounding_of_product(function, x, size, dtype, rounded):
+    # In no order is a partial product larger.
+    bound = np.max(function(np.maximum(magnitude(x), 1)), initial=1)
+    if bound > LARGEST or not np.isfinite(x).all():
+        raise Unfit("in some order, a partial product could overflow")
+    if not rounded and np.array_equal(x, np.round(x)) and 4 * bound <= 2 ** dtypes.precision(dtype):
+        return np.zeros(size.shape)
+    inexact_factors = np.log2(function(np.where(np.isin(x, (1, -1)), 1.0, 2.0)))
+    return 2.0 ** -dtypes.precision(dtype) * (1 + size) * (2 + inexact_factors)
 
 
 def max_magnitude(arrays):
@@ -110,6 +124,9 @@ def propagated(node, scope, operands, errors, wide):
         times = meaning.function(node, scope)
         a, b = map(magnitude, operands)
         return times(a, errors[1]) + times(errors[0], b + errors[1])
+    if op in PRODUCTS:
+        times, size = meaning.function(node, scope), magnitude(operands[0])
+        return times(size + errors[0]) - times(size)
     if op in ("negative", "abs", *meaning.PARTS):
         return errors[0]
     if op in SMOOTH:
@@ -117,8 +134,8 @@ def propagated(node, scope, operands, errors, wide):
     # The rest only move and add their data, so the same op carries the bounds.
     if op == "pad":
         node = replace(node, attrs={"width": node.attrs["width"]})
-    elif op == "min":
-        node = replace(node, op="max")
+    elif op in ("min", "cummin"):
+        node = replace(node, op=op.replace("min", "max"))
     data = meaning.data_positions(node)
     carried = [errors[k] if k in data else x for k, x in enumerate(operands)]
     return meaning.function(node, scope)(*carried)

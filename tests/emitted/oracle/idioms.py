@@ -90,7 +90,7 @@ def rejoined(d, x):
 
 
 def read_of_result(d, x):
-    makers = [moves.concatenate, moves.pad, moves.matmul, moves.stack, moves.roll, moves.cumsum]
+    makers = [moves.concatenate, moves.pad, moves.matmul, moves.stack, moves.roll, moves.scan]
     makers += [moves.reduction, moves.binary, moves.where, moves.update, *moves.SHAPING]
     y = d.choice(makers)(d, x)
     return d.add("get", y, subscript=subscript(d, y, basic=d.chance(0.7)))

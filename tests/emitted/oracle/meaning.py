@@ -37,7 +37,8 @@ ROUNDING = ["floor", "ceil", "trunc", "round"]
 PARTS = ["real", "imag", "conjugate"]
 UNARY = ["negative", "abs", "sign", "invert", *PARTS, *ROUNDING, *TRANSCENDENTAL]
 UPDATES = ["set", "inc", "inc_once"]
-REDUCTIONS = ["sum", "mean", "max", "min"]
+REDUCTIONS = ["sum", "prod", "mean", "max", "min", "any", "all"]
+SCANS = {"cumsum": np.add, "cumprod": np.multiply, "cummax": np.maximum, "cummin": np.minimum}
 CONSTANTS = ["zeros", "ones", "full", "arange", "array", "zeros_like", "ones_like"]
 
 
@@ -64,7 +65,7 @@ def prepare(node, scope):
     working = dtypes.common([given[k] for k in data_positions(node)])
     if op in ("/", "mean", *TRANSCENDENTAL, *TRANSCENDENTAL_PAIRS):
         working = dtypes.floating(working)
-    elif op == "sum" or (op == "cumsum" and working == dtypes.BOOL):
+    elif op in ("sum", "prod") or (op == "cumsum" and working == dtypes.BOOL):
         working = dtypes.summed(working)
     elif op.endswith("_shift") and working == dtypes.BOOL:
         working = np.dtype("int8")
@@ -81,7 +82,7 @@ def prepare(node, scope):
         ):
             raise Unfit("promotion rounds an operand")
         given[k] = converted
-    if op in COMPARISONS:
+    if op in (*COMPARISONS, "any", "all"):
         return given, dtypes.BOOL
     if op in UPDATES:
         return given, scope[node.operands[0]].array.dtype
@@ -109,6 +110,8 @@ def function(node, scope):
     if node.subscript is not None:
         key = subscript(node.subscript, scope)
         return (lambda x: x[key]) if op == "get" else (lambda x, v: update(op, x, key, v))
+    if op in SCANS:
+        return lambda x: scan(op, x, scope[node.operands[0]].array.dtype, **attrs)
     match op:
         case "astype":
             return lambda x: x
@@ -138,6 +141,28 @@ def erfinv(x):
     if not abs(x) < 1:
         return math.nan
     return math.copysign(NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2), x)
+
+
+def scan(op, x, dtype, axis=None, reverse=False, exclusive=False):
+    """`dtype` is that of `x` before it was widened."""
+    if axis is None or np.ndim(x) == 0:
+        x, axis = np.ravel(x), axis or 0
+    direction = -1 if reverse else 1
+    running = SCANS[op].accumulate(np.moveaxis(x, axis, 0)[::direction])
+    if exclusive:
+        running = np.roll(running, 1, 0)
+        running[:1] = identity(op, dtype)
+    return np.moveaxis(running[::direction], 0, axis)
+
+
+def identity(op, dtype):
+    if dtypes.inexact(dtype):
+        least, greatest = -np.inf, np.inf
+    elif dtype == dtypes.BOOL:
+        least, greatest = False, True
+    else:
+        least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return {"cumsum": 0, "cumprod": 1, "cummax": least, "cummin": greatest}[op]
 
 
 def as_strided(x, shape, strides, offset):

@@ -277,15 +277,20 @@ def unit_axis(d, x):
 
 def reduction(d, x):
     op = d.choice([*meaning.REDUCTIONS, "sum"])
-    require(op == "sum" or not has_complex(d, x))
+    require(op in ("sum", "prod") or not has_complex(d, x))
     attrs = axes(d, len(d.shape(x)))
     if d.chance(0.4):
         attrs["keepdims"] = d.chance(0.8)
     return d.add(op, x, **attrs)
 
 
-def cumsum(d, x):
-    return d.add("cumsum", x, **({"axis": axis(d, len(d.shape(x)))} if d.chance(0.9) else {}))
+def scan(d, x):
+    op = d.choice([*meaning.SCANS, "cumsum"])
+    require(op in ("cumsum", "cumprod") or not has_complex(d, x))
+    attrs = {"axis": axis(d, len(d.shape(x)))} if d.chance(0.9) else {}
+    return d.add(
+        op, x, **attrs, **{flag: True for flag in ("reverse", "exclusive") if d.chance(0.3)}
+    )
 
 
 def matmul(d, x):
@@ -319,5 +324,5 @@ def grad(d, y):
 
 INDEXING = [get] * 6 + [update] * 6 + [flip] * 3 + [roll, pad, concatenate, stack, take_along_axis]
 SHAPING = [reshape, broadcast_to, transpose, transpose, unit_axis, as_strided]
-ARITHMETIC = [binary] * 6 + [unary] * 3 + [where, astype, reduction, reduction, cumsum, matmul]
+ARITHMETIC = [binary] * 6 + [unary] * 3 + [where, astype, reduction, reduction, scan, scan, matmul]
 ALL = [*INDEXING, *SHAPING, *ARITHMETIC, constant]
