@@ -61,6 +61,44 @@ fn a_kernel_ends_at_an_output_a_call_or_a_value_that_is_dear_to_recompute() {
     }
 }
 
+/// How many tasks of each kind do work, as generated kernels and others.
+fn counts(source: &str, device: Device) -> (usize, usize) {
+    let tasks = tasks(source, &options(device));
+    let generated = tasks.iter().filter(|task| task.ends_with('.')).count();
+    (generated, tasks.len() - generated)
+}
+
+#[test]
+fn reductions_scatters_and_short_sections_join_kernels() {
+    const X: &str =
+        "(input x float32 (2048 512)) (input g float32 (2048 512)) (input i int32 (2048))";
+    let updates: String = (0..6).map(|k| format!("(input p{k} float32 ({}))", 10 << k)).collect();
+    let cases = [
+        // A norm and its gradient, with the sum that goes before them.
+        (
+            "(let h (+ x g)) (let c (- h (mean h :axis 1 :keepdims true)))
+             (let y (* c (rsqrt (mean (square c) :axis 1 :keepdims true))))
+             (output h y (grad (sum (* y g)) h))"
+                .to_owned(),
+            (1, 0),
+        ),
+        // Two stages, each for both sums.
+        ("(output (sum (* x g) :axis 0) (sum (square x) :axis 0))".to_owned(), (2, 0)),
+        (r#"(output (inc (zeros_like x) "i" (* (get x "i") g)))"#.to_owned(), (1, 0)),
+        (
+            format!("{updates} (output (* p0 2) (* p1 3) (* p2 4) (* p3 5) (* p4 6) (* p5 7))"),
+            (1, 0),
+        ),
+        // The kernel writes the layout that the product needs.
+        (r#"(output (matmul (get (exp x) ":, ::2") (get g ":256")))"#.to_owned(), (1, 1)),
+    ];
+    for device in DEVICES {
+        for (body, wanted) in &cases[..] {
+            assert_eq!(counts(&format!("{X} {body}"), device), *wanted, "{body} on {device}");
+        }
+    }
+}
+
 #[test]
 fn a_long_chain_is_cut_into_kernels_that_are_built_once() {
     let steps = (0..3000).map(|k| format!("(let x{} (* (+ x{k} y) y))", k + 1));

@@ -107,6 +107,7 @@ class _Call:
 
     def under(self, transform: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         recording = hooks.current()
+        forward: Callable[..., Any]
         if recording and recording.is_compiling:
             forward = functools.partial(self.as_part, recording)
         elif is_shapeless():

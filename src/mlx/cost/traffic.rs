@@ -2,6 +2,7 @@
 
 use super::work::{Kind, Work};
 use crate::mlx::Layout;
+use crate::mlx::layout::is_dense;
 
 /// Memory moves in lines of this many bytes, however few of them a strided view wants.
 const LINE: f64 = 32.0;
@@ -19,9 +20,10 @@ impl Layout {
         self.axes.last().map_or(1.0, |axis| axis.length as f64)
     }
 
-    /// Whether a BLAS can take the last two axes as they are.
-    pub(super) fn is_matrix(&self) -> bool {
-        self.axes.iter().rev().take(2).any(|axis| axis.stride == 1) && !self.is_reversed()
+    /// Whether a product takes the last two axes without a copy: by rows or by columns, with no gap.
+    pub fn is_matrix(&self) -> bool {
+        let last = || self.axes.iter().rev().take(2);
+        (is_dense(last()) || is_dense(last().rev())) && !self.is_reversed()
     }
 
     /// The bytes that hold the distinct elements.

@@ -61,6 +61,10 @@ pub(super) fn gather(
     generator: Generator,
     rates: &Rates,
 ) -> Vec<Facts> {
+    let mut is_factor = vec![false; graph.len()];
+    for product in graph.values().filter(|&value| graph[value].op == Op::Matmul) {
+        graph[product].operands.iter().for_each(|operand| is_factor[operand.index()] = true);
+    }
     let mut layouts: Vec<Layout> = Vec::with_capacity(graph.len());
     let mut facts: Vec<Facts> = Vec::with_capacity(graph.len());
     for value in graph.values() {
@@ -71,6 +75,9 @@ pub(super) fn gather(
         let reads = operands.iter().filter(|_| node.op.is_elementwise()).map(|x| x.read());
         let as_call = reads.fold(price.work + price.store(), |work, read| work + read);
         drop(operands);
+        // MLX would copy such a view for the product, where a kernel can write it in that layout.
+        let is_copied = is_factor[value.index()] && node.op.is_view() && !price.layout.is_matrix();
+        let as_call = if is_copied { as_call + price.layout.copy() } else { as_call };
         let elements = element_count(ty) as f64;
         let is_fusable = is_fusable(graph, value, generator);
         let reduced = Spread::of_loop(graph, value).filter(|_| is_fusable);
@@ -83,14 +90,14 @@ pub(super) fn gather(
             is_fusable,
             row_length: reduced.as_ref().map(Spread::length).or(inherited),
             reduced,
-            is_free: !price.owned,
+            is_free: !price.owned && !(is_copied && is_fusable),
             is_in_place: false,
             is_scattered: is_fusable && matches!(node.op, Op::Scatter { .. }),
             instructions: instructions(graph, value, generator.dialect),
             cone: Cone::default(),
             as_call,
         });
-        layouts.push(price.layout);
+        layouts.push(if is_copied { Layout::dense(ty) } else { price.layout });
     }
 
     // What is stored whatever the kernels are, and how many users share each other value.

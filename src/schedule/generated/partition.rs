@@ -245,19 +245,17 @@ impl Partition<'_> {
     fn space_for(&mut self, value: Value, group: &[Access]) -> Option<Space> {
         let Facts { row_length, elements, .. } = self.facts[value.index()];
         let (length, draft) = (row_length?, &self.drafts[group.first()?.kernel]);
-        let points: SmallVec<[Point; 2]> = group.iter().filter_map(|access| access.at).collect();
+        // With several points, a row would do the work of several, and fewer would run side by side.
+        let [Access { at: Some(at), .. }] = *group else { return None };
         let is_whole = |&(result, _): &(Value, _)| lengths(self.graph.ty(result)) == draft.shape;
         let space = match &draft.space {
-            Some(own) if own.length == length && own.holds_still(&self.body, &points) => {
-                own.clone()
-            }
+            Some(own) if own.length == length && own.holds_still(&self.body, at) => own.clone(),
             None if !draft.section.is_scatter && draft.section.results.iter().all(is_whole) => {
-                Space::around(&mut self.body, &draft.shape, &points, length)?
+                Space::around(&mut self.body, &draft.shape, at, length)?
             }
             _ => return None,
         };
-        let evaluations = space.count as f64 * points.len() as f64;
-        (!points.is_empty() && evaluations <= elements).then_some(space)
+        (space.count as f64 <= elements).then_some(space)
     }
 
     /// A kernel that gains by storing this value too: one that reads it, or what it is made from.
@@ -307,6 +305,10 @@ impl Partition<'_> {
             (None, None) if self.is_alike(&shape, &draft.shape) => {
                 return Some(Berth { kernel, at: self.whole(&shape), rows: None });
             }
+            (None, Some(space)) if group.is_empty() => {
+                let (at, spread) = space.like_own(&mut self.body, &shape)?;
+                return Some(Berth { kernel, at, rows: Some((space.clone(), spread)) });
+            }
             (None, Some(space)) => space.clone(),
             (Some(reduced), Some(space)) if group.is_empty() && space.spreads.contains(reduced) => {
                 let at = space.row_point(&mut self.body, &shape);
@@ -336,7 +338,7 @@ impl Partition<'_> {
         let is_scatter = self.facts[value.index()].is_scattered;
         let at = self.whole(&shape);
         let space = self.facts[value.index()].reduced.as_ref().map(|reduced| {
-            let space = Space::around(&mut self.body, &shape, &[at], reduced.length());
+            let space = Space::around(&mut self.body, &shape, at, reduced.length());
             space.expect("each point gets a row")
         });
         self.drafts.push(Draft {

@@ -19,17 +19,11 @@ pub(super) struct Space {
 }
 
 impl Space {
-    /// Rows of this length for a kernel with a counter for each axis of `shape`, such that none of
-    /// the points changes along a row. The axes that they leave free make up the row. If there are
+    /// Rows of this length for a kernel with a counter for each axis of `shape`, such that the
+    /// point is the same all along a row. The axes that it leaves free make up the row. If there are
     /// none, each point of the kernel gets a row.
-    pub fn around(
-        body: &mut Body,
-        shape: &Lengths,
-        points: &[Point],
-        length: i64,
-    ) -> Option<Space> {
-        let is_free =
-            |&axis: &usize| shape[axis] > 1 && points.iter().all(|&at| !body.depends_on(at, axis));
+    pub fn around(body: &mut Body, shape: &Lengths, at: Point, length: i64) -> Option<Space> {
+        let is_free = |&axis: &usize| shape[axis] > 1 && !body.depends_on(at, axis);
         let own =
             Spread { shape: shape.clone(), along: (0..shape.len()).filter(is_free).collect() };
         let mut flat = |in_row: bool| {
@@ -46,18 +40,25 @@ impl Space {
         let count = own.rows();
         let space =
             Space { count, length, row, place, counters, spreads: [own].into_iter().collect() };
-        space.holds_still(body, points).then_some(space)
+        space.holds_still(body, at).then_some(space)
     }
 
-    /// Whether none of the points changes along a row.
-    pub fn holds_still(&self, body: &Body, points: &[Point]) -> bool {
-        self.counters.iter().all(|counter| points.iter().all(|&at| !body.depends_on(at, counter)))
+    /// Whether the point is the same all along a row.
+    pub fn holds_still(&self, body: &Body, at: Point) -> bool {
+        self.counters.iter().all(|counter| !body.depends_on(at, counter))
     }
 
     /// The point of an array of this shape that is numbered as the row is.
     pub fn row_point(&self, body: &mut Body, shape: &[i64]) -> Point {
         let indices = body.unflatten(&self.row, shape);
         body.point(indices, shape)
+    }
+
+    /// The point and the spread of an array that has the kernel's own shape.
+    pub fn like_own(&self, body: &mut Body, shape: &Lengths) -> Option<(Point, Spread)> {
+        let own = Some(&self.spreads[0]).filter(|own| own.shape == *shape)?;
+        let indices = own.indices(body, &self.row, &self.place);
+        Some((body.point(indices, shape), own.clone()))
     }
 
     /// How an array of this shape lies over the rows, if the point visits each of its elements once.

@@ -103,5 +103,5 @@ class _Translation:
             inputs = [self.values[x] for x in node.inputs]
             model = gradient_model(site, inputs, lambda *others: results(*others)[0])
             if model is not None:
-                return [self.builder.with_gradient_of(*results(*values), model)]
+                return [self.builder.with_gradient_of(results(*values)[0], model)]
         return results(*values)

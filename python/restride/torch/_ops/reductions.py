@@ -75,7 +75,8 @@ def var(cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim:
 def cumsum(cx: Context, x: Value, axis: int) -> Value:
     x = cx.ranked(cx.cast(cx.cast(x), cx.wide))
     # PyTorch keeps the running total of float32 in float64.
-    is_short = isinstance(x.shape[axis], int) and x.shape[axis] <= _LONGEST_FLOAT32_SCAN
+    length = x.shape[axis]
+    is_short = isinstance(length, int) and length <= _LONGEST_FLOAT32_SCAN
     if cx.dtype == "float32" and cx.may_be_on_cpu and not is_short:
         x = cx.cast(x, "float64")
     return cx.b.cumsum(x, axis)

@@ -23,15 +23,15 @@ def dense_if_tall(call: Call, quantized: Callable[..., mx.array], *operands: mx.
     if rows < _LEAST_ROWS or inner * columns > rows * (inner + columns) or operands[1].ndim != 2:
         return quantized(*operands)
 
-    def matrix(other: mx.array, packed: mx.array, *scales: mx.array) -> mx.array:
+    def matrix(other: mx.array, packed: mx.array, scales: mx.array, biases: mx.array) -> mx.array:
         # Each product unpacks it anew, and only when its other operand is ready, so none keeps it.
         (packed,) = mx.depends([packed], [other])
-        plain = mx.dequantize(packed, *scales, **quantization(call), dtype=call.dtype)
+        plain = mx.dequantize(packed, scales, biases, **quantization(call), dtype=call.dtype)
         return plain.T if call.arguments[3] else plain
 
     def pull_back(primals: Any, cotangent: mx.array, _: mx.array) -> tuple[mx.array, ...]:
         x, packed, *scales = primals
-        _, of_scales = mx.vjp(lambda *own: quantized(x, packed, *own), scales, [cotangent])
+        of_scales = mx.vjp(lambda *own: quantized(x, packed, *own), scales, [cotangent])[1]
         return cotangent @ matrix(cotangent, packed, *scales).T, mx.zeros_like(packed), *of_scales
 
     product: Any = mx.custom_function(lambda x, *weights: x @ matrix(x, *weights))
