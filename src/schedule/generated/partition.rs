@@ -234,7 +234,11 @@ impl Partition<'_> {
         let arrays = (kernels - 1.0) * (cone.sources.len() as f64 - 1.0).max(0.0) - 1.0;
         let loss = self.rates.seconds(&again) - self.rates.seconds(&once)
             + arrays * ARRAY * self.rates.seconds(&Work::call());
-        let may_need_no_launch = groups.len() > 1 && !self.facts[value.index()].is_in_place;
+        // For a large array a launch is within the model's error, and to recompute it saves memory.
+        let is_small =
+            self.rates.seconds(&Work::generated(*bytes, 0.0)) <= self.rates.seconds(&Work::call());
+        let may_need_no_launch =
+            groups.len() > 1 && is_small && !self.facts[value.index()].is_in_place;
         loss <= 0.0
             || (loss <= self.rates.seconds(&Work::launch())
                 && !(may_need_no_launch && self.host(value, groups).is_some()))
