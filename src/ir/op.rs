@@ -360,10 +360,34 @@ impl Op {
     /// Whether a float result jumps as an operand changes smoothly.
     pub fn has_steps(&self) -> bool {
         use {Binary::*, Unary::*};
-        matches!(
-            self,
-            Op::Unary(Sign | Floor | Ceil | Trunc | Round) | Op::Binary(FloorDivide | Remainder)
-        )
+        match *self {
+            Op::Unary(op) => match op {
+                Sign | Floor | Ceil | Trunc | Round => true,
+                Negative | Abs | Square | Sqrt | Rsqrt | LogicalNot | Invert => false,
+                Exp | Expm1 | Log | Log1p | Log2 | Log10 | Sigmoid | Erf | Erfinv => false,
+                Sin | Cos | Tan | Arcsin | Arccos | Arctan | Real | Imag | Conjugate => false,
+                Sinh | Cosh | Tanh | Arcsinh | Arccosh | Arctanh => false,
+            },
+            Op::Binary(op) => match op {
+                FloorDivide | Remainder => true,
+                Add | Subtract | Multiply | Divide | Power | Arctan2 | Logaddexp => false,
+                Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => false,
+                Maximum | Minimum | LogicalAnd | LogicalOr | LeftShift | RightShift => false,
+                BitwiseAnd | BitwiseOr | BitwiseXor => false,
+            },
+            Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => false,
+            Op::Arange { .. } | Op::Where | Op::Cast(_) | Op::Broadcast(_) | Op::Reshape(_) => {
+                false
+            }
+            Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Strided { .. } => false,
+            Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } | Op::Scatter { .. } => {
+                false
+            }
+            Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {
+                false
+            }
+            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul | Op::Opaque { .. } => false,
+        }
     }
 
     /// Whether every device gives the same bits for a first operand of this dtype, so that the op

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::loops::{Domain, Grid, RowGrid, RowTiling, Stretches, Tiling, domain_shape};
+use super::loops::{Domain, Grid, RowGrid, RowTiling, ScatterTiling, Tiling, domain_shape};
 use super::render::{self, Buffers, ENTRY, Routine};
-use super::{Dialect, Kernel, Region, scalar};
+use super::{Dialect, Kernel, Kind, Region, scalar};
 use crate::ir::Type;
 
 /// What one launch is to compute: regions that do not depend on each other. The kernel has their
@@ -37,19 +37,21 @@ pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
     let name =
         hash[..10].iter().fold("restride_".to_owned(), |name, byte| format!("{name}{byte:02x}"));
     let (source, Buffers { operands, results }) = (source.replace(ENTRY, &name), buffers);
-    let needs_zeros = dialect == Dialect::Cuda && bundle.regions[0].0.is_scatter();
+    let needs_zeros = dialect == Dialect::Cuda && bundle.regions[0].0.kind == Kind::Scatter;
     Kernel { source, name, dialect, operands, results, launch, needs_zeros }
 }
 
 fn routine(region: &Region, dialect: Dialect, is_alone: bool) -> Routine {
     let buffers = &Buffers { operands: region.operands(), results: region.result_types() };
     let domain = Domain { region, shape: &domain_shape(region) };
-    match (dialect, region.is_scatter(), region.rows.is_some()) {
-        (Dialect::C, true, _) => render::cpu_scatter(&Stretches::of(domain), buffers),
-        (Dialect::C, _, true) => render::cpu_rows(&RowTiling::of(domain), buffers),
-        (Dialect::C, ..) => render::cpu(&Tiling::of(domain), buffers),
-        (Dialect::Cuda, true, _) => render::cuda(&Grid::for_scatter(domain), buffers),
-        (Dialect::Cuda, _, true) => render::cuda_rows(&RowGrid::of(domain, is_alone), buffers),
-        (Dialect::Cuda, ..) => render::cuda(&Grid::of(domain), buffers),
+    match (dialect, &region.kind) {
+        (Dialect::C, Kind::Scatter) => render::cpu_scatter(&ScatterTiling::of(domain), buffers),
+        (Dialect::C, Kind::Rows(_)) => render::cpu_rows(&RowTiling::of(domain), buffers),
+        (Dialect::C, Kind::Points) => render::cpu(&Tiling::of(domain), buffers),
+        (Dialect::Cuda, Kind::Scatter) => render::cuda(&Grid::for_scatter(domain), buffers),
+        (Dialect::Cuda, Kind::Rows(_)) => {
+            render::cuda_rows(&RowGrid::of(domain, is_alone), buffers)
+        }
+        (Dialect::Cuda, Kind::Points) => render::cuda(&Grid::of(domain), buffers),
     }
 }

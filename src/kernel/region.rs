@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use super::element::{Lengths, lengths};
 use super::rows::Rows;
 use super::scatter::iterated;
-use crate::ir::{Graph, Node, Op, Type, Value};
+use crate::ir::{Graph, Node, Type, Value};
 
 /// A graph of ops that [`can_generate`](super::can_generate) accepts, perhaps with a scatter at
 /// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
@@ -16,9 +16,20 @@ pub(crate) struct Region {
     pub buffers: Vec<(Type, i64)>,
     /// None is empty. Without rows, they have one rank.
     pub results: Vec<Value>,
+    pub kind: Kind,
+}
+
+/// What a region's loops run over.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    /// The points of its results.
+    #[default]
+    Points,
     /// Each reduction that needs a loop has rows of this length, and is read only at points that
     /// are the same all along a row.
-    pub rows: Option<Rows>,
+    Rows(Rows),
+    /// The values of a scatter, which is its only result.
+    Scatter,
 }
 
 impl Region {
@@ -32,10 +43,6 @@ impl Region {
 
     fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.graph.values().map(|value| &self.graph[value])
-    }
-
-    pub(super) fn is_scatter(&self) -> bool {
-        matches!(self.graph[self.results[0]].op, Op::Scatter { .. })
     }
 
     /// The least shape that holds each result, or a scatter's values.
@@ -52,8 +59,8 @@ impl Region {
 impl PartialEq for Region {
     fn eq(&self, other: &Region) -> bool {
         self.nodes().eq(other.nodes())
-            && (&self.buffers, &self.results, &self.rows)
-                == (&other.buffers, &other.results, &other.rows)
+            && (&self.buffers, &self.results, &self.kind)
+                == (&other.buffers, &other.results, &other.kind)
     }
 }
 

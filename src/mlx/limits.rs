@@ -6,6 +6,9 @@ use crate::ir::{Callee, DType, Opaque};
 /// shape and the rank take three.
 pub(crate) const MAX_KERNEL_ARRAYS: usize = 28;
 
+/// The fewest elements of an axis that a GPU's scan takes at a time.
+pub(crate) const SCAN_BLOCK: i64 = 32;
+
 /// The most terms that an element of a float32 matrix product may have. MLX's BLAS is then off by
 /// up to about 1e-5.
 pub(crate) const LONGEST_PRODUCT: i64 = 1 << 15;

@@ -126,3 +126,15 @@ def test_a_short_scan_carries_a_nan_along(run):
     text = "(input x float32 (700 5)) (output (* 2 (cummax (+ x 1) :axis 1)))"
     x = np.where(np.eye(700, 5), np.nan, 1).astype(np.float32)
     assert run(text, [x], [2 * np.maximum.accumulate(x + 1, 1)]) is None
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_long_exclusive_scan_for_a_gpu(reverse, start_mlx):
+    text = f"""(input x int32 (100 3))
+        (output (cumsum x :axis 0 :exclusive true :reverse {str(reverse).lower()}))"""
+    flags, order = target_flags("gpu", RELEASES[-1]), slice(None, None, -1 if reverse else 1)
+    x = np.arange(300, dtype=np.int32).reshape(100, 3)
+    wanted = exactly(x[order].cumsum(0, np.int32)[order] - x)
+    assert "exclusive_scan_in_place" in emit(text, *flags)
+    trial = Trial(text, False, [[(x, "reversed")]], [[wanted]])
+    assert fault(trial, start_mlx(RELEASES[-1], compiled=False), flags) is None

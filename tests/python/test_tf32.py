@@ -51,7 +51,8 @@ def test_a_convolution_may_use_it():
 @pytest.mark.skipif(not mx.cuda.is_available(), reason="only CUDA has the warning")
 @pytest.mark.parametrize("setting", [None, "0"])
 def test_the_warning_comes_once(setting):
-    environment = os.environ | {"PYTHONPATH": str(Path(restride.__file__).parents[1])}
+    paths = [str(Path(restride.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     environment.pop("MLX_ENABLE_TF32", None)
     if setting:
         environment["MLX_ENABLE_TF32"] = setting

@@ -56,6 +56,12 @@ const WORKAROUNDS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
     ),
     (Hazard::TakeOfTranspose, r#"(get m ":, :, i")"#, ["0.31.2", "cpu"], ["0.32.0", "cpu"]),
     (Hazard::CumsumUnitAxis, "(cumsum m :axis 0)", ["0.32.1", "cpu"], ["0.32.2", "cpu"]),
+    (
+        Hazard::ExclusiveScanInPlace,
+        "(cumsum (arange :start 0 :stop 40) :exclusive true)",
+        ["0.32.5", "gpu"],
+        ["0.32.5", "cpu"],
+    ),
     (Hazard::ScanDropsNan, "(cummin x)", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
     (Hazard::EmptySum, "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
     (Hazard::ConstDigits, "(* x 0.33333334)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),

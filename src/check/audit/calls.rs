@@ -6,6 +6,7 @@ use super::Auditor;
 use crate::back::plan::{Call, Combine, Step, StepId};
 use crate::ir::{Binary, DType, Dim, Mode, Reduction, Scalar, Scan, Unary};
 use crate::mlx::Hazard;
+use crate::mlx::limits::SCAN_BLOCK;
 use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, multiplies_matrices};
 
 /// Where a value comes from, past the calls that do not change it.
@@ -129,13 +130,16 @@ impl Auditor<'_> {
                         (dtype, step.ty.dtype) == (DType::Complex64, DType::Bool),
                     );
                 }
-                Call::Scan(scan) if scan.kind.is_extreme() && dtype.is_float() => {
+                Call::Scan(scan) => {
+                    let is_short = step.ty.shape[scan.axis].at_most(SCAN_BLOCK).proved();
+                    check(Hazard::ExclusiveScanInPlace, scan.exclusive && !is_short);
                     let finds_nans = |other: &Step| {
                         other.call == Call::Scan(Scan { kind: Reduction::Max, ..scan })
                             && maker(steps, other.operands[0])
                                 .is_some_and(|test| test.call == Call::Binary(Binary::NotEqual))
                     };
-                    check(Hazard::ScanDropsNan, !steps.iter().any(finds_nans));
+                    let picks_floats = scan.kind.is_extreme() && dtype.is_float();
+                    check(Hazard::ScanDropsNan, picks_floats && !steps.iter().any(finds_nans));
                 }
                 Call::Reduce { kind: Reduction::Sum | Reduction::Prod, .. } => {
                     check(Hazard::HalfSum, dtype.is_half())
@@ -163,7 +167,7 @@ impl Auditor<'_> {
                 Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
                 Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
                 Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
-                Call::Scan(_) | Call::Generated { .. } => {}
+                Call::Generated { .. } => {}
             }
         }
     }

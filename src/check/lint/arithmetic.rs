@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Linter, Maker};
 use crate::ir::{Axes, Binary, DType, Op, Reduction, Scalar, Scan, Unary, Value};
+use crate::mlx::limits::SCAN_BLOCK;
 use crate::mlx::limits::{LONGEST_PRODUCT, is_single_precision, longest_sum, multiplies_matrices};
 use crate::mlx::{Hazard, Version};
 
@@ -185,8 +186,11 @@ impl Linter<'_> {
                     check(may_round, Hazard::FloatFloorDivide);
                 }
             }
-            Op::Scan(scan) if scan.kind.is_extreme() => {
-                check(surely_has(a, |x| x.real().is_nan()), Hazard::ScanDropsNan);
+            Op::Scan(scan) => {
+                let has_nan = surely_has(a, |x| x.real().is_nan());
+                check(scan.kind.is_extreme() && has_nan, Hazard::ScanDropsNan);
+                let is_long = self.reduces_over(a, Axes::one(scan.axis), SCAN_BLOCK);
+                check(scan.exclusive && is_long, Hazard::ExclusiveScanInPlace);
             }
             Op::Reduce { kind: Reduction::Sum | Reduction::Prod, axes } => {
                 let summed = self.summed_dtype(value);
@@ -197,7 +201,7 @@ impl Linter<'_> {
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => {}
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::Scatter { .. } | Op::TakeAlong { .. } | Op::Pad { .. } => {}
-            Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } | Op::Scan(_) => {}
+            Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } => {}
             Op::Matmul | Op::Opaque { .. } => {}
         }
     }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Op, Value};
-use crate::kernel::Region;
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
 use crate::kernel::element::{element, lengths, reshaped};
 use crate::kernel::rows::{Rows, Spread, kind, partial};
 use crate::kernel::scatter::{addition, iterated};
+use crate::kernel::{Kind, Region};
 
 /// One digit of the row-major position in the kernel's domain. With rows, it is a digit of the
 /// row's number or of the place in the row.
@@ -85,9 +85,11 @@ impl Nest {
             Inliner { region, places: &places, has_row_loop, known: FxHashMap::default() };
         let mut stores = Vec::new();
         for position in &positions {
-            match &region.rows {
-                Some(rows) => inliner.store_row(&mut body, rows, position, &mut stores),
-                None => inliner.store_point(&mut body, domain.shape, position, &mut stores),
+            match &region.kind {
+                Kind::Rows(rows) => inliner.store_row(&mut body, rows, position, &mut stores),
+                Kind::Points | Kind::Scatter => {
+                    inliner.store_point(&mut body, domain.shape, position, &mut stores)
+                }
             }
         }
         let nodes = body.needed_by(stores.iter().flat_map(Store::operands), |_| false);
@@ -206,7 +208,7 @@ impl Inliner<'_> {
         let (graph, value) = (&self.region.graph, self.region.results[result]);
         let shape = lengths(graph.ty(iterated(graph, value)));
         let (point, when) = (body.point(at, &shape), Conditions::new());
-        if self.region.is_scatter() {
+        if self.region.kind == Kind::Scatter {
             let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
             let (element, offset) = addition(body, graph, (value, point), read);
             return Store { result, offset, element, when, kind: StoreKind::Addition };

@@ -16,7 +16,7 @@ const MAX_BLOCKS: i64 = 16;
 const LEAST_WORK: i64 = 1 << 15;
 
 /// On a CPU each block owns a stretch of the result, and adds what belongs there, in order.
-pub(crate) struct Stretches {
+pub(crate) struct ScatterTiling {
     pub nest: Nest,
     /// How many of its loops go from index to index. The others run over adjacent elements.
     pub outer: usize,
@@ -28,8 +28,8 @@ pub(crate) struct Stretches {
     pub total: i64,
 }
 
-impl Stretches {
-    pub fn of(domain: Domain) -> Stretches {
+impl ScatterTiling {
+    pub fn of(domain: Domain) -> ScatterTiling {
         let (graph, result) = (&domain.region.graph, domain.region.results[0]);
         let Op::Scatter { axis, .. } = graph[result].op else { unreachable!("it is a scatter") };
         let after_indices = axis + graph[result].operands.len() - 2;
@@ -49,7 +49,7 @@ impl Stretches {
         let blocks = (width / ELEMENTS_FOR_AN_INDEX).min((total + nest.volume()) / LEAST_WORK);
         let blocks = blocks.clamp(1, MAX_BLOCKS);
         let length = (total / width + blocks - 1) / blocks * width;
-        Stretches { nest, outer, head, start, length, total }
+        ScatterTiling { nest, outer, head, start, length, total }
     }
 }
 

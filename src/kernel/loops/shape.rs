@@ -6,9 +6,9 @@
 
 use super::nest::{Domain, Loop, Nest, split};
 use crate::ir::Op;
-use crate::kernel::Region;
 use crate::kernel::body::{Node, gcd};
 use crate::kernel::element::Lengths;
+use crate::kernel::{Kind, Region};
 
 /// Unrolling stops at about this many statements, which keeps a build well under a second.
 pub(crate) const MAX_SIZE: usize = 800;
@@ -28,12 +28,12 @@ const LINE: i64 = 64;
 /// The region's extent, rounded up on each axis to whole periods of its strided updates.
 /// With rows, their count and their length.
 pub(crate) fn domain_shape(region: &Region) -> Lengths {
-    if let Some(rows) = &region.rows {
+    if let Kind::Rows(rows) = &region.kind {
         return Lengths::from_slice(&[rows.count, rows.length]);
     }
     let (graph, extent) = (&region.graph, region.extent());
     let mut shape = extent.clone();
-    for value in graph.values().filter(|_| !region.is_scatter()) {
+    for value in graph.values().filter(|_| region.kind == Kind::Points) {
         let Op::Update { window, .. } = &graph[value].op else { continue };
         for (axis, range) in window.iter().enumerate().filter(|_| window.len() == extent.len()) {
             let step = range.step.known().map_or(1, i64::abs);

@@ -480,6 +480,13 @@ catalogue! {
         avoided: "the safe form is emitted",
     }
 
+    ExclusiveScanInPlace "exclusive_scan_in_place" {
+        summary: "an exclusive scan of more than 32 elements overwrites some before it reads them, if its operand is a temporary or a view",
+        devices: [Gpu],
+        safe: "an inclusive scan of the shifted array",
+        avoided: "the safe form is emitted",
+    }
+
     IntFloorDivide "int_floor_divide" {
         aliases: ["int_divmod"],
         summary: "integer `//` rounds toward zero, while `%` floors",

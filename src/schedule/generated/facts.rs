@@ -4,15 +4,14 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
-use crate::kernel::{Dialect, Spread, can_generate, can_scatter, effort, element_count, lengths};
+use crate::kernel::{
+    Dialect, MAX_ROWS, Spread, can_generate, can_scatter, effort, element_count, lengths,
+};
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
 
 /// The most operands and results of one kernel. CUDA passes a pointer for each, in 4 kB.
 pub(super) const MAX_BUFFERS: usize = 128;
-
-/// MLX counts the threads of a grid in 32 bits, and a row has at least one.
-const MAX_ROWS: i64 = 1 << 30;
 
 /// The longest axis of a scan that is written out. Each result may take a step for each element.
 const LONGEST_SCAN: i64 = 16;
@@ -42,7 +41,7 @@ pub(super) struct Facts {
     /// Whether it is a small update of an array that is in memory, which MLX can do in place.
     pub is_in_place: bool,
     /// Whether it is a scatter that a kernel can be.
-    pub is_scattered: bool,
+    pub is_scatter: bool,
     /// If it is a reduction that needs a loop, its operand.
     pub reduced: Option<Spread>,
     /// The length of such a reduction's rows, if the value has an element for each of them and is
@@ -55,7 +54,7 @@ pub(super) struct Facts {
     pub as_call: Work,
 }
 
-pub(super) fn gather(
+pub(super) fn of_all(
     graph: &Graph,
     roots: &[Value],
     generator: Generator,
@@ -92,7 +91,7 @@ pub(super) fn gather(
             reduced,
             is_free: !price.owned && !(is_copied && is_fusable),
             is_in_place: false,
-            is_scattered: is_fusable && matches!(node.op, Op::Scatter { .. }),
+            is_scatter: is_fusable && matches!(node.op, Op::Scatter { .. }),
             instructions: instructions(graph, value, generator.dialect),
             cone: Cone::default(),
             as_call,
@@ -107,7 +106,7 @@ pub(super) fn gather(
         let own = &facts[value.index()];
         let needs_operands = !own.is_fusable || (own.is_free && is_stored[value.index()]);
         // These run once, so to their users they are as good as stored.
-        let has_loop = own.reduced.is_some() || own.is_scattered;
+        let has_loop = own.reduced.is_some() || own.is_scatter;
         is_stored[value.index()] =
             !own.is_fusable || has_loop || (is_stored[value.index()] && !own.is_free);
         for operand in &graph[value].operands {

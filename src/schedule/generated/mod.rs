@@ -5,7 +5,6 @@ mod facts;
 mod forms;
 mod partition;
 mod rounding;
-mod space;
 mod stretches;
 
 use std::ops::Range;
@@ -14,7 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Graph, Op, Scalar, Type, Value};
-use crate::kernel::{Bundle, Dialect, Region, Rows};
+use crate::kernel::{Bundle, Dialect, Kind, Region};
 use crate::mlx::cost::Work;
 use crate::mlx::{Target, cost::Rates};
 pub(crate) use forms::reformed;
@@ -38,9 +37,11 @@ impl Kernels {
     /// The graph's sizes must all be known.
     pub fn of(graph: &Graph, roots: &[Value], target: &Target, generator: Generator) -> Kernels {
         let rates = Rates::blended(target);
-        let mut sections = partition::partition(graph, roots, generator, &rates);
+        let facts = facts::of_all(graph, roots, generator, &rates);
+        let mut sections = partition::partition(graph, roots, &facts, &rates);
+        rounding::mark(graph, &facts, generator.exact, &mut sections);
         stretches::keep_those_that_help(graph, &mut sections);
-        let all = bundles::bundles(graph, sections, generator.dialect, &rates);
+        let all = bundles::bundles(graph, &facts, sections, generator.dialect, &rates);
         let mut makers = FxHashMap::default();
         for (kernel, generated) in all.iter().enumerate() {
             let results = generated.results.iter().enumerate();
@@ -100,16 +101,12 @@ struct Section {
     results: Vec<(Value, Ending)>,
     /// The members that are 16-bit floats and may not keep more digits than that.
     rounded: Vec<Value>,
-    rows: Option<Rows>,
-    /// A scatter takes no other result and no rows.
-    is_scatter: bool,
-    /// Tasks run in falling order of this, so a result may join only a section of a higher stage
+    kind: Kind,
+    /// Tasks run in falling order of this, so a result may join only a section of a greater depth
     /// than its users'. That keeps the schedule free of cycles.
-    stage: u32,
+    depth: u32,
     /// Without the launch.
     work: Work,
-    /// Whether it is worth a build, where MLX's own op needs none.
-    pays: bool,
 }
 
 /// Why a kernel stores a value, where it could have gone on.
@@ -166,7 +163,7 @@ impl Section {
         let results = self.results.iter().map(|(result, _)| copies[result]).collect();
         let buffer = |x: &Argument| (x.ty(graph), x.stretch.as_ref().map_or(0, |own| own.start));
         let buffers = self.operands.iter().map(buffer).collect();
-        Region { graph: own, buffers, results, rows: self.rows.clone() }
+        Region { graph: own, buffers, results, kind: self.kind.clone() }
     }
 }
 

@@ -15,7 +15,8 @@ ARITHMETIC = {
     "/": np.divide,
     "//": np.floor_divide,
     "%": np.remainder,
-    "**": np.power,
+    # With one number for the exponent 0.5, NumPy takes a root, which differs at -inf.
+    "**": lambda a, b: np.power(*map(np.array, np.broadcast_arrays(a, b))),
     "maximum": np.maximum,
     "minimum": np.minimum,
     "arctan2": np.arctan2,

@@ -122,3 +122,16 @@ for shift in (1, 2):
     ]
     assert done.stderr.count("FallbackWarning") == 1
     assert "no-cc" in done.stderr
+
+
+@pytest.mark.parametrize("dtype", [mx.float16, mx.bfloat16], ids=str)
+@pytest.mark.parametrize("shape", [(40,), (512, 512)], ids=["at once", "in stages"])
+def test_no_16_bit_element_exceeds_its_maximum(shape, dtype):
+    def gaps(x):
+        y = x * 1.1
+        greatest, larger = y.T.max(), mx.maximum(y, 1)
+        return mx.sqrt(greatest - y), mx.sqrt(larger - y), greatest, larger
+
+    for seed in range(4):
+        below_all, below_own, *_ = restride.compile(gaps)(normal(*shape, seed=seed).astype(dtype))
+        assert (below_all.min().item(), below_own.min().item()) == (0, 0)

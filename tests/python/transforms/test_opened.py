@@ -140,7 +140,7 @@ def test_a_norm_and_its_gradients(name, norm, affine):
 
 @pytest.mark.parametrize(
     ("dims", "in_pairs", "offset", "periods"),
-    [(24, False, 3, []), (8, True, [1, 5], []), (16, False, [2], [mx.arange(1.0, 9.0)])],
+    [(24, False, 3, []), (8, True, [1, 5], []), (16, False, 2, [mx.arange(1.0, 9.0)])],
 )
 def test_a_rotation_and_its_gradient(dims, in_pairs, offset, periods):
     offset = mx.array(offset)

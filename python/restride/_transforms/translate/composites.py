@@ -72,8 +72,10 @@ def _arg_reduce(site: Site, x: Value) -> Value | None:
 
 def _is_chosen(b: Builder, x: Value, index: Value, axis: int) -> Value:
     """Whether each element is the one of its row that `index` names."""
-    index = b.astype(index, "int32")
-    return _positions(b, x, axis) == b.where(index < 0, index + x.shape[axis], index)
+    index, last = b.astype(index, "int32"), x.shape[axis] - 1
+    index = b.where(index < 0, index + x.shape[axis], index)
+    # A wrong index means the nearest end, as it does to a kernel's gather.
+    return _positions(b, x, axis) == b.binary("minimum", b.binary("maximum", index, 0), last)
 
 
 def _one_of_each_row(b: Builder, x: Value, index: Value, axis: int) -> Value:
@@ -97,7 +99,7 @@ def _scatter_axis(site: Site, x: Value, index: Value, update: Value) -> Value | 
     return b.where(_is_chosen(b, x, index, axis), written, x)
 
 
-def _recorded(site: Site, *operands: Value) -> Value | None:
+def _cross_entropy(site: Site, *operands: Value) -> Value | None:
     if site.arguments[0] != "cross_entropy" or not _is_real(site):
         return None
     b, (logits, targets) = site.builder, operands
@@ -108,7 +110,7 @@ def _recorded(site: Site, *operands: Value) -> Value | None:
 
 RULES: dict[str, Rule] = {
     "ArgReduce": _arg_reduce,
-    "Fast": _recorded,
+    "Fast": _cross_entropy,
     "GatherAxis": _gather_axis,
     "LogSumExp": _logsumexp,
     "ScatterAxis": _scatter_axis,

@@ -29,7 +29,7 @@ def _thin_product(site: Site, a: Value, b: Value) -> Value | None:
 def _windows(site: Site, x: Value) -> Value | None:
     """For each position of a convolution's result, the window of `x` with all its channels."""
     strides, before, after, dilation, input_dilation, _, flip = site.arguments
-    if flip or max(input_dilation) > 1 or min(*before, *after) < 0 or 0 in site.shape:
+    if flip or max(input_dilation) > 1 or min(*before, *after) < 0 or 0 in (*site.shape, *x.shape):
         return None
     b, (batch, *lengths, channels) = site.builder, site.node.inputs[0].type.shape
     padded = [*map(sum, zip(lengths, before, after, strict=True)), channels]

@@ -1,5 +1,6 @@
 """Translates a graph, node by node."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -101,7 +102,9 @@ class _Translation:
 
         if self.opens and site.is_differentiated and not site.has_higher_derivatives:
             inputs = [self.values[x] for x in node.inputs]
-            model = gradient_model(site, inputs, lambda *others: results(*others)[0])
-            if model is not None:
-                return [self.builder.with_gradient_of(results(*values)[0], model)]
+            # The call's own gradient serves where the builder refuses the model.
+            with contextlib.suppress(Error):
+                model = gradient_model(site, inputs, lambda *others: results(*others)[0])
+                if model is not None:
+                    return [self.builder.with_gradient_of(results(*values)[0], model)]
         return results(*values)

@@ -7,7 +7,10 @@ use crate::kernel::loops::shape::compact;
 use crate::kernel::loops::{Domain, Loop, Tiling};
 
 /// How many adjacent rows a tile works on side by side.
-pub(crate) const TILE_COLUMNS: i64 = 1024;
+pub(super) const TILE_COLUMNS: i64 = 1024;
+
+/// With fewer tiles than this, a large processor has idle cores.
+pub(super) const ENOUGH_TILES: i64 = 16;
 
 /// The most elements that a row keeps on the stack between its passes.
 const MAX_KEPT: i64 = 1 << 15;
@@ -18,7 +21,7 @@ pub(crate) struct RowTiling {
     pub passes: Passes,
     /// The inner loop, unless it runs along the row.
     pub columns: Option<usize>,
-    /// How many partial results a total has: one for each column, or for each step of a stretch of
+    /// How many partial results a total has: one for each column, or for each step of a chunk of
     /// the inner loop.
     pub lanes: i64,
 }

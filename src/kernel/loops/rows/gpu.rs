@@ -6,13 +6,16 @@ use crate::kernel::loops::gpu::{FEW_POINTS, MAX_LANES, THREADS, VECTOR_BYTES, WA
 use crate::kernel::loops::shape::{MAX_SIZE, SHORT, compact};
 use crate::kernel::loops::{Domain, Nest};
 
+/// MLX counts the threads of a grid in 32 bits, and a row has at least one.
+pub(crate) const MAX_ROWS: i64 = 1 << 30;
+
 const MAX_THREADS: i64 = 1024;
 
 /// With fewer blocks than this, a large GPU is not busy.
-pub(crate) const ENOUGH_BLOCKS: i64 = 256;
+pub(super) const ENOUGH_BLOCKS: i64 = 256;
 
 /// This many threads side by side read a whole line of the cache.
-const LINE_THREADS: i64 = 8;
+pub(super) const LINE_THREADS: i64 = 8;
 
 /// With this many steps for a thread, its loads overlap and the exchange of totals counts little.
 const STEPS: i64 = 4;
@@ -44,8 +47,7 @@ impl RowGrid {
             true => for_columns(row_count, places, largest),
             false => for_rows(row_count, places, largest, passes.kept() > 0),
         };
-        // MLX counts the threads of a grid in 32 bits.
-        while sharers > 1 && row_count * sharers > 1 << 30 {
+        while sharers > 1 && row_count * sharers > MAX_ROWS {
             sharers /= 2;
         }
         let steps = ceiling(places, sharers);

@@ -3,15 +3,17 @@
 
 mod cpu;
 mod gpu;
+mod parts;
 mod passes;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::nest::{Domain, Loop, Nest};
-use super::shape::shaped;
+use super::shape::{SHORT, affordable_size, shaped};
 use crate::kernel::body::{Index, Node};
-pub(crate) use cpu::{RowTiling, TILE_COLUMNS};
-pub(crate) use gpu::{ENOUGH_BLOCKS, RowGrid};
+pub(crate) use cpu::RowTiling;
+pub(crate) use gpu::{MAX_ROWS, RowGrid};
+pub(crate) use parts::parts;
 pub(crate) use passes::{Pass, Passes};
 
 /// A load or a store.
@@ -26,6 +28,7 @@ struct Access<'a> {
 fn in_memory_order(domain: Domain) -> Nest {
     let whole = |axis: usize| Loop { is_in_row: axis == 1, ..Loop::whole(domain.shape[axis]) };
     let nest = shaped(domain, Nest::new(domain, vec![whole(0), whole(1)]));
+    let nest = with_twin_rows(domain, nest);
     let Some(main) = main_access(&nest) else { return nest };
     let mut order: Vec<usize> = (0..nest.loops.len()).collect();
     order.sort_by_key(|&number| std::cmp::Reverse(step(&nest, main, number).unwrap_or(i64::MAX)));
@@ -33,6 +36,18 @@ fn in_memory_order(domain: Domain) -> Nest {
         return nest;
     }
     Nest::new(domain, order.into_iter().map(|number| nest.loops[number].clone()).collect())
+}
+
+/// Unrolls a short loop over rows that have most of their work in common, as the three components
+/// of a force do.
+fn with_twin_rows(domain: Domain, nest: Nest) -> Nest {
+    let is_short =
+        |&number: &usize| !nest.loops[number].is_in_row && nest.loops[number].count() <= SHORT;
+    let Some(number) = nest.rolled().rfind(is_short) else { return nest };
+    let (apart, unrolled) =
+        (nest.size() * nest.loops[number].count() as usize, nest.unrolled(domain, number));
+    let pays = 3 * unrolled.size() <= 2 * apart && unrolled.size() <= affordable_size(domain);
+    if pays { unrolled } else { nest }
 }
 
 /// By how many elements a step of the loop moves the access, if it does so evenly.

@@ -57,7 +57,7 @@ impl RowWriter<'_> {
             self.loops.open_loop(number, &self.bounds);
         }
         match inner {
-            Some(inner) => self.in_stretches(pass, inner),
+            Some(inner) => self.in_chunks(pass, inner),
             None => {
                 self.open_columns();
                 self.statements(pass);
@@ -77,8 +77,8 @@ impl RowWriter<'_> {
         self.line(&format!("const long long l = i{inner} - {};", self.bounds[inner].0));
     }
 
-    /// The inner loop along the row, with a lane for each step of a stretch.
-    fn in_stretches(&mut self, pass: &Pass, inner: usize) {
+    /// The inner loop along the row, with a lane for each step of a chunk.
+    fn in_chunks(&mut self, pass: &Pass, inner: usize) {
         let (count, depth) = (pass.nest.loops[inner].count(), self.loops.code.depth);
         let lanes = if pass.totals.is_empty() { count } else { self.rows.lanes };
         let whole = count / lanes * lanes;

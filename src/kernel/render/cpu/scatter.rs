@@ -1,12 +1,12 @@
 //! A scatter, in which each block adds into its own stretch of the result.
 
 use super::{STYLE, routine};
-use crate::kernel::loops::Stretches;
+use crate::kernel::loops::ScatterTiling;
 use crate::kernel::render::statements::{self, Style};
 use crate::kernel::render::{Buffers, Routine};
 
-pub(in crate::kernel) fn cpu_scatter(loops: &Stretches, buffers: &Buffers) -> Routine {
-    let Stretches { nest, outer, head, start, length, total } = loops;
+pub(in crate::kernel) fn cpu_scatter(loops: &ScatterTiling, buffers: &Buffers) -> Routine {
+    let ScatterTiling { nest, outer, head, start, length, total } = loops;
     let blocks = (total + length - 1) / length;
     routine(buffers, |code| {
         code.line(&format!(

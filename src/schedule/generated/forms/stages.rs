@@ -4,15 +4,9 @@
 use super::{cast, widened};
 use crate::error::Result;
 use crate::ir::{Axes, Dim, Graph, Op, Reduction, Type, Value};
-use crate::kernel::{Dialect, ENOUGH_BLOCKS, Lengths, Spread, TILE_COLUMNS};
+use crate::kernel::{Lengths, Spread, parts};
 use crate::schedule::Generator;
 use crate::schedule::generated::facts::is_fusable;
-
-/// With at most this many parts, the second stage needs no stages of its own.
-const MAX_PARTS: i64 = 1024;
-
-/// A part has at least this many terms, so that its result is little to write beside them.
-const SHORTEST_PART: i64 = 64;
 
 /// A reduction that is worth two stages.
 pub(super) struct Stages {
@@ -35,24 +29,6 @@ impl Stages {
         let total = graph.push(Op::Reshape(result.shape.clone()), &[total])?;
         cast(graph, total, result.dtype)
     }
-}
-
-/// About how many parts each row should have.
-fn parts(spread: &Spread, dialect: Dialect) -> i64 {
-    // The columns in a block, the blocks that occupy the device, and the elements that are worth a block.
-    let (columns, enough, worthwhile) = match dialect {
-        Dialect::C => (TILE_COLUMNS, 16, 1 << 15),
-        Dialect::Cuda => (32, ENOUGH_BLOCKS, 1 << 13),
-    };
-    let rows = spread.rows();
-    let side = if spread.has_columns() { rows.min(columns) } else { 1 };
-    let (blocks, elements) = (rows / side.max(1), side * spread.length());
-    if blocks >= enough || elements <= 4 * worthwhile {
-        return 1;
-    }
-    // With many more blocks than the device has room for, it matters little how they are dealt out.
-    let wanted = 8 * enough / blocks.max(1);
-    wanted.min(elements / worthwhile).min(spread.length() / SHORTEST_PART).min(MAX_PARTS / 2)
 }
 
 fn two_stages(graph: &mut Graph, mut x: Value, stages: Stages) -> Result<Value> {
