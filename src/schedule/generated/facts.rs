@@ -89,7 +89,7 @@ pub(super) fn of_all(
             is_fusable,
             row_length: reduced.as_ref().map(Spread::length).or(inherited),
             reduced,
-            is_free: !price.owned && !(is_copied && is_fusable),
+            is_free: !(price.owned || is_copied && is_fusable),
             is_in_place: false,
             is_scatter: is_fusable && matches!(node.op, Op::Scatter { .. }),
             instructions: instructions(graph, value, generator.dialect),

@@ -156,5 +156,13 @@ def test_a_rotation_and_its_gradient(dims, in_pairs, offset, periods):
 
 def test_cross_entropy():
     logits, labels = X.astype(mx.bfloat16), X.argmin(-1)
-    wanted = [nn.losses.cross_entropy(logits.astype(mx.float32), labels)]
-    assert_close(opened("Fast", ("cross_entropy", ""), [logits, labels], wanted), wanted)
+    wanted = nn.losses.cross_entropy(logits.astype(mx.float32), labels)
+    mx.eval(logits, labels)
+    narrow, chosen = (Array(Type(x.dtype, x.shape), leaf=x) for x in (logits, labels))
+    wide = Node("AsType", (mx.float32,), [narrow]).result(Type(mx.float32, X.shape))
+    loss = Node("Fast", ("cross_entropy", ""), [wide, chosen]).result(
+        Type(mx.float32, labels.shape)
+    )
+    (found,) = rewrite(Graph([loss]), exact=False, kernels=True).traced(logits, labels)
+    assert primitives(found)[KERNEL] == 1
+    assert_close(found, wanted)

@@ -9,6 +9,7 @@ import math
 import mlx.core as mx
 
 from ..._native import Builder, Value
+from . import elementwise
 from .site import Rule, Site
 
 
@@ -101,6 +102,10 @@ def _scatter_axis(site: Site, x: Value, index: Value, update: Value) -> Value | 
 
 def _cross_entropy(site: Site, *operands: Value) -> Value | None:
     if site.arguments[0] != "cross_entropy" or not _is_real(site):
+        return None
+    # MLX's kernel reads the logits once. It loses only where they need not be stored at all.
+    source = site.node.inputs[0].source
+    if not site.is_differentiated and not (source and source.name in elementwise.RULES):
         return None
     b, (logits, targets) = site.builder, operands
     logits = wide(b, logits)
