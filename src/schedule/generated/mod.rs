@@ -117,6 +117,8 @@ pub(crate) enum Ending {
     Call(Value),
     /// To recompute it for each use would cost more.
     Shared,
+    /// It is a long reduction or a scatter, whose loops its users do not share.
+    OwnLoops,
     /// The kernel of its user has no room for it.
     Full,
 }

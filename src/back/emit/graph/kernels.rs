@@ -46,6 +46,7 @@ fn reason(graph: &Graph, ending: Ending) -> String {
             format!("It goes to `{name}` (%{}), which MLX runs.", user.index())
         }
         Ending::Shared => "To compute it at each use would cost more than to store it.".into(),
+        Ending::OwnLoops => "It needs loops that the kernels which read it do not have.".into(),
         Ending::Full => "The kernel that reads it has no room for more ops or buffers.".into(),
     }
 }

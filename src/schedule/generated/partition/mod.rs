@@ -111,7 +111,11 @@ impl Partition<'_> {
         }
 
         let facts = &self.facts[value.index()];
-        let otherwise = if fits { Ending::Shared } else { Ending::Full };
+        let otherwise = match (fits, facts.reduced.is_some() || facts.is_scatter) {
+            (true, true) => Ending::OwnLoops,
+            (true, false) => Ending::Shared,
+            (false, _) => Ending::Full,
+        };
         let why = need.map_or(otherwise, |(why, _)| why);
         let depths = groups.iter().map(|group| self.drafts[group[0].kernel].section.depth);
         let depth = 1 + depths.chain(need.map(|(_, depth)| depth)).max().unwrap_or(0);
