@@ -248,7 +248,7 @@ class Builder:
         /,
         shape: Sequence[_Integer],
         strides: Sequence[_Integer],
-        offset: _Integer = 0,
+        offset: _Integer = ...,
     ) -> Value:
         """Element `i` is element `offset + sum(i[k] * strides[k])` of `x` in row-major order."""
 

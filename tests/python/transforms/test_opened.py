@@ -22,7 +22,7 @@ mx.eval(X, G, W, B, ODD, PICKS)
 FUNCTIONS = {
     "softmax": lambda x: mx.softmax(x * 2, -1),
     "logsumexp": lambda x: mx.logsumexp(x * 2, -1),
-    "any and all": lambda x: (x > 0).any(-1) ^ (x < 2).all(-1),
+    "any and all": lambda x: mx.where((x > 1.5).any(-1), 2, (x < 1).all(-1)),
     "argmax of integers": lambda x: mx.argmax((x > 0).astype(mx.int8), 0),
     "put_along_axis": lambda x: mx.put_along_axis(x, PICKS, x[:, :1] * 2, 1),
 }
@@ -65,11 +65,27 @@ LAYERS = {
     "linear": (lambda x, w: mx.addmm(w[:, 0], x, w.T), normal(7, 24)),
     "matrix by vector": (lambda x, w: x[..., :16] @ w, normal(2, 3, 16, 1)),
     "outer product": (lambda x, w: x[..., :1] @ w, normal(1, 7)),
-    "convolution": (lambda x, w: mx.conv2d(x, w, (1, 2), (1, 2)), normal(4, 3, 2, 24)),
+    "convolution": (lambda x, w: mx.conv2d(x, w, (1, 2), 1), normal(4, 3, 2, 24)),
     "depthwise": (lambda x, w: mx.conv2d(x, w, (2, 1), 1, (1, 2), 24), normal(24, 2, 3, 1)),
     "causal depthwise": (
         lambda x, w: mx.conv_general(x[0], w, padding=([3], [0]), groups=24),
         normal(24, 4, 1),
+    ),
+}
+# MLX 0.31 has wrong gradients for these, so the oracle goes tap by tap.
+BY_TAPS = {
+    "convolution": lambda x, w: sum(
+        mx.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])[:, i : i + 3, j:6:2] @ w[:, i, j].T
+        for i in range(3)
+        for j in range(2)
+    ),
+    "depthwise": lambda x, w: sum(
+        mx.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])[:, i:4:2, 2 * j : 2 * j + 3] * w[:, i, j, 0]
+        for i in range(2)
+        for j in range(3)
+    ),
+    "causal depthwise": lambda x, w: sum(
+        mx.pad(x[0], [(0, 0), (3, 0), (0, 0)])[:, k : k + 5] * w[:, k, 0] for k in range(4)
     ),
 }
 
@@ -78,16 +94,16 @@ LAYERS = {
 def test_first_and_second_derivatives(name):
     layer, weight = LAYERS[name]
 
-    def loss(x, w):
-        return mx.sin(layer(x / 8, w)).sum()
+    def derivatives(library, layer):
+        def loss(x, w):
+            return mx.sin(layer(x / 8, w)).sum()
 
-    def second(grad):
-        return grad(lambda x, w: mx.square(grad(loss, 1)(x, w)).sum())
+        second = library.grad(lambda x, w: mx.square(library.grad(loss, 1)(x, w)).sum())
+        return library.value_and_grad(loss, (0, 1)), second
 
-    found = restride.compile(restride.value_and_grad(loss, (0, 1)))(X, weight)
-    assert_close(found, mx.value_and_grad(loss, (0, 1))(X, weight), 1e-4)
-    found = restride.compile(second(restride.grad))(X, weight)
-    assert_close(found, second(mx.grad)(X, weight), 1e-4)
+    theirs = derivatives(mx, BY_TAPS.get(name, layer))
+    for ours, oracle in zip(derivatives(restride, layer), theirs, strict=True):
+        assert_close(restride.compile(ours)(X, weight), oracle(X, weight), 1e-4)
 
 
 @pytest.mark.parametrize("transpose", [True, False])

@@ -142,7 +142,7 @@ SQUARE, INDEX = Type(mx.float32, (4, 4)), Type(mx.int32, (4, 4))
 )
 def test_a_wrong_replay_of_the_right_type_is_refused(monkeypatch, name, arguments, operands, wrong):
     call = Call(name, arguments, (SQUARE,))
-    replay.function_for(call, operands)
+    replay.function_for(call, operands, opens=False)
     monkeypatch.setitem(replay._SAME if name in replay._SAME else replay._EQUIVALENT, name, wrong)
     with pytest.raises(Unsupported, match="no public call makes again"):
-        replay.function_for(call, operands)
+        replay.function_for(call, operands, opens=False)

@@ -31,23 +31,26 @@ pub(super) struct Inverse {
 impl Inverse {
     pub fn of(graph: &Graph, value: Value, generator: Generator) -> Option<Inverse> {
         let (node, ty) = (&graph[value], graph.ty(value));
-        let (&Op::Scatter { axis, mode: Mode::Inc, .. }, &[_, _, index]) =
-            (&node.op, &node.operands[..])
-        else {
-            return None;
-        };
-        let can_sum = ty.dtype.is_float() && !generator.exact;
-        let (rows, count) = (lengths(ty)[axis] as usize, element_count(graph.ty(index)) as usize);
-        if !can_sum || element_count(ty) == 0 || rows > MAX_PLACES * count {
+        let Op::Scatter { axis, mode: Mode::Inc, .. } = node.op else { return None };
+        let (indices, shape) = (&node.operands[2..], lengths(ty));
+        let indexed = &shape[axis..axis + indices.len()];
+        let rows = indexed.iter().product::<i64>() as usize;
+        let count = element_count(graph.ty(indices[0])) as usize;
+        let can_sum = ty.dtype.is_float() && !generator.exact && element_count(ty) > 0;
+        if !can_sum || count > MAX_INDICES as usize || rows > MAX_PLACES * count {
             return None;
         }
-        let mut known = FxHashMap::default();
-        work_out(graph, index, &mut known, MAX_OPS)?;
+        let mut named = vec![0; count];
+        for (&index, &length) in indices.iter().zip(indexed) {
+            let (mut known, length) = (FxHashMap::default(), i128::from(length));
+            work_out(graph, index, &mut known, MAX_OPS)?;
+            for (row, element) in named.iter_mut().zip(known[&index].elements()) {
+                let own = element.integer().filter(|own| (-length..length).contains(own))?;
+                *row = *row * length + own.rem_euclid(length);
+            }
+        }
         let mut sources = vec![Vec::new(); rows];
-        for (position, row) in known[&index].elements().enumerate() {
-            let row = row.integer().map(|row| if row < 0 { row + rows as i128 } else { row })?;
-            sources.get_mut(usize::try_from(row).ok()?)?.push(position);
-        }
+        named.iter().enumerate().for_each(|(position, &row)| sources[row as usize].push(position));
         let terms = sources.iter().map(Vec::len).max()?;
         if terms > MAX_TERMS || rows * terms > MAX_PLACES * count {
             return None;
@@ -60,10 +63,12 @@ impl Inverse {
     pub fn build(self, graph: &mut Graph, operands: &[Value]) -> Result<Value> {
         let (Inverse { axis, table }, ty) = (self, graph.ty(operands[0]).clone());
         let (count, dtype) = (element_count(graph.ty(operands[2])), widened(ty.dtype));
-        let listed = ty.with_length(axis, count.into()).shape;
-        let x = graph.push(Op::Reshape(listed), &operands[1..2])?;
+        let after = &ty.shape[axis + operands.len() - 2..];
+        let listed = [&ty.shape[..axis], &[count.into()], after].concat();
+        let rank = listed.len();
+        let x = graph.push(Op::Reshape(listed.into()), &operands[1..2])?;
         let x = cast(graph, x, dtype)?;
-        let widths = (0..ty.rank()).map(|own| (Dim::ZERO, Dim::from(i64::from(own == axis))));
+        let widths = (0..rank).map(|own| (Dim::ZERO, Dim::from(i64::from(own == axis))));
         let x = graph
             .push(Op::Pad { widths: widths.collect(), value: Scalar::from(0).cast(dtype) }, &[x])?;
         let table = graph.push(Op::Constant(Arc::new(table)), &[])?;
