@@ -53,7 +53,7 @@ def _depthwise(site: Site, x: Value, weight: Value) -> Value | None:
 
 
 def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]) -> Value | None:
-    """A value with the first derivatives of a library's call, in ops that kernels can join.
+    """A value with the derivatives of a library's call, in ops that kernels can join.
 
     `call` makes the library's call on other operands.
     """
@@ -65,11 +65,14 @@ def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]
         return None
     # MLX too takes the weight's gradient as a product with the windows, but copies them slowly.
     x, weight = operands
-    if (windows := _windows(site, b.stop_gradient(x))) is None:
+    is_first_order = not site.has_higher_derivatives
+    if (windows := _windows(site, b.stop_gradient(x) if is_first_order else x)) is None:
         return None
     matrix = b.reshape(weight, (site.shape[-1], -1))
     product = b.matmul(b.reshape(windows, (-1, matrix.shape[1])), b.transpose(matrix))
-    return b.reshape(product, site.shape) + call(x, b.stop_gradient(weight))
+    product = b.reshape(product, site.shape)
+    # The library is quicker at the gradient of `x`. But two terms lose the mixed derivatives.
+    return product + call(x, b.stop_gradient(weight)) if is_first_order else product
 
 
 RULES: dict[str, Rule] = {"Convolution": _depthwise, "Matmul": _thin_product}

@@ -100,7 +100,7 @@ class _Translation:
         def results(*values: Value) -> list[Value]:
             return self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
 
-        if self.opens and site.is_differentiated and not site.has_higher_derivatives:
+        if self.opens and site.is_differentiated:
             inputs = [self.values[x] for x in node.inputs]
             # The call's own gradient serves where the builder refuses the model.
             with contextlib.suppress(Error):
