@@ -41,10 +41,12 @@ pub use mlx::{Device, Target, Version};
 
 pub use search::rules::Rules;
 
-#[doc(hidden)]
-pub use kernel::LazyKernel;
 pub use kernel::{CpuKernel, CudaKernel, Kernel};
+#[doc(hidden)]
+pub use kernel::{LazyKernel, keep_verdict, verdict};
 
+#[doc(hidden)]
+pub use pipeline::Forecast;
 pub use pipeline::{Optimized, Options, optimize};
 
 pub use explain::{Explanation, explain};

@@ -23,10 +23,17 @@ from ._transforms.fallback import CaptureError, FallbackWarning
 
 if TYPE_CHECKING:
     from . import nn as nn
+    from ._compare import Comparison, compare
     from ._transforms.compile import compile
     from ._transforms.grad import grad, value_and_grad
 else:
-    _NEED_MLX = {"compile": "compile", "grad": "grad", "value_and_grad": "grad"}
+    _NEED_MLX = {
+        "Comparison": "._compare",
+        "compare": "._compare",
+        "compile": "._transforms.compile",
+        "grad": "._transforms.grad",
+        "value_and_grad": "._transforms.grad",
+    }
 
     def __getattr__(name: str) -> object:
         """Imports the parts that need MLX when they are first used."""
@@ -34,7 +41,7 @@ else:
             return import_module(".nn", __name__)
         if name not in _NEED_MLX:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"._transforms.{_NEED_MLX[name]}", __name__), name)
+        return getattr(import_module(_NEED_MLX[name], __name__), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "nn"]
@@ -43,6 +50,7 @@ else:
 __all__ = [
     "Builder",
     "CaptureError",
+    "Comparison",
     "Dim",
     "Error",
     "Explanation",
@@ -52,6 +60,7 @@ __all__ = [
     "Program",
     "Value",
     "__version__",
+    "compare",
     "compile",
     "current_target",
     "explain",

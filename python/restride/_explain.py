@@ -54,10 +54,10 @@ def explain(
     here = current_target()
     device = device or here["device"]
     state = {"inputs": inputs, "outputs": outputs}
-    program, exact, own_kernels = program_of(
+    program, written, exact, own_kernels = program_of(
         fun, args, dict(kwargs or {}), **state, exact=exact, kernels=kernels, device=device
     )
-    return report(
+    explanation = report(
         program,
         getattr(fun, "__name__", type(fun).__name__),
         mlx=mlx or here["mlx"],
@@ -66,3 +66,4 @@ def explain(
         exact=exact,
         kernels=own_kernels if kernels is None else kernels,
     )
+    return explanation._written_as(written) if written else explanation

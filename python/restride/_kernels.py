@@ -6,17 +6,19 @@ Users keep emitted modules, so the names here that those use stay as they are.
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import mlx.core as mx
 
-from ._launch import Kernel, Op, build
-from ._loader import load
+from . import _progress
+from ._launch import DEVICES, Kernel, Op, build
+from ._loader import Host, load
 from ._native import Error, Program, optimize
-from ._transforms.fallback import FallbackWarning
+from ._transforms.fallback import warn_once
+from ._trial import machine
+from ._trial.kernels import tried
 
 __all__ = ["Kernel", "Source"]
 
@@ -25,40 +27,45 @@ Traced = Callable[..., tuple[mx.array, ...]]
 _MAX_SIZES = 16
 """A program with symbolic sizes gets kernels for this many sets of them, since each is a build."""
 
-_has_warned = False
-
 
 def are_allowed() -> bool:
     return os.environ.get("RESTRIDE_KERNELS") != "0"
 
 
 def are_generated_for(device: str) -> bool:
-    return device in ("cpu", "cuda") and are_allowed()
+    return device in DEVICES and are_allowed()
 
 
 class Source:
     """The program that a module was made from, with the options that `optimize` had."""
 
-    def __init__(
-        self, lines: Sequence[str], host: Mapping[str, Callable[..., Any]], **options: Any
-    ) -> None:
+    def __init__(self, lines: Sequence[str], host: Host, **options: Any) -> None:
         self._lines, self._host, self._options = lines, host, options
+        self.tune = True
+        """Whether a trial may time a kernel, besides checking it."""
         self._ops: list[Op] | None = None
         self._specialized: dict[tuple[Any, ...], Traced] = {}
 
     def build(self, kernels: Sequence[Kernel]) -> list[Op] | None:
         """A function for each of the module's kernels, or None if MLX's ops must run."""
-        global _has_warned
         if not are_allowed():
             return None
         try:
-            self._ops = self._ops or build(self._options["device"], kernels)
+            self._ops = self._ops or self._build(kernels)
         except Error as cause:
-            if not _has_warned:
-                _has_warned = True
-                message = f"restride cannot use generated kernels, so MLX's own ops run: {cause}"
-                warnings.warn(message, FallbackWarning, stacklevel=2)
+            warn_once("restride cannot use generated kernels, so MLX's own ops run", cause)
         return self._ops
+
+    def _build(self, kernels: Sequence[Kernel]) -> list[Op]:
+        device = self._options["device"]
+        with _progress.stage(f"building {len(kernels)} kernels"):
+            ops = build(device, kernels)
+        if machine.is_tested(device):
+            return ops
+        return tried(kernels, ops, self._kernel_programs, device=device, tune=self.tune)
+
+    def _kernel_programs(self) -> list[tuple[str, Program]]:
+        return optimize(self._program, **self._options, kernels=True)._kernel_programs()
 
     @cached_property
     def without_kernels(self) -> Traced:
@@ -71,7 +78,7 @@ class Source:
             return None
         if sizes not in self._specialized and len(self._specialized) < _MAX_SIZES:
             optimized = optimize(self._program._at_sizes(sizes), **self._options, kernels=True)
-            self._specialized[sizes] = load(optimized, self._host).traced
+            self._specialized[sizes] = load(optimized, self._host, tune=self.tune).traced
         return self._specialized.get(sizes)
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 
@@ -11,6 +11,8 @@ from . import _native
 from ._native import Error
 
 Op = Callable[..., list[mx.array]]
+
+DEVICES = ("cpu", "cuda", "metal")
 
 
 class Kernel(NamedTuple):
@@ -24,26 +26,32 @@ class Kernel(NamedTuple):
     threads: int
     needs_zeros: bool = False
     """Whether it adds into its results."""
+    body: str = ""
+    """On Metal, the statements of the function whose parameters MLX writes."""
 
 
 def build(device: str, kernels: Sequence[Kernel]) -> list[Op]:
     """A function for each kernel, from its operands to its lazy results.
 
-    `device` is "cpu" or "cuda". The operands may have any strides, but nothing checks that they
+    `device` is one of `DEVICES`. The operands may have any strides, but nothing checks that they
     have the shapes and dtypes that the source was written for. Raises `restride.Error` if a kernel
-    cannot be built or loaded.
+    cannot be built or loaded. On Metal, MLX builds a kernel only when a result is evaluated.
     """
-    if device not in ("cpu", "cuda"):
-        raise Error(f"kernels are generated only for the CPU and for CUDA, not for {device!r}")
+    if device not in DEVICES:
+        raise Error(f"kernels are generated for {', '.join(DEVICES)}, and not for {device!r}")
     if not kernels:
         return []
     if device == "cpu":
         return list(_native.build_for_cpu(kernels))
+    if device == "metal":
+        if not mx.metal.is_available():
+            raise Error("this MLX has no Metal device")
+        return [metal_op(kernel) for kernel in kernels]
     images = _native.build_for_cuda(kernels, _capability())
     return [_cuda_op(kernel, image) for kernel, image in zip(kernels, images, strict=True)]
 
 
-def _gpu() -> mx.Device:
+def gpu() -> mx.Device:
     default = mx.default_device()
     return default if default.type == mx.gpu else mx.Device(mx.gpu)
 
@@ -52,30 +60,53 @@ def _capability() -> int:
     """The compute capability of the GPU: 90 for `sm_90`."""
     if not mx.cuda.is_available():
         raise Error("this MLX has no CUDA device")
-    architecture = str(mx.device_info(_gpu()).get("architecture"))
+    architecture = str(mx.device_info(gpu()).get("architecture"))
     digits = architecture.removeprefix("sm_")
     if not digits.isdecimal():
         raise Error(f"the GPU has the unknown architecture {architecture!r}")
     return int(digits)
 
 
+def _launch_of(kernel: Kernel) -> dict[str, Any]:
+    """The arguments that a call takes on either kind of GPU."""
+    return {
+        "output_shapes": [tuple(shape) for shape, _ in kernel.results],
+        "output_dtypes": [dtype for _, dtype in kernel.results],
+        "grid": (kernel.blocks * kernel.threads, 1, 1),  # MLX counts threads here.
+        "threadgroup": (kernel.threads, 1, 1),
+        "init_value": 0.0 if kernel.needs_zeros else None,
+    }
+
+
 def _cuda_op(kernel: Kernel, image: bytes) -> Op:
-    shapes = [tuple(shape) for shape, _ in kernel.results]
-    dtypes = [dtype for _, dtype in kernel.results]
+    launch = _launch_of(kernel)
 
     def op(*operands: mx.array) -> list[mx.array]:
         return mx.fast.precompiled_cuda_kernel(
             name=kernel.name,
             compiled_source=image,
             inputs=operands,
-            output_shapes=shapes,
-            output_dtypes=dtypes,
             scalars=[],
-            grid=(kernel.blocks * kernel.threads, 1, 1),  # MLX counts threads here.
-            threadgroup=(kernel.threads, 1, 1),
-            init_value=0.0 if kernel.needs_zeros else None,
             ensure_row_contiguous=True,
-            stream=_gpu(),
+            stream=gpu(),
+            **launch,
         )
+
+    return op
+
+
+def metal_op(kernel: Kernel) -> Op:
+    launch = _launch_of(kernel)
+
+    def op(*operands: mx.array) -> list[mx.array]:
+        function: Any = mx.fast.metal_kernel(
+            name=kernel.name,
+            input_names=[f"x{k}" for k in range(len(operands))],
+            output_names=[f"y{k}" for k in range(len(kernel.results))],
+            source=kernel.body,
+            header=kernel.source,
+            atomic_outputs=kernel.needs_zeros,
+        )
+        return list(function(inputs=list(operands), stream=gpu(), **launch))
 
     return op

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 MLX_ARITHMETIC = ("no_long_sum", "no_signed_overflow", "no_tf32_product")
 """What to `avoid` for a program that was written in MLX, and so wants MLX's answers and speed."""
 
+Host = Mapping[str, Callable[..., Any]]
+"""The function for each name that was given to `Builder.call_host`."""
+
 _numbers = itertools.count(1)
 
 
@@ -60,11 +63,17 @@ class Module:
     """The module's source. Tracebacks show its lines."""
 
 
-def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = None) -> Module:
+def load(
+    optimized: Optimized,
+    host: Host | None = None,
+    *,
+    tune: bool = True,
+) -> Module:
     """Runs the emitted Python, and returns its functions.
 
     `host` has the function for each name given to `Builder.call_host`. It gets MLX arrays, and
-    returns one, or a sequence if the call has several results.
+    returns one, or a sequence if the call has several results. With `tune=False`, no
+    generated kernel is timed on a device that restride has not been tested on.
 
     On CUDA it warns once if a float32 matrix product will be computed in TF32.
     """
@@ -77,6 +86,8 @@ def load(optimized: Optimized, host: Mapping[str, Callable[..., Any]] | None = N
     names: dict[str, Any] = {"__name__": filename}
     exec(compile(source, filename, "exec"), names)
     names.get("HOST", {}).update(host or {})
+    if "_SOURCE" in names:
+        names["_SOURCE"].tune = tune
 
     # With no modification time, `linecache.checkcache` leaves the entry alone.
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)

@@ -41,8 +41,10 @@ __all__ = [
     "build_for_cpu",
     "build_for_cuda",
     "explain",
+    "keep_verdict",
     "main",
     "optimize",
+    "verdict",
 ]
 __version__: str
 
@@ -151,6 +153,7 @@ class Program:
         """Reads a program in the `.sexp` format."""
 
     def _at_sizes(self, sizes: Sequence[Sequence[int]]) -> Program: ...
+    def _input_types(self) -> list[tuple[str, list[int]]] | None: ...
 
 @final
 class Builder:
@@ -400,6 +403,9 @@ class Optimized:
     def rust(self) -> str:
         """Rust source for mlx-rs."""
 
+    def _forecast(self) -> tuple[float, float, int]: ...
+    def _kernel_programs(self) -> list[tuple[str, Program]]: ...
+
 def optimize(
     program: Program,
     *,
@@ -438,6 +444,7 @@ class Explanation:
     def json(self) -> str:
         """The report as JSON."""
 
+    def _written_as(self, program: Program) -> Explanation: ...
     def html(self) -> str:
         """The report as one HTML page that loads nothing else."""
 
@@ -462,7 +469,7 @@ def main(args: Sequence[str]) -> int:
     """Runs the `restride` command, and returns its exit status. `args[0]` is its name."""
 
 # The fields of `_launch.Kernel`.
-_Kernel: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], _DType]], int, int, bool]
+_Kernel: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], _DType]], int, int, bool, str]
 
 @final
 class LazyKernel:
@@ -472,3 +479,5 @@ class LazyKernel:
 
 def build_for_cpu(kernels: Sequence[_Kernel]) -> list[LazyKernel]: ...
 def build_for_cuda(kernels: Sequence[_Kernel], capability: int) -> list[bytes]: ...
+def verdict(question: str) -> str | None: ...
+def keep_verdict(question: str, answer: str) -> None: ...

@@ -21,6 +21,7 @@ def value_and_grad(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[..., Any]:
     """A function that gives `fn`'s value and its gradient in the model's trainable parameters.
 
@@ -32,7 +33,9 @@ def value_and_grad(
         model.update(parameters)
         return fn(*args, **kwargs)
 
-    differentiated = grad.value_and_grad(of_parameters, strict=strict, exact=exact, kernels=kernels)
+    differentiated = grad.value_and_grad(
+        of_parameters, strict=strict, exact=exact, kernels=kernels, tune=tune
+    )
 
     @functools.wraps(fn, updated=())
     def wrapped(*args: Any, **kwargs: Any) -> Any:

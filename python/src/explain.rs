@@ -17,6 +17,12 @@ impl Explanation {
         Optimized(self.0.optimized().clone())
     }
 
+    /// The same report, with this program as the one that was written.
+    fn _written_as(&self, program: &Bound<'_, Program>) -> PyResult<Explanation> {
+        let (py, program) = (program.py(), &program.get().0);
+        detached(py, || self.0.clone().written_as(program)).map(Explanation)
+    }
+
     /// The report as JSON.
     fn json(&self, py: Python<'_>) -> String {
         py.detach(|| self.0.json())

@@ -12,14 +12,25 @@ use crate::convert::{DType, Shape, wrong_type};
 use crate::error::{Error, OrRaise, detached};
 
 /// The fields of `_launch.Kernel`.
-type Fields = (String, String, Vec<(Shape, DType)>, u32, u32, bool);
+type Fields = (String, String, Vec<(Shape, DType)>, u32, u32, bool, String);
 
 fn read_kernels(device: Device, kernels: Vec<Fields>) -> PyResult<Vec<Kernel>> {
-    let read = |(name, source, results, blocks, threads, _): Fields| {
+    let read = |(name, source, results, blocks, threads, ..): Fields| {
         let results = results.into_iter().map(|(shape, dtype)| Type::new(dtype.0, shape.0));
         Kernel::from_parts(device, name, source, Vec::new(), results.collect(), (blocks, threads))
     };
     kernels.into_iter().map(read).collect::<Result<_, _>>().or_raise()
+}
+
+/// What an earlier trial on this machine answered to the question.
+#[pyfunction]
+pub fn verdict(question: &str) -> PyResult<Option<String>> {
+    restride::verdict(question).or_raise()
+}
+
+#[pyfunction]
+pub fn keep_verdict(question: &str, answer: &str) -> PyResult<()> {
+    restride::keep_verdict(question, answer).or_raise()
 }
 
 /// The cubin or the PTX of each kernel.

@@ -1,7 +1,7 @@
 //! Programs, and the optimizer.
 
 use pyo3::prelude::*;
-use restride::{Options, Rules, Target};
+use restride::{Dim, Forecast, Kernel, Options, Rules, Target, Type};
 
 use crate::error::detached;
 
@@ -20,6 +20,15 @@ impl Program {
     /// The program for one call: each input's shape, or for an `int` input its one value.
     fn _at_sizes(&self, py: Python<'_>, sizes: Vec<Vec<i64>>) -> PyResult<Program> {
         detached(py, || self.0.at_sizes(&sizes)).map(Program)
+    }
+
+    /// The dtype and the shape of each input, if all are arrays of known sizes.
+    fn _input_types(&self) -> Option<Vec<(String, Vec<i64>)>> {
+        let known = |ty: &Type| {
+            let shape = ty.shape().iter().map(Dim::known).collect::<Option<_>>()?;
+            Some((ty.dtype().to_string(), shape))
+        };
+        self.0.inputs().map(|(_, ty)| known(ty?)).collect()
     }
 
     fn __str__(&self, py: Python<'_>) -> String {
@@ -55,6 +64,18 @@ impl Optimized {
     /// generated kernels.
     fn python(&self, py: Python<'_>) -> PyResult<String> {
         detached(py, || self.0.python())
+    }
+
+    /// The seconds, the peak of bytes and the fused kernels of MLX's that the cost model expects.
+    fn _forecast(&self) -> (f64, f64, usize) {
+        let Forecast { seconds, peak_bytes, fused_kernels } = self.0.forecast();
+        (seconds, peak_bytes, fused_kernels)
+    }
+
+    /// The name of each generated kernel, with what it computes.
+    fn _kernel_programs(&self, py: Python<'_>) -> PyResult<Vec<(&str, Program)>> {
+        let programs = detached(py, || self.0.kernel_programs())?.into_iter().map(Program);
+        Ok(self.0.kernels().iter().map(Kernel::name).zip(programs).collect())
     }
 
     /// Rust source for mlx-rs.

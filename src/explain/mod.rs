@@ -54,8 +54,7 @@ pub fn explain(program: &Program, options: &Options) -> Result<Explanation> {
     }
     let mut recorder = chain::Recorder::default();
     let optimized = observe(&written, options, &mut recorder)?;
-    let lowered = observe(&written, &options.clone().budget(0).kernels(false), &mut ())?;
-    let (before, after) = (lowered.listing(), optimized.listing());
+    let (before, after) = (lowered(&written, options)?, optimized.listing());
     Ok(Explanation {
         steps: recorder.finish()?,
         hazards: hazards::avoided(&written, &options.target, &before, &after),
@@ -67,6 +66,10 @@ pub fn explain(program: &Program, options: &Options) -> Result<Explanation> {
         after,
         source: ("program".into(), String::new()),
     })
+}
+
+fn lowered(program: &Program, options: &Options) -> Result<Listing> {
+    Ok(observe(program, &options.clone().budget(0).kernels(false), &mut ())?.listing())
 }
 
 /// Kernels are generated for numbers, so those of a typical call stand in for the others.
@@ -94,6 +97,15 @@ impl Explanation {
     /// Gives the report a title, and the text that the program was parsed from, for it to quote.
     pub fn source(self, name: &str, text: &str) -> Explanation {
         Explanation { source: (name.into(), text.into()), ..self }
+    }
+
+    /// Puts in the place of "before" a program that still has the ops which a front end opened.
+    #[doc(hidden)]
+    pub fn written_as(self, program: &Program) -> Result<Explanation> {
+        let written = prepared(program, &self.options)?.into_owned();
+        let before = lowered(&written, &self.options)?;
+        let hazards = hazards::avoided(&written, &self.options.target, &before, &self.after);
+        Ok(Explanation { written, before, hazards, ..self })
     }
 
     /// The result that the report is about.

@@ -11,9 +11,16 @@ use crate::mlx::cost::Rates;
 /// The most source lines that are listed for one hazard.
 const MAX_LINES: usize = 8;
 
+/// The report on a program with more ops than this has only counts.
+const FOLD_ABOVE: usize = 200;
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}, for {}", clipped(&self.source.0, usize::MAX), self.options.target)?;
+        self.write_cost(f)?;
+        if self.before.ops.len() > FOLD_ABOVE {
+            return self.write_folded(f);
+        }
         for (title, program) in [("Before", &self.written), ("After", self.optimized.program())] {
             writeln!(f, "\n{title}")?;
             program.to_string().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
@@ -21,12 +28,36 @@ impl fmt::Display for Explanation {
         self.write_steps(f)?;
         self.write_kernels(f)?;
         self.write_hazards(f)?;
-        self.write_search(f)?;
-        self.write_cost(f)
+        self.write_search(f)
     }
 }
 
 impl Explanation {
+    fn write_folded(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "\nOps: {} before, and {} after.",
+            self.before.ops.len(),
+            self.after.ops.len()
+        )?;
+        if self.options.kernels {
+            let (launches, distinct) = (self.after.kernels.len(), self.optimized.kernels().len());
+            writeln!(f, "Generated kernels: {launches}, with {distinct} different sources.")?;
+        }
+        writeln!(f, "\nRewrites: {}", self.steps.len())?;
+        let mut uses = self.rule_uses();
+        uses.sort_by_key(|each| std::cmp::Reverse(each.used));
+        for each in uses.iter().take_while(|each| each.used > 0) {
+            writeln!(f, "  {:6}  {}", each.used, each.rule.name)?;
+        }
+        self.write_hazards(f)?;
+        writeln!(f, "\nSearch\n  {}", self.stop().1)?;
+        writeln!(
+            f,
+            "\nThe programs, each rewrite and the kernels' source are in the page and the JSON."
+        )
+    }
+
     fn write_steps(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.steps.is_empty() {
             return writeln!(f, "\nRewrites\n  None: no form that the search found is cheaper.");
@@ -73,7 +104,7 @@ impl Explanation {
                 first if first < number => writeln!(f, "     Its source is that of {first}.")?,
                 _ => listed
                     .kernel
-                    .source()
+                    .listing()
                     .lines()
                     .try_for_each(|line| writeln!(f, "     | {line}"))?,
             }

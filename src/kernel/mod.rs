@@ -4,6 +4,7 @@
 //! device, `render` writes them out, and `runtime` builds and runs the result.
 
 mod body;
+mod bundle;
 mod element;
 mod generate;
 mod loops;
@@ -16,13 +17,14 @@ mod scatter;
 mod source;
 
 pub(crate) use body::{Body, Index, Point};
+pub(crate) use bundle::Bundle;
 pub(crate) use element::{Lengths, can_generate, element, element_count, lengths};
-pub(crate) use generate::{Bundle, generate};
+pub(crate) use generate::generate;
 pub(crate) use loops::{MAX_ROWS, parts};
 pub(crate) use region::{Kind, Region};
 pub(crate) use rows::{Rows, Spread, partial};
-pub use runtime::{CpuKernel, CudaKernel, LazyKernel};
-pub(crate) use scalar::effort;
+pub use runtime::{CpuKernel, CudaKernel, LazyKernel, keep_verdict, verdict};
+pub(crate) use scalar::{effort, needs_doubles};
 pub(crate) use scatter::{addition, can_add_atomically, can_scatter, is_zeros, iterated};
 pub use source::Kernel;
 pub(crate) use source::{Dialect, Launch};

@@ -2,6 +2,7 @@
 
 mod dump;
 mod segments;
+mod trials;
 
 use std::{borrow::Cow, path::PathBuf};
 
@@ -19,6 +20,7 @@ use crate::search::extract::{Extracted, extract};
 use crate::search::rules::Rules;
 use crate::search::saturate::{Firing, Report, Stop, saturate};
 use dump::Dump;
+pub use trials::Forecast;
 
 /// The terms that rules may add for each op of the program, unless the caller says otherwise.
 pub(crate) const DEFAULT_BUDGET: usize = 8;
@@ -69,7 +71,7 @@ impl Options {
         Options { check_bounds, ..self }
     }
 
-    /// Whether to generate kernels. The target must then have one device, and Metal gets none.
+    /// Whether to generate kernels. The target must then have one kind of device.
     pub fn kernels(self, kernels: bool) -> Options {
         Options { kernels, ..self }
     }
@@ -91,15 +93,15 @@ impl Options {
         Options { dump: Some(folder.into()), ..self }
     }
 
-    /// How kernels are generated, if they are asked for and the device has a dialect.
+    /// How kernels are generated, if they are asked for.
     pub(crate) fn generator(&self) -> Result<Option<Generator>> {
         let dialect = match self.target.only_device() {
             _ if !self.kernels => return Ok(None),
             Some(Device::Cpu) => Dialect::C,
             Some(Device::Cuda) => Dialect::Cuda,
-            Some(Device::Metal) => return Ok(None),
+            Some(Device::Metal) => Dialect::Metal,
             Some(Device::Gpu) | None => {
-                bail!("kernels are generated for one kind of device: name cpu or cuda")
+                bail!("kernels are generated for one kind of device: name cpu, cuda or metal")
             }
         };
         Ok(Some(Generator { dialect, exact: self.exact }))
@@ -190,7 +192,10 @@ pub(crate) fn observe(
     {
         program = program.with_graph(&graph, &roots);
     }
-    let schedule = Schedule::of(&program.graph, &program.roots(), &options.target, generator)?;
+    let schedule = match (options.budget, generator) {
+        (0, None) => Schedule::as_written(&program.graph, &program.roots(), &options.target)?,
+        _ => Schedule::of(&program.graph, &program.roots(), &options.target, generator)?,
+    };
     let mut plan = Plan::of(&program, &schedule);
     if wanted.is_some() && (generator.is_none() || !plan.kernels.is_empty()) {
         let Options { exact, budget, .. } = *options;
@@ -252,7 +257,7 @@ impl Optimized {
         emit::Listing::of(&self.program, &self.schedule, &self.plan)
     }
 
-    /// Rust source for mlx-rs. Fails if kernels are generated.
+    /// Rust source for mlx-rs. It can call a GPU's kernels, but not those of a CPU.
     pub fn rust(&self) -> Result<String> {
         emit::rust(&self.plan)
     }

@@ -11,6 +11,7 @@ mod empty;
 mod fusion;
 mod generated;
 mod lower;
+mod memory;
 mod overflow;
 mod step;
 mod tasks;
@@ -81,12 +82,27 @@ impl Schedule {
     ) -> Result<Schedule> {
         let kernels = generator.map(|generator| Kernels::of(graph, roots, target, generator));
         let kernels = kernels.unwrap_or_default();
+        Schedule::with(graph, roots, target, kernels, barriers::compute_before_broadcast)
+    }
+
+    /// What `mx.compile` would do, with only the changes that the right answer needs.
+    pub fn as_written(graph: &Graph, roots: &[Value], target: &Target) -> Result<Schedule> {
+        Schedule::with(graph, roots, target, Kernels::default(), |_| {})
+    }
+
+    fn with(
+        graph: &Graph,
+        roots: &[Value],
+        target: &Target,
+        kernels: Kernels,
+        improve: fn(&mut Calls),
+    ) -> Result<Schedule> {
         let mut calls = lower::calls(graph, roots, target, &kernels)?;
         calls.tidy();
         empty::skip_kernels(&mut calls);
         calls.move_float64_to_cpu();
         overflow::make_wrap(&mut calls);
-        barriers::compute_before_broadcast(&mut calls);
+        improve(&mut calls);
         copies::make_forward(&mut calls, graph);
         Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls, &kernels), calls, kernels })
     }

@@ -31,13 +31,13 @@ def parse_arguments():
     add(
         "--targets",
         nargs="+",
-        choices=[*TARGETS, "cuda"],
+        choices=[*TARGETS, "cuda", "metal"],
         default=TARGETS,
         help="what it is emitted for",
     )
     add("--rotate", action="store_true", help="one target for each program and release, in turn")
     add("--compiled", action="store_true", help="fuse kernels (else MLX_DISABLE_COMPILE=1)")
-    add("--kernels", action="store_true", help="generate kernels; for the targets cpu and cuda")
+    add("--kernels", action="store_true", help="generate kernels; for cpu, cuda and metal")
     add("--sanitize", action="store_true", help="run them under the sanitizers, CUDA's on the CPU")
     add("--chains", action="store_true", help="draw chains of index ops on large arrays")
     add("--trap", action="store_true", help="fused CPU kernels die where a GPU would go wrong")
@@ -56,7 +56,7 @@ def kind(problem):
 
 def check_program(program, mlx, flags, *, minimal=True):
     """A report on what is wrong, or None."""
-    if {"gpu", "cuda"} & set(flags) and program.uses(FLOAT64):
+    if {"gpu", "cuda", "metal"} & set(flags) and program.uses(FLOAT64):
         flags = []  # No GPU has float64.
     problem = fault(Trial.of(program), mlx, flags)
     if problem and minimal:

@@ -1,4 +1,4 @@
-"""Generated kernels against NumPy: on each release, and in both dialects under the sanitizers."""
+"""Generated kernels against NumPy: on each release, and in each dialect under the sanitizers."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from oracle.chains import chain
 from oracle.generate import generate
 from oracle.program import exactly
 
-DEVICES = ["cpu", "cuda"]
+DEVICES = ["cpu", "cuda", "metal"]
 
 
 def flags(device, release=RELEASES[-1]):

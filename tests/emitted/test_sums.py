@@ -23,7 +23,7 @@ SHAPES = {
 }
 
 
-@pytest.fixture(params=["cpu", "cpu, sanitized", "cuda, sanitized"])
+@pytest.fixture(params=["cpu", "cpu, sanitized", "cuda, sanitized", "metal, sanitized"])
 def run(request, start_mlx):
     device, *sanitized = request.param.split(", ")
     mlx = start_mlx(RELEASES[-1], compiled=False, sanitize=bool(sanitized))

@@ -120,14 +120,44 @@ fn exact_leaves_functions_to_mlx() {
 }
 
 #[test]
-fn kernels_need_one_kind_of_device_and_metal_has_none() {
+fn kernels_need_one_kind_of_device() {
     let program = Program::parse(STENCIL).unwrap();
     for options in [Options::default().kernels(true), options(Device::Gpu)] {
-        assert!(optimize(&program, &options).unwrap_err().message().contains("cpu or cuda"));
+        assert!(optimize(&program, &options).unwrap_err().message().contains("cpu, cuda or metal"));
     }
-    let python = |options: Options| optimize(&program, &options).unwrap().python().unwrap();
-    assert_eq!(python(options(Device::Metal)), python(options(Device::Metal).kernels(false)));
-    assert!(optimize(&program, &options(Device::Cpu)).unwrap().rust().is_err());
+}
+
+#[test]
+fn rust_output_refuses_the_kernels_that_it_cannot_call() {
+    let refusal = |source, options: Options| {
+        optimize(&Program::parse(source).unwrap(), &options).unwrap().rust().unwrap_err()
+    };
+    let symbolic = "(input x float32 (n)) (output (+ x (roll x :shift 1)))";
+    assert!(refusal(STENCIL, options(Device::Cpu)).message().contains("on the CPU"));
+    assert!(refusal(STENCIL, options(Device::Cuda).exact(true)).message().contains("no exact"));
+    assert!(refusal(symbolic, options(Device::Metal)).message().contains("sizes that are numbers"));
+}
+
+#[test]
+fn no_kernel_for_metal_has_more_than_31_buffers() {
+    let inputs: String = (0..90).map(|k| format!("(input x{k} float32 (40 40))")).collect();
+    let each = |form: fn(usize) -> String| (0..90).map(form).collect::<Vec<_>>().join(" ");
+    let joined = |ks: std::ops::Range<usize>| {
+        format!("(concatenate {})", ks.map(|k| format!("x{k} ")).collect::<String>())
+    };
+    let sum = (0..90).fold("1".to_owned(), |sum, k| format!("(+ {sum} (flip x{k}))"));
+    for outputs in [
+        sum,
+        format!("(+ {} {})", joined(0..30), joined(30..60)),
+        each(|k| format!("(* (roll x0 :shift 1) {})", k + 2)),
+        each(|k| format!("(exp (roll x{k} :shift 1))")),
+        each(|k| format!("(sum (* x0 x{k}) :axis 1)")),
+    ] {
+        let program = Program::parse(&format!("{inputs} (output {outputs})")).unwrap();
+        let optimized = optimize(&program, &options(Device::Metal)).unwrap();
+        let buffers = optimized.kernels().iter().map(|x| x.operands().len() + x.results().len());
+        assert!(buffers.max().is_some_and(|most| most <= 31), "{outputs}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """Building for CUDA, which needs NVRTC but no GPU."""
 
 import ctypes
+import re
 import subprocess
 import sys
 from importlib.metadata import files
@@ -36,6 +37,33 @@ def test_ptx_without_fused_products_for_a_newer_device():
     [ptx] = build_for_cuda([SQUARE], 990)
     assert b".entry square(" in ptx and ptx.endswith(b"\0")
     assert b"mul.rn.f32" in ptx and b"fma" not in ptx
+
+
+ROWS = """(input x bfloat16 (8 8192)) (input i int64 (8 8192))
+    (output (- x (max x :axis 1 :keepdims true)) (sum (* i i) :axis 1))"""
+
+
+def optimized_for_cuda(text):
+    return restride.optimize(restride.Program.parse(text), device="cuda", kernels=True)
+
+
+def test_generated_kernels_build():
+    module = restride.load(optimized_for_cuda(ROWS))
+    kernels = module.traced.__globals__["_KERNELS"]
+    assert any("exchange_in_block" in kernel.source for kernel in kernels)
+    assert all(image.startswith(b"\x7fELF") for image in build_for_cuda(kernels, 90))
+
+
+def test_rust_output_bounds_the_threads_of_the_function_that_mlx_writes():
+    rust = optimized_for_cuda(ROWS).rust()
+    header, body = (
+        re.search(rf'{part}: cr#"(.*?)"#', rust, re.S)[1] for part in ("header", "body")
+    )
+    parameters = ", ".join(f"char* {name}" for name in sorted({*re.findall(r"\b[xy]\d+", body)}))
+    source = f"{header}namespace mlx::core::cu {{ __global__ void f({parameters}) {{ {body} }} }}"
+    [ptx] = build_for_cuda([SQUARE._replace(source=source)], 990)
+    threads = re.search(r"threads: (\d+)", rust)[1]
+    assert f".maxntid {threads}".encode() in ptx
 
 
 def test_a_device_that_is_too_old():

@@ -112,5 +112,5 @@ def test_only_arrays_are_operands():
 
 
 def test_an_unknown_device():
-    with pytest.raises(restride.Error, match="not for 'metal'"):
-        build("metal", [constant(1)])
+    with pytest.raises(restride.Error, match="not for 'gpu'"):
+        build("gpu", [constant(1)])

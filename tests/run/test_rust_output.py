@@ -26,10 +26,21 @@ TRIALS["squared_length"] = known(
     lambda x: [np.tile(x, len(x))],
     [[iota(2, dtype="int8")]],
 )
+SCATTER_AND_NORM = """
+(input x float32 (600 64))
+(input i int32 (600))
+(output (inc (zeros_like x) "i" (exp x)) (/ x (sum x :axis 1 :keepdims true)))
+"""
+GPU_TRIALS = dict.fromkeys(
+    ["metal", "cuda"],
+    known(SCATTER_AND_NORM, lambda x, i: [], [[iota(600, 64), iota(600, dtype="int32")]]),
+)
 
 
 def module(name, trial):
     """Every other one is for the MLX that it runs on, and the rest for any."""
+    if name in GPU_TRIALS:
+        return emit(trial.text, "--emit", "rust", "--kernels", "--device", name)
     flags = ["--exact"] * trial.exact + ["--check-bounds"] * (name == "guarded")
     if list(TRIALS).index(name) % 2:
         flags += ["--mlx", "0.32.2", "--device", "cpu"]
@@ -41,7 +52,7 @@ def folder(tmp_path_factory):
     """Holds each module that restride emits, and the program `driver`, which has them all."""
     folder = tmp_path_factory.mktemp("rust")
     entries = []
-    for name, trial in TRIALS.items():
+    for name, trial in (TRIALS | GPU_TRIALS).items():
         try:
             (folder / f"{name}.rs").write_text(module(name, trial), "utf-8")
         except Refused as error:
@@ -125,6 +136,14 @@ def test_a_trace_that_fails_says_why_each_time(call):
     too_long = [np.zeros(2**16, "int8")]
     first, second = call("squared_length", [too_long, too_long])
     assert first == second == f"error: the size {2**32} does not fit in 32 bits"
+
+
+@pytest.mark.parametrize("device", GPU_TRIALS)
+def test_a_gpus_kernels_get_as_far_as_mlx(device, folder, call):
+    """This MLX has no GPU, so it reads the call and then refuses it."""
+    assert (folder / f"{device}.rs").read_text().count("= launch(") == 2
+    [message] = call(device, [[x for x, _ in GPU_TRIALS[device].arguments[0]]])
+    assert f"cannot call a kernel for {device}" in message
 
 
 @pytest.mark.skipif(not shutil.which("rustfmt"), reason="needs rustfmt")

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 import mlx.core as mx
 
+from .. import _progress
 from .._loader import Module
 from . import trees
 from .capture import hooks
@@ -30,6 +31,7 @@ def compile(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[P, R]: ...
 
 
@@ -42,6 +44,7 @@ def compile(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 
 
@@ -54,6 +57,7 @@ def compile(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[..., Any]:
     """`mx.compile`, with the function's graph optimized first.
 
@@ -69,16 +73,20 @@ def compile(
         strict: raise `CaptureError` where the function cannot be optimized. By default it runs
             under `mx.compile`, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
-        kernels: generate kernels, on the CPU and on CUDA. Without them only MLX's own ops run.
+        kernels: generate kernels. Without them only MLX's own ops run.
+        tune: where the cost model is unsure, time the forms of the function on this device, and
+            keep the fastest. Without it, the model alone chooses.
     """
     if fun is None:
         return lambda fun: compile(
-            fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels
+            fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels, tune=tune
         )
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     function = fun
-    tracer = Tracer(function, inputs, outputs, strict=strict, exact=exact, kernels=kernels)
+    tracer = Tracer(
+        function, inputs, outputs, strict=strict, exact=exact, kernels=kernels, tune=tune
+    )
     fallback = Fallback("compile", function, strict)
 
     def fresh(traced: Callable[..., Any], shapeless: bool = False) -> Callable[..., Any]:
@@ -134,15 +142,16 @@ class Tracer:
         strict: bool,
         exact: bool,
         kernels: bool,
+        tune: bool = False,
     ) -> None:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
-        self.strict, self.exact, self.kernels = strict, exact, kernels
+        self.strict, self.exact, self.kernels, self.tune = strict, exact, kernels, tune
         # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
         self.failures: dict[int, BaseException] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         # MLX 0.31.1 takes every thread to be tracing until this returns.
-        with hooks.lock:
+        with hooks.lock, _progress.stage("tracing"):
             trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
             try:
                 return self.optimize(trace)
@@ -175,4 +184,4 @@ class Tracer:
         return result
 
     def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
-        return rewrite(graph, exact=exact, kernels=kernels)
+        return rewrite(graph, exact=exact, kernels=kernels, tune=self.tune)

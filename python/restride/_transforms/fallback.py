@@ -21,6 +21,16 @@ class Unsupported(Exception):
     """The graph holds something that would not survive the trip. The text says what."""
 
 
+_warned: set[str] = set()
+
+
+def warn_once(outcome: str, cause: object) -> None:
+    """Warns the first time that this process comes to an outcome, whatever the cause."""
+    if outcome not in _warned:
+        _warned.add(outcome)
+        warnings.warn(f"{outcome}: {cause}", FallbackWarning, stacklevel=3)
+
+
 class Fallback:
     """Tells the caller of one transformed function that it was left to MLX."""
 

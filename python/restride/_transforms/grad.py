@@ -23,9 +23,10 @@ def grad(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[..., Any]:
     """`mx.grad`, with the gradient worked out and optimized here. See `value_and_grad`."""
-    return _differentiated("grad", fun, argnums, argnames, strict, exact, kernels)
+    return _differentiated("grad", fun, argnums, argnames, strict, exact, kernels, tune)
 
 
 def value_and_grad(
@@ -36,6 +37,7 @@ def value_and_grad(
     strict: bool = False,
     exact: bool = False,
     kernels: bool = True,
+    tune: bool = True,
 ) -> Callable[..., Any]:
     """`mx.value_and_grad`, with the gradient worked out and optimized here.
 
@@ -50,8 +52,9 @@ def value_and_grad(
             differentiates it, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
         kernels: generate kernels, as `restride.compile` does.
+        tune: time the forms of the gradient where the cost model is unsure, as it does too.
     """
-    return _differentiated("value_and_grad", fun, argnums, argnames, strict, exact, kernels)
+    return _differentiated("value_and_grad", fun, argnums, argnames, strict, exact, kernels, tune)
 
 
 def _differentiated(
@@ -62,6 +65,7 @@ def _differentiated(
     strict: bool,
     exact: bool,
     kernels: bool,
+    tune: bool,
 ) -> Callable[..., Any]:
     names = [argnames] if isinstance(argnames, str) else list(argnames)
     transform = functools.partial(getattr(mx, name), argnums=argnums, argnames=names)
@@ -69,7 +73,7 @@ def _differentiated(
     if argnums is None:
         argnums = [] if names else [0]
     positions = [argnums] if isinstance(argnums, int) else sorted(argnums)
-    programs = Programs(exact, kernels)
+    programs = Programs(exact, kernels, tune)
     fallback = Fallback(name, fun, strict)
 
     def variables_of(args: Any, kwargs: Any) -> list[mx.array]:

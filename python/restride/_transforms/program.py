@@ -17,9 +17,13 @@ from .translate.program import translate
 
 class _Translator(Tracer):
     program: Program | None = None
+    written: Program | None = None
+    """The program with none of MLX's primitives opened, if that is another one."""
 
     def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
         self.exact, self.kernels = exact, kernels
+        if kernels and not exact:
+            self.written, _ = translate(graph, exact=False, differentiable=False, generates=False)
         self.program, _ = translate(graph, exact=exact, differentiable=False, generates=kernels)
         # A strict tracer that fails puts the state back.
         raise Unsupported("only its program is wanted")
@@ -35,8 +39,8 @@ def program_of(
     exact: bool,
     kernels: bool | None,
     device: str,
-) -> tuple[Program, bool, bool]:
-    """The program, whether it is to be exact, and whether it may have generated kernels.
+) -> tuple[Program, Program | None, bool, bool]:
+    """The program and its `written` form, and whether it is exact and may have generated kernels.
 
     The function's state is left as it was.
     """
@@ -51,7 +55,7 @@ def program_of(
     tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact, kernels=generates)
     mx.compile(lambda *a, **k: tracer(*a, **k), inputs, outputs)(*args, **kwargs)
     if tracer.program is not None:
-        return tracer.program, tracer.exact, tracer.kernels
+        return tracer.program, tracer.written, tracer.exact, tracer.kernels
     cause = next(iter(tracer.failures.values()), Unsupported("it computes no array"))
     if not isinstance(cause, Exception):
         raise cause

@@ -1,26 +1,53 @@
 """From a captured graph to the optimized function of its operands."""
 
+import functools
 import logging
+from typing import Any
 
-from .. import _kernels
+from .. import _kernels, _progress
 from .._loader import MLX_ARITHMETIC, Module, current_target, load
 from .._native import optimize
+from .._trial.programs import Form, fastest
 from .capture.graph import Graph
 from .translate.program import translate
 
 _log = logging.getLogger("restride")
 
 
-def rewrite(graph: Graph, *, exact: bool, kernels: bool, differentiable: bool = False) -> Module:
+def rewrite(
+    graph: Graph,
+    *,
+    exact: bool,
+    kernels: bool,
+    tune: bool,
+    differentiable: bool = False,
+    **options: Any,
+) -> Module:
     """A module that takes `graph.operands()`, for the installed MLX and the current device.
 
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
-    It then has no generated kernels, which MLX cannot transform.
+    It then has no generated kernels, which MLX cannot transform. `options` go to `optimize`.
     """
     target = current_target()
-    kernels = kernels and not differentiable and _kernels.are_generated_for(target["device"])
-    program, host = translate(graph, exact=exact, differentiable=differentiable, generates=kernels)
     target["avoid"] += MLX_ARITHMETIC
-    module = load(optimize(program, exact=exact, kernels=kernels, **target), host)
+    kernels = kernels and not differentiable and _kernels.are_generated_for(target["device"])
+    translated = functools.cache(
+        functools.partial(translate, graph, exact=exact, differentiable=differentiable)
+    )
+
+    def form(*, kernels: bool, **changes: Any) -> Form:
+        program, host = translated(generates=kernels)
+        settings: dict[str, Any] = {**target, **options, **changes}
+        return Form(optimize(program, exact=exact, kernels=kernels, **settings), host)
+
+    with _progress.stage(f"optimizing {len(graph.nodes):,} ops"):
+        best = form(kernels=kernels)
+    if tune and not differentiable:
+        others = {
+            "as written": lambda: form(kernels=False, budget=0),
+            "without kernels": lambda: form(kernels=False),
+        }
+        best = fastest(best, others, ops=len(graph.nodes), target=target)
+    module = load(best.optimized, best.host, tune=tune)
     _log.debug("%s", module.source)
     return module

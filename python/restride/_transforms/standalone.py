@@ -72,8 +72,8 @@ class Scope:
 class Programs:
     """The optimized gradients of one function, by its graph. Closures may change between calls."""
 
-    def __init__(self, exact: bool, kernels: bool) -> None:
-        self.exact, self.kernels = exact, kernels
+    def __init__(self, exact: bool, kernels: bool, tune: bool) -> None:
+        self.exact, self.kernels, self.tune = exact, kernels, tune
         self.modules: dict[Hashable, Module] = {}
 
     def prepare(
@@ -104,7 +104,9 @@ class Programs:
         key = (graph.fingerprint(), exact, kernels, scope.is_nested, current_target()["device"])
         module = self.modules.pop(key, None)
         if module is None:
-            module = rewrite(graph, exact=exact, kernels=kernels, differentiable=scope.is_nested)
+            module = rewrite(
+                graph, exact=exact, kernels=kernels, tune=self.tune, differentiable=scope.is_nested
+            )
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
         self.modules[key] = module
         if len(self.modules) > _MAX_PROGRAMS:

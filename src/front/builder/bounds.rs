@@ -6,8 +6,8 @@ use super::Builder;
 use crate::error::Result;
 use crate::ir::{Assertion, Binary, DType, Dim, Node, Op, Program, Value};
 
-/// The program with an assertion for each index array that is not proved to be in range. Its
-/// elements that are out of range become 0.
+/// The program with an assertion for each index array that is not proved to be in range. As in a
+/// kernel, its elements that are out of range mean the nearest end of the axis.
 ///
 /// Call this before optimizing: an assertion is a root, so it stays when its gather is cut away.
 pub(crate) fn with_bounds_checks(program: &Program) -> Result<Program> {
@@ -71,15 +71,18 @@ impl Builder {
         let dtype = self.ty(index).dtype;
         let limit = self.length_as_array(length, dtype)?;
         let mut is_outside = self.binary(Binary::GreaterEqual, index, limit)?;
+        let last = self.binary(Binary::Subtract, limit, 1)?;
+        let mut inside = self.binary(Binary::Minimum, index, last)?;
         if dtype != DType::Uint32 {
             let least = self.length_as_array(&-length, dtype)?;
             let is_below = self.binary(Binary::Less, index, least)?;
             is_outside = self.binary(Binary::LogicalOr, is_outside, is_below)?;
+            inside = self.binary(Binary::Maximum, inside, least)?;
         }
         let outside = self.sum(is_outside, None, false)?;
         let holds = self.binary(Binary::Equal, outside, 0)?;
         self.assert(Assertion { holds, message });
-        self.select(is_outside, 0, index)
+        Ok(inside)
     }
 
     /// A length, or its negative, always fits an index dtype, and so needs no requirement.

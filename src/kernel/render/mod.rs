@@ -1,39 +1,24 @@
 //! Loops as source code. The dialects differ only in how iterations reach threads.
 
+mod buffers;
 mod cpu;
-mod cuda;
 mod entry;
+mod gpu;
 mod guards;
 mod statements;
 mod vectors;
 
 use super::body::{Id, Node};
 use super::loops::Nest;
-use super::scalar::{binary, storage_type};
-use crate::ir::{DType, Reduction, Type};
+use super::scalar::binary;
+use crate::ir::{DType, Reduction};
+pub(super) use buffers::Buffers;
 pub(super) use cpu::{cpu, cpu_rows, cpu_scatter};
-pub(super) use cuda::{cuda, cuda_rows};
-pub(super) use entry::{Routine, entry};
+pub(super) use entry::{Entry, Routine, entry, settings};
+pub(super) use gpu::{gpu, gpu_rows};
 
 /// Stands for the entry point until the source, and so its hash, is known.
 pub(super) const ENTRY: &str = "ENTRY_POINT";
-
-/// A kernel's operands, which are `x0`, `x1`, ... in its source, and its results, `y0`, `y1`, ...
-pub(super) struct Buffers {
-    pub operands: Vec<Type>,
-    pub results: Vec<Type>,
-}
-
-impl Buffers {
-    fn parameters(&self) -> String {
-        let pointer = |(k, ty): (usize, &Type), qualifier: &str, letter: char| {
-            format!("{qualifier}{}* __restrict {letter}{k}", storage_type(ty.dtype))
-        };
-        let operands = self.operands.iter().enumerate().map(|each| pointer(each, "const ", 'x'));
-        let results = self.results.iter().enumerate().map(|each| pointer(each, "", 'y'));
-        operands.chain(results).collect::<Vec<_>>().join(", ")
-    }
-}
 
 fn total_of(nest: &Nest, total: Id) -> Reduction {
     let Node::Total(kind, _) = nest.body[total] else { unreachable!("it is a total") };

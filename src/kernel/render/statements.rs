@@ -187,7 +187,7 @@ impl Writer<'_> {
     fn position(&mut self, element: Id, length: i64) -> String {
         let (mut k, dtype) = (self.name(element), self.nest.body.dtype(element));
         if dtype.is_signed() {
-            let ty = if dtype.bytes() > 4 { "long long" } else { self.style.index_type };
+            let ty = if dtype.bytes() > 4 { "long" } else { self.style.index_type };
             k = self.define(ty, 'k', &format!("{k} + ({length} & -({k} < 0))"));
             k = self.define(ty, 'k', &format!("{k} > 0 ? {k} : 0"));
         }
@@ -198,7 +198,7 @@ impl Writer<'_> {
     /// A narrow, unsigned division by a constant is one multiplication.
     fn division(&mut self, x: &Index, operator: char, by: i64) -> String {
         let is_narrow = u32::try_from(self.nest.body.bounds(x).1).is_ok();
-        let ty = if is_narrow { "unsigned" } else { "unsigned long long" };
+        let ty = if is_narrow { "unsigned" } else { "unsigned long" };
         let text = format!("({ty})({}) {operator} {by}u", self.index(x));
         self.define(self.style.index_type, 'k', &text)
     }

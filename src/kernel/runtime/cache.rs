@@ -1,4 +1,4 @@
-//! Machine code on disk, shared between processes.
+//! Machine code and verdicts on disk, shared between processes.
 //!
 //! An entry is a file named by its key, which holds a checksum and then the code. It appears by a
 //! rename and is never changed, so no process needs a lock. Its time is that of its last use.
@@ -58,10 +58,15 @@ impl Cache {
             return Ok(code);
         }
         let code = build()?;
-        if let Err(error) = self.store(key, &code) {
-            log::debug!("a kernel was not cached: {error}");
-        }
+        self.offer(key, &code);
         Ok(code)
+    }
+
+    /// Stores an entry, unless the disk refuses it.
+    pub fn offer(&self, key: Key, entry: &[u8]) {
+        if let Err(error) = self.store(key, entry) {
+            log::debug!("an entry was not cached: {error}");
+        }
     }
 
     /// Runs `work` in an empty, private folder, which is then removed.
@@ -91,7 +96,7 @@ impl Cache {
         Ok(folder)
     }
 
-    fn read(&self, key: Key) -> Option<Vec<u8>> {
+    pub fn read(&self, key: Key) -> Option<Vec<u8>> {
         let path = self.folder.as_ref()?.join(key.to_string());
         let entry = fs::read(&path).ok()?;
         let (checksum, code) = entry.split_first_chunk()?;

@@ -11,7 +11,9 @@ mod nvrtc;
 mod pool;
 mod primitive;
 mod strided;
+mod verdict;
 
 pub use cpu::CpuKernel;
 pub use cuda::CudaKernel;
 pub use lazy::LazyKernel;
+pub use verdict::{keep_verdict, verdict};

@@ -39,7 +39,7 @@ fn unary(op: Unary, dtype: DType, dialect: Dialect) -> f64 {
         Log1p | Sinh | Cosh | Tanh => own(32.0),
         Log2 | Log10 | Arcsin | Arccos | Arctan | Erf => single(32.0),
         Arcsinh | Arccosh | Arctanh | Erfinv => single(60.0),
-        Sin | Cos | Tan if dialect == Dialect::Cuda => single(32.0),
+        Sin | Cos | Tan if dialect != Dialect::C => single(32.0),
         Sin | Cos => single(80.0),
         Tan => single(120.0),
     }

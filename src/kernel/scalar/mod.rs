@@ -12,6 +12,6 @@ mod tests;
 mod values;
 
 pub(crate) use effort::effort;
-pub(crate) use ops::{binary, select, unary};
+pub(crate) use ops::{binary, needs_doubles, select, unary};
 pub(crate) use prelude::prelude;
 pub(crate) use values::{cast, literal, load, round, storage_type, store, value_type};

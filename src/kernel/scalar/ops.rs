@@ -1,7 +1,9 @@
 //! The elementwise ops, with the reference interpreter's meaning. Ops on halves do not round.
 
+use super::prelude;
 use super::values::{computed_as, convert, literal, suffix, value_type};
-use crate::ir::{Binary, DType, Unary};
+use crate::ir::{Binary, DType, Op, Unary};
+use crate::kernel::Dialect;
 
 /// `op` must accept `dtype`, which is the operand's.
 pub(crate) fn unary(op: Unary, dtype: DType, x: &str) -> String {
@@ -78,7 +80,7 @@ fn wrapping(dtype: DType, a: &str, operator: &str, b: &str) -> String {
     let ty = value_type(dtype);
     match (dtype, operator) {
         (DType::Uint32 | DType::Uint64, _) => format!("{a} {operator} {b}"),
-        (DType::Int64, _) => format!("({ty})((unsigned long long){a} {operator} {b})"),
+        (DType::Int64, _) => format!("({ty})((unsigned long){a} {operator} {b})"),
         (DType::Int32, _) | (DType::Uint16, "*") => format!("({ty})((unsigned){a} {operator} {b})"),
         _ => format!("({ty})({a} {operator} {b})"),
     }
@@ -96,4 +98,14 @@ fn small_power(dtype: DType, base: &str, exponent: &str) -> Option<String> {
     } else {
         None
     }
+}
+
+/// Whether the op on this dtype computes in `float64`, as most complex functions do.
+pub(crate) fn needs_doubles(op: &Op, dtype: DType) -> bool {
+    let expression = match *op {
+        Op::Unary(op) if dtype == DType::Complex64 => unary(op, dtype, "a"),
+        Op::Binary(op) if dtype == DType::Complex64 => binary(op, dtype, "a", "b"),
+        _ => return dtype == DType::Float64,
+    };
+    prelude(Dialect::Metal, &expression).contains("double")
 }

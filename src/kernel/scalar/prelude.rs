@@ -1,7 +1,8 @@
 //! The definitions that a kernel needs, picked from the `.h` files beside this one.
 //!
 //! In those files a paragraph defines one name, except that each line of a paragraph of `#define`s
-//! stands alone. A paragraph that is only a comment is left out. Their order does not matter.
+//! stands alone. A paragraph that is only a comment is left out. A dialect's own definition of
+//! a name replaces the shared one.
 
 use std::sync::LazyLock;
 
@@ -13,17 +14,19 @@ const SHARED: &[&str] = &[
     include_str!("shared/integer.h"),
     include_str!("shared/real.h"),
     include_str!("shared/complex.h"),
+    include_str!("shared/convert.h"),
+    include_str!("shared/exp.h"),
+    include_str!("shared/log.h"),
 ];
 const C: &[&str] = &[
     include_str!("c/basics.h"),
-    include_str!("c/convert.h"),
-    include_str!("c/exp.h"),
-    include_str!("c/log.h"),
     include_str!("c/power.h"),
     include_str!("c/trigonometry.h"),
     include_str!("c/library.h"),
 ];
-const CUDA: &[&str] = &[include_str!("cuda/basics.h"), include_str!("cuda/library.h")];
+const GPU: &str = include_str!("gpu/basics.h");
+const CUDA: &[&str] = &[GPU, include_str!("cuda/basics.h"), include_str!("cuda/library.h")];
+const METAL: &[&str] = &[GPU, include_str!("metal/basics.h"), include_str!("metal/library.h")];
 
 /// The text of each definition, by its name.
 type Definitions = FxHashMap<&'static str, &'static str>;
@@ -32,9 +35,11 @@ type Definitions = FxHashMap<&'static str, &'static str>;
 pub(crate) fn prelude(dialect: Dialect, body: &str) -> String {
     static FOR_C: LazyLock<Definitions> = LazyLock::new(|| index(C));
     static FOR_CUDA: LazyLock<Definitions> = LazyLock::new(|| index(CUDA));
+    static FOR_METAL: LazyLock<Definitions> = LazyLock::new(|| index(METAL));
     let definitions = match dialect {
         Dialect::C => &FOR_C,
         Dialect::Cuda => &FOR_CUDA,
+        Dialect::Metal => &FOR_METAL,
     };
     let mut text = String::new();
     define_names_in(body, definitions, &mut FxHashSet::default(), &mut text);

@@ -3,17 +3,17 @@
 use crate::ir::DType::{self, *};
 use crate::ir::Scalar;
 
-/// The type of a buffer's element.
+/// The type of a buffer's element. A `long` has 64 bits wherever kernels run.
 pub(crate) fn storage_type(dtype: DType) -> &'static str {
     match dtype {
         Bool | Uint8 => "unsigned char",
         Uint16 | Float16 | Bfloat16 => "unsigned short",
         Uint32 => "unsigned",
-        Uint64 => "unsigned long long",
+        Uint64 => "unsigned long",
         Int8 => "signed char",
         Int16 => "short",
         Int32 => "int",
-        Int64 => "long long",
+        Int64 => "long",
         Float32 => "float",
         Float64 => "double",
         Complex64 => "complex64",
@@ -90,8 +90,8 @@ pub(crate) fn literal(value: Scalar, dtype: DType) -> String {
 fn integer_literal(value: i128, dtype: DType) -> String {
     let ending = match dtype {
         Uint32 => "u",
-        Uint64 => "ull",
-        Int64 => "ll",
+        Uint64 => "ul",
+        Int64 => "l",
         _ => "",
     };
     // C negates a positive literal, which for the lowest value has a wider type, or none.
@@ -123,10 +123,9 @@ pub(crate) fn cast(from: DType, to: DType, x: &str) -> String {
         (Complex64, _) => cast(Float32, to, &format!("{x}.re")),
         (_, Complex64) => format!("make_c64({}, 0.0f)", cast(from, Float32, x)),
         (_, Bool) => format!("{x} != 0"),
-        (Float64, Float16 | Bfloat16) | (Int32 | Uint32, Bfloat16) => {
-            round(to, &format!("narrow_to_odd_f64({x})"))
+        (Float64, Float16 | Bfloat16) | (Int32 | Uint32 | Int64 | Uint64, Bfloat16) => {
+            round(to, &format!("narrow_to_odd_{}({x})", suffix(from)))
         }
-        (Int64 | Uint64, Bfloat16) => round(to, &format!("narrow_to_odd_{}({x})", suffix(from))),
         (_, Float16 | Bfloat16) => round(to, &cast(from, Float32, x)),
         _ if from.is_float() && to.is_integer() => {
             let wide = if to.bytes() < 4 { Int32 } else { to };

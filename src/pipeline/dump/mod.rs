@@ -9,7 +9,8 @@ use std::{env, fs};
 use super::{DEFAULT_BUDGET, Observer, Optimized, Options};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::mlx::{Device, Target};
+use crate::kernel::Dialect;
+use crate::mlx::Target;
 use crate::search::egraph::Terms;
 
 /// Names a folder for dumps where [`Options::dump`] does not.
@@ -52,8 +53,12 @@ impl<'a> Dump<'a> {
         let written = result.as_ref().map_err(Clone::clone).and_then(|optimized| {
             self.write("extracted.sexp", optimized.program().to_string());
             for (number, kernel) in optimized.kernels().iter().enumerate() {
-                let suffix = if kernel.device() == Device::Cpu { "c" } else { "cu" };
-                self.write(&format!("kernel-{number}.{suffix}"), kernel.source());
+                let suffix = match kernel.dialect {
+                    Dialect::C => "c",
+                    Dialect::Cuda => "cu",
+                    Dialect::Metal => "metal",
+                };
+                self.write(&format!("kernel-{number}.{suffix}"), kernel.listing());
             }
             if !optimized.kernels().is_empty() {
                 self.write("schedule.json", optimized.json());

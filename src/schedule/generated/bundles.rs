@@ -51,6 +51,7 @@ pub(super) fn bundles(
         let more = size.with(graph, &section);
         let fits = more.bytes <= max_bytes
             && more.members <= MAX_MEMBERS
+            && more.operands + more.results <= dialect.max_buffers()
             && more.results * (more.operands + more.results) <= MAX_LINKS;
         match all.last_mut() {
             Some(last) if fits && last[0].depth == section.depth && is_short(&last[0]) => {

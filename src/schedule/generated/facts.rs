@@ -6,12 +6,10 @@ use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
 use crate::kernel::{
     Dialect, MAX_ROWS, Spread, can_generate, can_scatter, effort, element_count, lengths,
+    needs_doubles,
 };
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
-
-/// The most operands and results of one kernel. CUDA passes a pointer for each, in 4 kB.
-pub(super) const MAX_BUFFERS: usize = 128;
 
 /// The longest axis of a scan that is written out. Each result may take a step for each element.
 const LONGEST_SCAN: i64 = 16;
@@ -202,10 +200,11 @@ pub(super) fn is_fusable(graph: &Graph, value: Value, generator: Generator) -> b
         && element_count(graph.ty(value)) > 0
         && Spread::of_reduction(graph, value).is_none_or(can_reduce)
         && (!matches!(node.op, Op::Scan(_)) || terms(graph, value) <= LONGEST_SCAN)
-        && node.operands.len() < MAX_BUFFERS
+        && node.operands.len() < generator.dialect.max_buffers()
         && (!generator.exact || (node.op.is_reproducible(first) && !narrows))
         // MLX keeps float64 off a GPU.
         && (generator.dialect == Dialect::C || dtypes.all(|dtype| dtype != DType::Float64))
+        && (generator.dialect != Dialect::Metal || !needs_doubles(&node.op, first))
 }
 
 fn instructions(graph: &Graph, value: Value, dialect: Dialect) -> f64 {

@@ -38,7 +38,8 @@ impl Kernels {
     pub fn of(graph: &Graph, roots: &[Value], target: &Target, generator: Generator) -> Kernels {
         let rates = Rates::blended(target);
         let facts = facts::of_all(graph, roots, generator, &rates);
-        let mut sections = partition::partition(graph, roots, &facts, &rates);
+        let max_buffers = generator.dialect.max_buffers();
+        let mut sections = partition::partition(graph, roots, &facts, &rates, max_buffers);
         rounding::mark(graph, &facts, generator.exact, &mut sections);
         stretches::keep_those_that_help(graph, &mut sections);
         let all = bundles::bundles(graph, &facts, sections, generator.dialect, &rates);

@@ -64,7 +64,7 @@ def host(target, release):
 
     Code for a GPU does not work around the faults of old CPU back ends, so it gets the newest.
     """
-    return RELEASES[-1] if target in ("gpu", "cuda") else release
+    return RELEASES[-1] if target in ("gpu", "cuda", "metal") else release
 
 
 def fault(trial, mlx, flags):

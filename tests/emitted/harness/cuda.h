@@ -1,4 +1,4 @@
-// What a generated CUDA kernel takes from its compiler, for g++.
+// What a generated CUDA kernel takes from its compiler, for g++. It follows gpu.h.
 
 #define __device__
 #define __global__
@@ -7,39 +7,14 @@
 
 #define __shared__ static
 
-static struct { unsigned x; } blockIdx, threadIdx;
+static struct { unsigned x; } blockIdx;
+static struct { const int& x = current; } threadIdx;
 
-// Returns once every thread of the block has called it. See sanitized.c.
-static void __syncthreads();
+static void __syncthreads() { await_all(); }
 
-// All threads of a generated kernel shuffle together, so a warp can wait for the whole block.
-template <class T> T __shfl_xor_sync(unsigned, T x, int bits) {
-  static T offered[1024];
-  if (bits >= 32) __builtin_trap();
-  offered[threadIdx.x] = x;
-  __syncthreads();
-  x = offered[threadIdx.x ^ bits];
-  __syncthreads();
-  return x;
-}
+template <class T> T __shfl_xor_sync(unsigned, T x, int bits) { return shuffled(x, bits); }
 
 template <class T, class U> void atomicAdd(T* place, U x) { *place += x; }
-
-struct Pointer {
-  void* address;
-  template <class T> operator T*() { return (T*)address; }
-};
-
-// Without <math.h>, which takes longer to read than a kernel does to build.
-#define ONE(name) extern "C" float name##f(float) noexcept; extern "C" double name(double) noexcept;
-#define TWO(name) extern "C" float name##f(float, float) noexcept; extern "C" double name(double, double) noexcept;
-ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(sqrt) ONE(exp) ONE(expm1) ONE(log)
-ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(sinh) ONE(cosh) ONE(tanh)
-ONE(asin) ONE(acos) ONE(atan) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf)
-TWO(copysign) TWO(atan2) TWO(pow) TWO(fmod)
-
-static double rsqrt(double x) { return 1 / sqrt(x); }
-static float rsqrtf(float x) { return rsqrt(x); }
 
 static double erfinv(double y) {
   if (!(fabs(y) < 1)) return fabs(y) == 1 ? y / 0.0 : 0.0 / 0.0;

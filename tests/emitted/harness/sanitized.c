@@ -6,8 +6,10 @@
 #include <string.h>
 
 static void* buffers[256];
-static long long block;
-static int thread;
+static long block;
+#ifndef __cplusplus
+static int current;
+#endif
 
 #ifdef THREADS_MEET
 #include <ucontext.h>
@@ -17,7 +19,7 @@ static ucontext_t scheduler, threads[THREADS];
 static char stacks[THREADS][1 << 17];
 static int finished;
 
-static void __syncthreads() { swapcontext(&threads[thread], &scheduler); }
+static void await_all() { swapcontext(&threads[current], &scheduler); }
 
 static void run_thread() {
   CALL;
@@ -25,24 +27,26 @@ static void run_thread() {
 }
 
 static void run_block() {
-  for (thread = 0; thread < THREADS; thread++) {
-    getcontext(&threads[thread]);
-    threads[thread].uc_stack.ss_sp = stacks[thread];
-    threads[thread].uc_stack.ss_size = sizeof stacks[thread];
-    threads[thread].uc_link = &scheduler;
-    makecontext(&threads[thread], run_thread, 0);
+  for (current = 0; current < THREADS; current++) {
+    getcontext(&threads[current]);
+    threads[current].uc_stack.ss_sp = stacks[current];
+    threads[current].uc_stack.ss_size = sizeof stacks[current];
+    threads[current].uc_link = &scheduler;
+    makecontext(&threads[current], run_thread, 0);
     // Or the sanitizer would clear its record of the whole stack at each switch.
-    threads[thread].uc_stack.ss_size = 0;
+    threads[current].uc_stack.ss_size = 0;
   }
   for (finished = 0; finished == 0;)
-    for (threadIdx.x = thread = 0; thread < THREADS; threadIdx.x = ++thread)
-      swapcontext(&scheduler, &threads[thread]);
+    for (current = 0; current < THREADS; current++)
+      swapcontext(&scheduler, &threads[current]);
   // A barrier that only some threads reach would hang a GPU.
   if (finished != THREADS) abort();
 }
 #else
+static void await_all() { abort(); }
+
 static void run_block() {
-  for (thread = 0; thread < THREADS; thread++) CALL;
+  for (current = 0; current < THREADS; current++) CALL;
 }
 #endif
 

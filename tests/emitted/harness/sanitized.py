@@ -1,7 +1,7 @@
 """Runs generated kernels under the address and undefined-behaviour sanitizers.
 
-Each kernel becomes a program of its own, whose buffers have exactly their size. A CUDA kernel is
-built as C++ behind cuda.h, and its threads run in turn.
+Each kernel becomes a program of its own, whose buffers have exactly their size. A GPU's kernel
+is built as C++ behind cuda.h or metal.h, and its threads run in turn.
 """
 
 import math
@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import metal
 import mlx.core as mx
 import numpy as np
 
@@ -33,7 +34,7 @@ def _op(device, kernel):
     def op(*operands):
         program = Path(folder.name, "kernel")
         if not program.exists():
-            _compile(device, kernel, len(operands) + len(kernel.results), program)
+            _compile(device, kernel, operands, program)
         given = [np.array(x.flatten().view(mx.uint8)).tobytes() for x in operands]
         wanted = [math.prod(shape) * dtype.size for shape, dtype in kernel.results]
         results = _run(program, given, wanted, misalignment=0)
@@ -48,16 +49,21 @@ def _op(device, kernel):
     return op
 
 
-def _compile(device, kernel, buffer_count, program):
+def _compile(device, kernel, operands, program):
     source, language = kernel.source, "c"
     call = f"{kernel.name}(buffers, block)"
     if device == "cuda":
         for assembly, portable in HALF_CONVERSIONS.items():
             source = re.sub(assembly, portable, source)
-        source, language = (HERE / "cuda.h").read_text() + source, "c++"
-        source += "#define THREADS_MEET\n" * ("__shfl_xor_sync" in kernel.source)
-        pointers = ", ".join(f"Pointer{{buffers[{k}]}}" for k in range(buffer_count))
-        call = f"blockIdx.x = block, threadIdx.x = thread, {kernel.name}({pointers})"
+        buffers = range(len(operands) + len(kernel.results))
+        pointers = ", ".join(f"Pointer{{buffers[{k}]}}" for k in buffers)
+        call = f"blockIdx.x = block, {kernel.name}({pointers})"
+    elif device == "metal":
+        source, call = metal.program(kernel, operands)
+    if device != "cpu":
+        headers = "".join((HERE / f"{name}.h").read_text() for name in ("gpu", device))
+        source, language = headers + source, "c++"
+        source += "#define THREADS_MEET\n" * ("shuffle_xor" in kernel.source)
     source += f"#define BLOCKS {kernel.blocks}\n#define THREADS {kernel.threads}\n"
     # An element that is never written then shows as a wrong one.
     source += f"#define FILLER {0 if kernel.needs_zeros else 0x5B}\n"

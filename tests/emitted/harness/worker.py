@@ -78,13 +78,15 @@ def run(source, calls):
 
 def serve(device, *words):
     # A kernel that gives way to MLX's ops would pass any test.
-    warnings.filterwarnings("error", "restride cannot")
+    warnings.filterwarnings("error", "restride cannot|A generated kernel failed")
     if "sanitize" in words:
         import sanitized
 
         from restride import _kernels
+        from restride._trial import machine
 
-        _kernels.build = sanitized.build
+        # The oracle judges these kernels, so they need no trial.
+        _kernels.build, machine.is_tested = sanitized.build, lambda device: True
     mx.set_default_device(getattr(mx, device))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -109,7 +109,8 @@ def _with_collectives_in_order(graph: Graph) -> list[Array]:
         latest.update(dict.fromkeys(node.outputs, position))
     for earlier, node in itertools.pairwise(collectives):
         done = earlier.outputs[0]
-        node.inputs.append(Node("StopGradient", (), [done]).result(done.type))
+        # An earlier translation has left its own link.
+        node.inputs[1:] = [Node("StopGradient", (), [done]).result(done.type)]
 
     def after_collectives(y: Array) -> Array:
         if latest[y] < 0 or y.source in positions:

@@ -20,9 +20,10 @@ from .site import Site
 def translate(
     graph: Graph, *, exact: bool, differentiable: bool, generates: bool
 ) -> tuple[Program, dict[str, Callable[..., Any]]]:
-    """A program whose inputs are `graph.operands()`, and its host functions. Uses up the graph.
+    """A program whose inputs are `graph.operands()`, and its host functions.
 
-    `generates` says whether the program will get generated kernels.
+    `generates` says whether the program will get generated kernels. The graph's nodes may change,
+    but it keeps its meaning and can be translated again.
     """
     translation = _Translation(opens=generates and not exact)
     for leaf in graph.leaves:

@@ -64,7 +64,7 @@ fn kernel(ListedKernel { task, kernel, endings }: &ListedKernel) -> Value {
     json!({
         "task": task,
         "name": kernel.name(),
-        "source": kernel.source(),
+        "source": kernel.listing(),
         "endings": endings.iter().map(ending).collect::<Vec<_>>(),
     })
 }

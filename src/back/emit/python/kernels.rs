@@ -3,7 +3,7 @@
 use super::helpers::Helper;
 use super::{Writer, literals};
 use crate::back::plan::Recipe;
-use crate::kernel::Kernel;
+use crate::kernel::{Dialect, Kernel};
 
 impl Writer<'_> {
     /// Builds the kernels, or hands the call to the function that has to take it.
@@ -56,17 +56,19 @@ impl Writer<'_> {
 
     /// A kernel's source has none of the user's text, and so can stand as it is.
     fn kernel(&mut self, kernel: &Kernel) -> String {
-        let Kernel { name, source, results, launch, needs_zeros, .. } = kernel;
+        let Kernel { name, source, body, dialect, results, launch, needs_zeros, .. } = kernel;
         let results = results
             .iter()
             .map(|ty| format!("({}, {})", self.shape(&ty.shape), literals::dtype(ty.dtype)));
+        let body = format!("        body=r\"\"\"{body}\"\"\",\n");
         format!(
             "    _kernels.Kernel(\n        \"{name}\",\n        r\"\"\"{source}\"\"\",\n        \
-             results=[{}],\n        blocks={},\n        threads={},\n{}    ),\n",
+             results=[{}],\n        blocks={},\n        threads={},\n{}{}    ),\n",
             results.collect::<Vec<_>>().join(", "),
             launch.blocks,
             launch.threads,
             if *needs_zeros { "        needs_zeros=True,\n" } else { "" },
+            if *dialect == Dialect::Metal { &body } else { "" },
         )
     }
 }

@@ -6,9 +6,6 @@ use crate::back::plan::{Bounds, Call, Combine, Instead, Step, StepId};
 use crate::error::{Error, Result};
 use crate::ir::{Binary, DType, Dim, Mode, Unary, roll_cut};
 
-pub(super) const NO_KERNELS: &str =
-    "Rust output cannot call generated kernels; emit Python, or ask for none";
-
 /// The longest tuple that mlx-rs takes as an index.
 const MAX_TUPLE: usize = 16;
 
@@ -135,7 +132,7 @@ impl Writer<'_> {
             }
             Call::Matmul => self.op("matmul", &all),
 
-            Call::Generated { .. } => return Err(Error::new(NO_KERNELS)),
+            &Call::Generated { kernel, result } => self.kernel_result(step, kernel, result),
             Call::Opaque { call, .. } => {
                 let name = call.name();
                 let message =

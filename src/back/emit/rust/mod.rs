@@ -1,6 +1,7 @@
 //! A plan as a Rust module for mlx-rs 0.33.
 
 mod calls;
+mod kernels;
 mod numbers;
 mod support;
 
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::Names;
 use crate::back::plan::{Call, Plan, StepId};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::ir::Dim;
 use support::Item;
 
@@ -19,14 +20,15 @@ use support::Item;
 const RESERVED: &str = "abstract as async await become box break const continue crate do dyn \
     else enum extern false final fn for gen if impl in let loop macro match mod move mut override \
     priv pub ref return self Self static struct super trait true try type typeof unsafe unsized \
-    use virtual where while yield None Some Ok Err trace arrays body compiled results";
+    use virtual where while yield None Some Ok Err trace arrays body compiled results launch \
+    KERNELS";
 
 /// Lines are one statement each, however long. Names are the program's, whatever their case.
 const ATTRIBUTES: [&str; 2] = ["#[rustfmt::skip]", "#[allow(non_snake_case, clippy::all)]"];
 
 /// A module with one public type, `Program`, whose `call` runs the plan under `compile`.
 pub(crate) fn rust(plan: &Plan) -> Result<String> {
-    ensure!(plan.recipe.is_none(), "{}", calls::NO_KERNELS);
+    kernels::check(plan)?;
     let mut writer = Writer::new(plan);
     let body = writer.trace_body()?;
     // What `trace` takes: the arrays and the sizes that its body mentions.
@@ -37,6 +39,7 @@ pub(crate) fn rust(plan: &Plan) -> Result<String> {
 
     let array_parameters = arrays.iter().map(|name| format!("{name}: &Array"));
     let traced = list(array_parameters.chain(sizes.iter().map(|name| format!("{name}: i128"))));
+    let kernels = writer.kernel_table();
     let (imports, helpers) = (support::imports(&writer.items), support::helpers(&writer.items));
     let (target, size_count, output_count) = (&plan.target, sizes.len(), plan.outputs.len());
     let [skip, allow] = ATTRIBUTES;
@@ -66,7 +69,7 @@ impl Program {{
 {allow}
 fn trace({traced}) -> Result<Vec<Array>> {{
 {body}}}
-{helpers}"
+{helpers}{kernels}"
     ))
 }
 
@@ -88,6 +91,8 @@ struct Writer<'a> {
     formulas: BTreeMap<String, String>,
     /// The variable that holds each shared part of a formula.
     shared_formulas: FxHashMap<Dim, String>,
+    /// The variable that holds the results of each kernel, by its number and its operands.
+    launches: FxHashMap<(usize, Vec<StepId>), String>,
 }
 
 impl<'a> Writer<'a> {
@@ -102,7 +107,7 @@ impl<'a> Writer<'a> {
         let integers = plan.inputs.iter().zip(&inputs).filter(|(input, _)| input.ty.is_none());
         let sizes = integers.map(|(input, own)| (input.name.clone(), own.clone())).collect();
         let items = [Item::HashMap, Item::Array, Item::Result, Item::Compile].into();
-        let (mentioned, values, lines, formulas, shared_formulas) = Default::default();
+        let (mentioned, values, lines, formulas, shared_formulas, launches) = Default::default();
         let mut writer = Writer {
             plan,
             names,
@@ -114,6 +119,7 @@ impl<'a> Writer<'a> {
             lines,
             formulas,
             shared_formulas,
+            launches,
         };
         for (name, _, _) in writer.dimensions() {
             writer.size_name(&name);

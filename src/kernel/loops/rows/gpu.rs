@@ -36,9 +36,9 @@ pub(crate) struct RowGrid {
 }
 
 impl RowGrid {
-    /// Unless it `is_alone` in its kernel, its blocks have the usual number of threads.
-    pub fn of(domain: Domain, is_alone: bool) -> RowGrid {
-        let largest = if is_alone { MAX_THREADS } else { THREADS };
+    /// Unless its blocks `may_be_large`, they have the usual number of threads.
+    pub fn of(domain: Domain, may_be_large: bool) -> RowGrid {
+        let largest = if may_be_large { MAX_THREADS } else { THREADS };
         let nest = vectorized(domain, in_memory_order(domain));
         let (row_count, places) = (nest.steps(false), nest.steps(true));
         let has_columns = nest.innermost().is_some_and(|inner| !nest.loops[inner].is_in_row);

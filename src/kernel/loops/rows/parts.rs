@@ -20,7 +20,9 @@ pub(crate) fn parts(spread: &Spread, dialect: Dialect) -> i64 {
     // The columns in a block, the blocks that occupy the device, and the elements that are worth a block.
     let (columns, enough, worthwhile) = match dialect {
         Dialect::C => (TILE_COLUMNS, ENOUGH_TILES, MAX_TILE),
-        Dialect::Cuda => (LINE_THREADS * LANES, ENOUGH_BLOCKS, 8 * THREADS * LANES),
+        Dialect::Cuda | Dialect::Metal => {
+            (LINE_THREADS * LANES, ENOUGH_BLOCKS, 8 * THREADS * LANES)
+        }
     };
     let rows = spread.rows();
     let side = if spread.has_columns() { rows.min(columns) } else { 1 };

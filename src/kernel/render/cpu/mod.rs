@@ -5,6 +5,7 @@ mod scatter;
 
 use super::statements::{self, Style};
 use super::{Buffers, Code, Routine};
+use crate::kernel::Dialect;
 use crate::kernel::body::{Id, Node};
 use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, RowTiling, Tiling};
@@ -14,7 +15,7 @@ pub(in crate::kernel) use scatter::cpu_scatter;
 /// Signed overflow wraps in a kernel, so a narrower counter would keep loops from being vectorized.
 /// No load is conditional, because gcc 12 mixes up the lanes of interleaved loads under a mask.
 const STYLE: Style = Style {
-    index_type: "long long",
+    index_type: "long",
     vector_bytes: 0,
     skips_loads: false,
     copies: &[],
@@ -43,7 +44,7 @@ fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> Ro
         let mut blocks = 1;
         for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
             let (first, side) = (format!("first{number}"), tiling.tile[number]);
-            code.line(&format!("const long long {first} = block / {blocks} % {tiles} * {side};"));
+            code.line(&format!("const long {first} = block / {blocks} % {tiles} * {side};"));
             blocks *= tiles;
         }
         write(code);
@@ -56,7 +57,7 @@ fn routine(buffers: &Buffers, write_block: impl Fn(&mut Code) -> i64) -> Routine
     let mut body = Code::body();
     let blocks = write_block(&mut body);
     body.close_to(1);
-    Routine { parameters: buffers.parameters(), body, blocks, threads: 1 }
+    Routine { parameters: buffers.parameters(Dialect::C), body, blocks, threads: 1 }
 }
 
 /// Writes the part of a nest that lies in the block's tile.
@@ -98,7 +99,7 @@ impl Writer<'_> {
         }
         let (first, past) = (format!("first{number}"), format!("first{number} + {side}"));
         self.code.line(&format!(
-            "const long long start{number} = {first} > {start} ? {first} : {start}, \
+            "const long start{number} = {first} > {start} ? {first} : {start}, \
              end{number} = {past} < {end} ? {past} : {end};"
         ));
         (format!("start{number}"), format!("end{number}"))
@@ -106,7 +107,7 @@ impl Writer<'_> {
 
     fn open_loop(&mut self, number: usize, bounds: &[(String, String)]) {
         let (i, (start, end)) = (format!("i{number}"), &bounds[number]);
-        self.code.open(&format!("for (long long {i} = {start}; {i} < {end}; {i}++)"));
+        self.code.open(&format!("for (long {i} = {start}; {i} < {end}; {i}++)"));
     }
 
     fn open_inner_loop(&mut self, number: usize, bounds: &[(String, String)]) {
@@ -127,12 +128,12 @@ impl Writer<'_> {
         self.code.line("#pragma GCC unroll 1");
         self.code.open("for (int tail = 0; tail < 2; tail++)");
         self.code.line(&format!(
-            "const long long base = tail ? {end} - {lanes} : {start}, vectors = tail ? 1 : {};",
+            "const long base = tail ? {end} - {lanes} : {start}, vectors = tail ? 1 : {};",
             count / lanes
         ));
         self.before_vector_loop();
-        self.code.open(&format!("for (long long step = 0; step < vectors * {lanes}; step++)"));
-        self.code.line(&format!("const long long i{number} = base + step;"));
+        self.code.open(&format!("for (long step = 0; step < vectors * {lanes}; step++)"));
+        self.code.line(&format!("const long i{number} = base + step;"));
     }
 
     fn before_vector_loop(&mut self) {

@@ -74,7 +74,7 @@ impl RowWriter<'_> {
         let Some(inner) = self.rows.columns else { return };
         self.loops.before_vector_loop();
         self.loops.open_loop(inner, &self.bounds);
-        self.line(&format!("const long long l = i{inner} - {};", self.bounds[inner].0));
+        self.line(&format!("const long l = i{inner} - {};", self.bounds[inner].0));
     }
 
     /// The inner loop along the row, with a lane for each step of a chunk.
@@ -86,10 +86,10 @@ impl RowWriter<'_> {
             if start < end {
                 let steps = format!("base = {start}; base < {end}; base += {width}");
                 self.line("#pragma GCC unroll 1");
-                self.loops.code.open(&format!("for (long long {steps})"));
+                self.loops.code.open(&format!("for (long {steps})"));
                 self.loops.before_vector_loop();
-                self.loops.code.open(&format!("for (long long l = 0; l < {width}; l++)"));
-                self.line(&format!("const long long i{inner} = base + l;"));
+                self.loops.code.open(&format!("for (long l = 0; l < {width}; l++)"));
+                self.line(&format!("const long i{inner} = base + l;"));
                 self.statements(pass);
                 self.loops.code.close_to(depth);
             }

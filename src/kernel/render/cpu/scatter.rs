@@ -10,13 +10,13 @@ pub(in crate::kernel) fn cpu_scatter(loops: &ScatterTiling, buffers: &Buffers) -
     let blocks = (total + length - 1) / length;
     routine(buffers, |code| {
         code.line(&format!(
-            "const long long first = block * {length}, \
+            "const long first = block * {length}, \
              end = first + {length} < {total} ? first + {length} : {total};"
         ));
-        code.line("for (long long k = first; k < end; k++) y0[k] = 0;");
+        code.line("for (long k = first; k < end; k++) y0[k] = 0;");
         for (number, each) in nest.loops.iter().enumerate() {
             if number == *outer && blocks > 1 {
-                code.line("long long start;");
+                code.line("long start;");
                 code.open("");
                 let written =
                     statements::write(code, head, buffers, Style { wanted: &[*start], ..STYLE });
@@ -28,7 +28,7 @@ pub(in crate::kernel) fn cpu_scatter(loops: &ScatterTiling, buffers: &Buffers) -
                 code.line("#pragma GCC ivdep");
             }
             let i = format!("i{number}");
-            code.open(&format!("for (long long {i} = 0; {i} < {}; {i}++)", each.count()));
+            code.open(&format!("for (long {i} = 0; {i} < {}; {i}++)", each.count()));
         }
         statements::write(code, nest, buffers, STYLE);
         blocks

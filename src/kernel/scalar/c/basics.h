@@ -31,12 +31,12 @@ INLINE unsigned bits_f32(float x) { return (union { float x; unsigned bits; }){x
 
 INLINE float from_bits_f32(unsigned bits) { return (union { unsigned bits; float x; }){bits}.x; }
 
-INLINE unsigned long long bits_f64(double x) {
-  return (union { double x; unsigned long long bits; }){x}.bits;
+INLINE unsigned long bits_f64(double x) {
+  return (union { double x; unsigned long bits; }){x}.bits;
 }
 
-INLINE double from_bits_f64(unsigned long long bits) {
-  return (union { unsigned long long bits; double x; }){bits}.x;
+INLINE double from_bits_f64(unsigned long bits) {
+  return (union { unsigned long bits; double x; }){bits}.x;
 }
 
 // Vector units divide no integers, but they multiply in place of dividing by a constant.
@@ -57,10 +57,6 @@ INLINE float fma_f32(float a, float b, float c) {
 #endif
 }
 
-INLINE float at_least_f32(float x, float low) { return select_f32(x < low, low, x); }
-
-INLINE float at_most_f32(float x, float high) { return select_f32(x > high, high, x); }
-
 // a * b + c. Nothing relies on its being rounded only once.
 INLINE double fma_f64(double a, double b, double c) {
 #if defined __FP_FAST_FMA || defined __FMA__ || defined __ARM_FEATURE_FMA
@@ -80,14 +76,14 @@ INLINE unsigned select_u32(unsigned test, unsigned yes, unsigned no) {
   return no ^ ((yes ^ no) & -test);
 }
 
-INLINE unsigned long long select_u64(
-    long long test, unsigned long long yes, unsigned long long no) {
+INLINE unsigned long select_u64(
+    long test, unsigned long yes, unsigned long no) {
   return no ^ ((yes ^ no) & -test);
 }
 
 INLINE int select_i32(int test, int yes, int no) { return select_u32(test, yes, no); }
 
-INLINE long long select_i64(long long test, long long yes, long long no) {
+INLINE long select_i64(long test, long yes, long no) {
   return select_u64(test, yes, no);
 }
 
@@ -95,6 +91,6 @@ INLINE float select_f32(int test, float yes, float no) {
   return from_bits_f32(select_u32(test, bits_f32(yes), bits_f32(no)));
 }
 
-INLINE double select_f64(long long test, double yes, double no) {
+INLINE double select_f64(long test, double yes, double no) {
   return from_bits_f64(select_u64(test, bits_f64(yes), bits_f64(no)));
 }

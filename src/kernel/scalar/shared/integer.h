@@ -50,54 +50,54 @@ INLINE int right_shift_i32(int a, unsigned count) {
   return a >> (count < 31 ? count : 31);
 }
 
-INLINE long long abs_i64(long long x) {
-  return (long long)(x < 0 ? 0 - (unsigned long long)x : (unsigned long long)x);
+INLINE long abs_i64(long x) {
+  return (long)(x < 0 ? 0 - (unsigned long)x : (unsigned long)x);
 }
 
-INLINE unsigned long long floor_divide_u64(unsigned long long a, unsigned long long b) {
-  unsigned long long quotient = a / (b | (b == 0));
+INLINE unsigned long floor_divide_u64(unsigned long a, unsigned long b) {
+  unsigned long quotient = a / (b | (b == 0));
   return select_u64(b == 0, 0, quotient);
 }
 
-INLINE unsigned long long remainder_u64(unsigned long long a, unsigned long long b) {
+INLINE unsigned long remainder_u64(unsigned long a, unsigned long b) {
   return select_u64(b == 0, 0, a - floor_divide_u64(a, b) * b);
 }
 
-INLINE long long floor_divide_i64(long long a, long long b) {
+INLINE long floor_divide_i64(long a, long b) {
   int could_trap = (b == 0) | (b == -1);
-  long long divisor = select_i64(could_trap, 1, b);
-  long long quotient = a / divisor;
-  long long rest = a - quotient * divisor;
+  long divisor = select_i64(could_trap, 1, b);
+  long quotient = a / divisor;
+  long rest = a - quotient * divisor;
   quotient += select_i64(divisor < 0, -rest, rest) >> 63;
-  return select_i64(could_trap, (unsigned long long)a * b, quotient);
+  return select_i64(could_trap, (unsigned long)a * b, quotient);
 }
 
-INLINE long long remainder_i64(long long a, long long b) {
-  return select_i64(b == 0, 0, a - (unsigned long long)floor_divide_i64(a, b) * b);
+INLINE long remainder_i64(long a, long b) {
+  return select_i64(b == 0, 0, a - (unsigned long)floor_divide_i64(a, b) * b);
 }
 
-INLINE unsigned long long power_u64(unsigned long long base, unsigned long long exponent) {
-  unsigned long long power = 1;
+INLINE unsigned long power_u64(unsigned long base, unsigned long exponent) {
+  unsigned long power = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) power *= exponent & 1 ? base : 1;
   return power;
 }
 
-INLINE long long power_i64(long long base, long long exponent) {
-  return exponent < 0 ? 0 : (long long)power_u64(base, exponent);
+INLINE long power_i64(long base, long exponent) {
+  return exponent < 0 ? 0 : (long)power_u64(base, exponent);
 }
 
-INLINE unsigned long long left_shift_u64(unsigned long long a, unsigned long long count) {
+INLINE unsigned long left_shift_u64(unsigned long a, unsigned long count) {
   return select_u64(count < 64, a << (count & 63), 0);
 }
 
-INLINE long long left_shift_i64(long long a, long long count) {
-  return (long long)left_shift_u64(a, count);
+INLINE long left_shift_i64(long a, long count) {
+  return (long)left_shift_u64(a, count);
 }
 
-INLINE unsigned long long right_shift_u64(unsigned long long a, unsigned long long count) {
+INLINE unsigned long right_shift_u64(unsigned long a, unsigned long count) {
   return select_u64(count < 64, a >> (count & 63), 0);
 }
 
-INLINE long long right_shift_i64(long long a, unsigned long long count) {
+INLINE long right_shift_i64(long a, unsigned long count) {
   return a >> (count < 63 ? count : 63);
 }

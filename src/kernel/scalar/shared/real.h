@@ -4,6 +4,10 @@ INLINE float maximum_f32(float a, float b) { return select_f32((a > b) | (a != a
 
 INLINE float minimum_f32(float a, float b) { return select_f32((a < b) | (a != a), a, b); }
 
+INLINE float at_least_f32(float x, float low) { return select_f32(x < low, low, x); }
+
+INLINE float at_most_f32(float x, float high) { return select_f32(x > high, high, x); }
+
 // Adding 0 keeps NaN, and turns -0 into 0.
 INLINE float sign_f32(float x) { return select_f32(abs_f32(x) > 0, copysign_f32(1, x), x + 0.0f); }
 
@@ -71,12 +75,24 @@ INLINE float narrow_to_odd_f64(double x) {
   return from_bits_f32((bits_f32(nearest) - (excess > 0)) | (abs_f64(excess) > 0));
 }
 
-INLINE float narrow_to_odd_u64(unsigned long long x) {
-  unsigned long long odd = (x | ((x & 2047) + 2047)) & ~2047ull;
-  return narrow_to_odd_f64((double)(x >> 53 ? odd : x));
+// How many low bits of a whole number near this must go, for the rest to fit a float.
+INLINE int excess_bits_f32(float near) {
+  int excess = (int)(bits_f32(near) >> 23) - 149;
+  return excess > 0 ? excess : 0;
 }
 
-INLINE float narrow_to_odd_i64(long long x) {
-  float magnitude = narrow_to_odd_u64(abs_i64(x));
-  return x < 0 ? -magnitude : magnitude;
+INLINE float narrow_to_odd_u32(unsigned x) {
+  int excess = excess_bits_f32((float)x);
+  int kept = x >> excess | (x >> excess << excess != x);
+  return kept * from_bits_f32((127 + excess) << 23);
 }
+
+INLINE float narrow_to_odd_u64(unsigned long x) {
+  int excess = excess_bits_f32((float)x);
+  int kept = (int)(x >> excess) | (x >> excess << excess != x);
+  return kept * from_bits_f32((127 + excess) << 23);
+}
+
+INLINE float narrow_to_odd_i32(int x) { return copysign_f32(narrow_to_odd_u32(abs_i32(x)), x); }
+
+INLINE float narrow_to_odd_i64(long x) { return copysign_f32(narrow_to_odd_u64(abs_i64(x)), x); }

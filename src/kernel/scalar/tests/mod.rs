@@ -211,28 +211,38 @@ fn vectors_give_the_same_bits_as_scalars() {
 }
 
 #[test]
-fn cuda_defines_every_function_that_an_op_calls() {
+fn each_gpu_defines_every_function_that_an_op_calls() {
+    assert!(all_functions_of(Dialect::Cuda).contains("double"));
+    assert!(!all_functions_of(Dialect::Metal).contains("double"));
+}
+
+fn all_functions_of(dialect: Dialect) -> String {
+    let has = |op: Op, dtype| dialect != Dialect::Metal || !needs_doubles(&op, dtype);
+    let dtypes = || DType::ALL.into_iter().filter(|&dtype| has(Op::Where, dtype));
     let mut body = String::new();
-    for dtype in DType::ALL {
-        let unaries = Unary::ALL.iter().filter(|op| op.accepts(dtype));
-        let binaries = Binary::ALL.iter().filter(|op| op.accepts(dtype));
+    for dtype in dtypes() {
+        let unaries =
+            Unary::ALL.iter().filter(|&&op| op.accepts(dtype) && has(Op::Unary(op), dtype));
+        let binaries =
+            Binary::ALL.iter().filter(|&&op| op.accepts(dtype) && has(Op::Binary(op), dtype));
         let expressions = (unaries.map(|&op| unary(op, dtype, "a")))
             .chain(binaries.map(|&op| binary(op, dtype, "a", "b")))
-            .chain(DType::ALL.map(|to| cast(dtype, to, "a")))
+            .chain(dtypes().map(|to| cast(dtype, to, "a")))
             .chain([select(dtype, "a", "b", "c")]);
         body.extend(expressions.map(|expression| expression + ";\n"));
     }
-    let source = prelude(Dialect::Cuda, &body) + &body;
+    let source = prelude(dialect, &body) + &body;
     let words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let is_ours = |word: &&str| word.contains('_') && word.ends_with(|c: char| c.is_ascii_digit());
     for name in words.filter(is_ours) {
-        assert!(!prelude(Dialect::Cuda, name).is_empty(), "{name}");
+        assert!(!prelude(dialect, name).is_empty(), "{name}");
     }
+    source
 }
 
 #[test]
 fn the_prelude_holds_only_what_the_body_needs() {
-    for dialect in [Dialect::C, Dialect::Cuda] {
+    for dialect in [Dialect::C, Dialect::Cuda, Dialect::Metal] {
         assert_eq!(prelude(dialect, "float my_exp_f32 = a + b;  // not exp_f32"), "");
         let text = prelude(dialect, "sigmoid_f32(a) + sigmoid_f32(b)");
         assert_eq!(text.matches("sigmoid_f32").count(), 1);

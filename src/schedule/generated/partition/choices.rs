@@ -8,7 +8,7 @@ use super::{Access, Partition};
 use crate::ir::{Axes, Value};
 use crate::kernel::{Spread, lengths};
 use crate::mlx::cost::Work;
-use crate::schedule::generated::facts::{Facts, LOAD, MAX_BUFFERS};
+use crate::schedule::generated::facts::{Facts, LOAD};
 
 /// Results of different shapes share a kernel if each fills this much of the shape that holds both.
 const LEAST_FILL: f64 = 0.9;
@@ -74,7 +74,7 @@ impl Partition<'_> {
                 users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].section.depth);
             let mut later = later.chain(self.needs[value.index()].map(|(_, depth)| depth));
             if later.any(|depth| depth >= draft.section.depth)
-                || draft.buffers + self.graph[value].operands.len() >= MAX_BUFFERS
+                || draft.buffers + self.graph[value].operands.len() >= self.max_buffers
             {
                 continue;
             }

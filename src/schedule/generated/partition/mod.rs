@@ -9,7 +9,7 @@ mod space;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::facts::{Facts, MAX_BUFFERS};
+use super::facts::Facts;
 use super::{Ending, Section};
 use crate::ir::{Graph, Value};
 use crate::kernel::{Body, Point, lengths};
@@ -36,6 +36,7 @@ struct Partition<'a> {
     graph: &'a Graph,
     rates: &'a Rates,
     facts: &'a [Facts],
+    max_buffers: usize,
     body: Body,
     accesses: Vec<SmallVec<[Access; 2]>>,
     /// Why MLX needs each value in memory, and the greatest depth that does.
@@ -51,11 +52,13 @@ pub(super) fn partition(
     roots: &[Value],
     facts: &[Facts],
     rates: &Rates,
+    max_buffers: usize,
 ) -> Vec<Section> {
     let mut partition = Partition {
         graph,
         rates,
         facts,
+        max_buffers,
         body: Body::default(),
         accesses: vec![SmallVec::new(); graph.len()],
         needs: vec![None; graph.len()],
@@ -151,7 +154,7 @@ impl Partition<'_> {
         let most = MAX_EVALUATIONS * if self.facts[value.index()].is_free { 2 } else { 1 };
         node.operands.is_empty()
             || (draft.evaluations + group.len() <= most
-                && draft.buffers + node.operands.len() <= MAX_BUFFERS + 1
+                && draft.buffers + node.operands.len() <= self.max_buffers + 1
                 && (node.op.is_elementwise() || group.iter().filter_map(|x| x.at).all(stays_near)))
     }
 }

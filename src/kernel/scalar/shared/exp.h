@@ -89,15 +89,15 @@ INLINE double within_octave_f64(double x) {
 }
 
 // e^x / 2^halvings, for x from -1418 to 711. Two factors reach the subnormals and infinity.
-INLINE double halved_exp_f64(double x, unsigned long long halvings) {
-  unsigned long long exponents = bits_f64(octave_f64(x)) - bits_f64(0x1.8p52) + 2046 - halvings;
+INLINE double halved_exp_f64(double x, unsigned long halvings) {
+  unsigned long exponents = bits_f64(octave_f64(x)) - bits_f64(0x1.8p52) + 2046 - halvings;
   double first = from_bits_f64(exponents / 2 << 52);
   double second = from_bits_f64((exponents - exponents / 2) << 52);
   return fma_f64(within_octave_f64(x), first, first) * second;
 }
 
 // e^x / 2^halvings - 1, where that power of e is a normal double.
-INLINE double halved_expm1_f64(double x, unsigned long long halvings) {
+INLINE double halved_expm1_f64(double x, unsigned long halvings) {
   double scale = from_bits_f64((bits_f64(octave_f64(x)) + 1023 - halvings) << 52);
   return fma_f64(within_octave_f64(x), scale, scale - 1);
 }
@@ -107,13 +107,13 @@ INLINE double exp_f64(double x) {
 }
 
 INLINE double expm1_f64(double x) {
-  long long is_large = x > 64;
+  long is_large = x > 64;
   double part = halved_expm1_f64(at_most_f64(at_least_f64(x, -64), 710), 2 * is_large);
   return copysign_f64(part * select_f64(is_large, 4, 1), x);
 }
 
 INLINE double sinh_f64(double x) {
-  long long is_large = abs_f64(x) > 64;
+  long is_large = abs_f64(x) > 64;
   double e = halved_expm1_f64(at_most_f64(abs_f64(x), 710.5), 2 * is_large);
   return copysign_f64((e + e / (e + 1)) * select_f64(is_large, 2, 0.5), x);
 }

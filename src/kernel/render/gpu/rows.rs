@@ -2,31 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::{index_type, routine, style, write_counters};
+use super::{index_type, routine, style, vector_bytes, write_counters};
+use crate::kernel::Dialect;
 use crate::kernel::body::{Id, Node};
-use crate::kernel::loops::{MAX_SIZE, Pass, RowGrid, VECTOR_BYTES};
+use crate::kernel::loops::{MAX_SIZE, Pass, RowGrid};
 use crate::kernel::render::statements::{self, Style};
 use crate::kernel::render::{Buffers, Code, Routine, combined, total_of};
 use crate::kernel::scalar::{literal, value_type};
 
-pub(in crate::kernel) fn cuda_rows(grid: &RowGrid, buffers: &Buffers) -> Routine {
+pub(in crate::kernel) fn gpu_rows(grid: &RowGrid, buffers: &Buffers, dialect: Dialect) -> Routine {
     let threads = grid.sharers * grid.rows;
     let index_type = index_type(&grid.nest, grid.nest.volume() + 2 * threads);
-    let write = |code: &mut Code, vector_bytes| {
-        let style = style(index_type, vector_bytes);
-        let mut writer = RowWriter { code, grid, buffers, style, aligned: BTreeSet::new() };
+    let write = |code: &mut Code, is_main| {
+        let style = style(index_type, if is_main { vector_bytes(dialect) } else { 0 });
+        let aligned = BTreeSet::new();
+        let mut writer = RowWriter { code, grid, buffers, dialect, style, is_main, aligned };
         writer.write();
         writer.aligned
     };
-    let main = |code: &mut Code| write(code, VECTOR_BYTES);
-    routine(buffers, (grid.blocks(), threads), main, |code| _ = write(code, 0))
+    let main = |code: &mut Code| write(code, true);
+    routine(buffers, dialect, (grid.blocks(), threads), main, |code| _ = write(code, false))
 }
 
 struct RowWriter<'a> {
     code: &'a mut Code,
     grid: &'a RowGrid,
     buffers: &'a Buffers,
+    dialect: Dialect,
     style: Style<'static>,
+    /// Otherwise it writes the code for operands that are not aligned.
+    is_main: bool,
     aligned: BTreeSet<usize>,
 }
 
@@ -38,8 +43,8 @@ impl RowWriter<'_> {
             true => (format!("% {rows}"), format!("/ {rows}")),
             false => (format!("/ {sharers}"), format!("% {sharers}")),
         };
-        self.code.line(&format!("const {ty} sharer = threadIdx.x {sharer};"));
-        self.code.line(&format!("{ty} t = ({ty})block * {rows} + threadIdx.x {row};"));
+        self.code.line(&format!("const {ty} sharer = seat {sharer};"));
+        self.code.line(&format!("{ty} t = ({ty})block * {rows} + seat {row};"));
         if count % rows != 0 {
             // Spare threads repeat the last row, because all must take part in an exchange.
             self.code.line(&format!("t = t < {count}u ? t : {}u;", count - 1));
@@ -68,7 +73,7 @@ impl RowWriter<'_> {
 
         // Only an unrolled loop keeps its elements in registers.
         let unrolled = match self.grid.passes.kept() {
-            _ if self.style.vector_bytes == 0 => 1,
+            _ if !self.is_main => 1,
             0 => (MAX_SIZE / nest.size()).clamp(1, 4) as i64,
             _ => steps,
         };
@@ -111,9 +116,17 @@ impl RowWriter<'_> {
         let (name, dtype) = (format!("total{}", total.index()), nest.body.dtype(total));
         let (ty, sum) = (value_type(dtype), combined(total_of(nest, total), dtype, "a", "b"));
         let (distance, threads) = (if *has_columns { *rows } else { 1 }, sharers * rows);
+        let shared = match self.dialect {
+            Dialect::Metal => format!("(threadgroup {ty}*)shared"),
+            Dialect::C | Dialect::Cuda => format!("shared_values<{ty}, {threads}>()"),
+        };
+        // Older versions of Metal have no lambdas.
+        let join = format!("Join{}", total.index());
         self.code.line(&format!(
-            "{name} = exchange<{distance}, {sharers}, {threads}>({name}, \
-             []({ty} a, {ty} b) -> {ty} {{ return {sum}; }});"
+            "struct {join} {{ INLINE {ty} of({ty} a, {ty} b) {{ return {sum}; }} }};"
+        ));
+        self.code.line(&format!(
+            "{name} = exchange_in_block<{distance}, {sharers}, {join}>({name}, seat, {shared});"
         ));
     }
 }

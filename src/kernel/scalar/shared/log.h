@@ -105,12 +105,12 @@ INLINE float erfinv_f32(float x) {
 }
 
 // The exponent that leaves a factor between the roots of 1/2 and 2, in its place among the bits.
-INLINE unsigned long long exponent_bits_f64(double x) {
-  return (bits_f64(x) - bits_f64(0.7071067811865476)) & 0xfffull << 52;
+INLINE unsigned long exponent_bits_f64(double x) {
+  return (bits_f64(x) - bits_f64(0.7071067811865476)) & 0xffful << 52;
 }
 
 // Not every vector unit converts 64-bit integers.
-INLINE double exponent_value_f64(unsigned long long bits) {
+INLINE double exponent_value_f64(unsigned long bits) {
   return from_bits_f64(bits >> 52 ^ bits_f64(0x1p52 + 2048)) - (0x1p52 + 2048);
 }
 
@@ -135,14 +135,14 @@ INLINE double finish_log_f64(double x, double usual) {
 
 INLINE double log_f64(double x) {
   double normal = x * select_f64(x < 0x1p-1022, 0x1p52, 1);
-  unsigned long long shift = exponent_bits_f64(normal);
+  unsigned long shift = exponent_bits_f64(normal);
   double exponent = exponent_value_f64(shift) - select_f64(x < 0x1p-1022, 52, 0);
   return finish_log_f64(x, log_of_parts_f64(exponent, from_bits_f64(bits_f64(normal) - shift) - 1));
 }
 
 // The rest comes from x itself, since 1 + x is rounded.
 INLINE double log1p_f64(double x) {
-  unsigned long long shift = exponent_bits_f64(1 + x);
+  unsigned long shift = exponent_bits_f64(1 + x);
   double offset = fma_f64(from_bits_f64(bits_f64(4) - shift), 0.25, -1);
   double rest = from_bits_f64(bits_f64(x) - shift) + offset;
   return finish_log_f64(1 + x, copysign_f64(log_of_parts_f64(exponent_value_f64(shift), rest), x));

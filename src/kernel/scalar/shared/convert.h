@@ -55,12 +55,12 @@ INLINE unsigned u32_from_f32(float x) {
   return (unsigned)select_f32((x > 0) & (x < 0x1p32f), x, 0);
 }
 
-INLINE long long i64_from_f32(float x) {
-  return (long long)select_f32(abs_f32(x) < 0x1p63f, x, -0x1p63f);
+INLINE long i64_from_f32(float x) {
+  return (long)select_f32(abs_f32(x) < 0x1p63f, x, -0x1p63f);
 }
 
-INLINE unsigned long long u64_from_f32(float x) {
-  return (unsigned long long)select_f32((x > 0) & (x < 0x1p64f), x, 0);
+INLINE unsigned long u64_from_f32(float x) {
+  return (unsigned long)select_f32((x > 0) & (x < 0x1p64f), x, 0);
 }
 
 INLINE int i32_from_f64(double x) {
@@ -71,10 +71,10 @@ INLINE unsigned u32_from_f64(double x) {
   return (unsigned)select_f64((x > 0) & (x < 0x1p32), x, 0);
 }
 
-INLINE long long i64_from_f64(double x) {
-  return (long long)select_f64(abs_f64(x) < 0x1p63, x, -0x1p63);
+INLINE long i64_from_f64(double x) {
+  return (long)select_f64(abs_f64(x) < 0x1p63, x, -0x1p63);
 }
 
-INLINE unsigned long long u64_from_f64(double x) {
-  return (unsigned long long)select_f64((x > 0) & (x < 0x1p64), x, 0);
+INLINE unsigned long u64_from_f64(double x) {
+  return (unsigned long)select_f64((x > 0) & (x < 0x1p64), x, 0);
 }

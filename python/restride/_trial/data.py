@@ -1,0 +1,49 @@
+"""Made-up arguments. They have keys of their own, and so draw none of the user's random numbers."""
+
+import mlx.core as mx
+
+from .._loader import Host, Target, load
+from .._native import Program, optimize
+
+_INDEX_LIMITS = (1 << 16, 1 << 12, 1 << 8, 1 << 4, 2, 1)
+
+
+def arguments(program: Program, *, signed: bool = False, limit: int = 100) -> list[mx.array]:
+    """Integers are below `limit`. Floats are sixteenths up to 2, so most arithmetic is exact."""
+    types = program._input_types()
+    if types is None:
+        raise TypeError("arguments can be made up only for a program whose sizes are numbers")
+    arrays = []
+    for seed, (name, shape) in enumerate(types):
+        dtype = getattr(mx, "bool_" if name == "bool" else name)
+        arrays.append(_array(dtype, shape, seed, signed=signed, limit=limit))
+        # One at a time, so that few temporaries are alive.
+        mx.eval(arrays[-1])
+    return arrays
+
+
+def _array(dtype: mx.Dtype, shape: list[int], seed: int, *, signed: bool, limit: int) -> mx.array:
+    def integers(low: int, high: int, part: int = 0) -> mx.array:
+        return mx.random.randint(low, high, shape, key=mx.random.key(2 * seed + part))
+
+    def sixteenths(part: int) -> mx.array:
+        return integers(-32 if signed else 1, 33, part) / 16
+
+    if dtype == mx.complex64:
+        return sixteenths(0) + 1j * sixteenths(1)
+    if mx.issubdtype(dtype, mx.floating):
+        return sixteenths(0).astype(dtype)
+    if mx.issubdtype(dtype, mx.signedinteger):
+        return integers(-limit if signed else 0, min(limit, mx.iinfo(dtype).max)).astype(dtype)
+    return integers(0, 2 if dtype == mx.bool_ else limit).astype(dtype)
+
+
+def arguments_in_bounds(program: Program, host: Host, target: Target) -> list[mx.array] | None:
+    """Arguments for which every index is in range, since MLX's own ops do not check."""
+    checked = load(optimize(program, check_bounds=True, budget=0, **target), host)
+    for limit in _INDEX_LIMITS:
+        arrays = arguments(program, limit=limit)
+        results = checked.traced(*arrays)
+        if all(results[len(results) - len(checked.assertions) :]):
+            return arrays
+    return None
