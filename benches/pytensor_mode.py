@@ -1,21 +1,16 @@
-"""Times mode="RESTRIDE" beside PyTensor's stock MLX mode.
+"""Times index graphs in mode="RESTRIDE", in PyTensor's default mode and in its stock MLX mode.
 
-    scripts/build-python
+    scripts/build-python --release
     PYTHONPATH=python .venvs/pytensor/bin/python benches/pytensor_mode.py [NAME ...]
 
-The two run in turns, and each figure is a median. A turn is one call, which finds the caches as the
-other mode left them, or a run of calls, as in a sampler's loop. Results are first compared with
-those of PyTensor's Python back end, or for the PyMC models its default one.
+The modes take turns, in each of which one is called over and over on NumPy arguments, and each
+figure is a median. Their results are compared first.
 """
 
 import argparse
-import runpy
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import mlx.core as mx
@@ -25,8 +20,6 @@ import pytensor.tensor as pt
 import timing
 
 import restride.pytensor  # noqa: F401 (it registers the mode)
-
-RUN = 20
 
 Call = Callable[[], list[Any]]
 Case = Callable[[str | None], Call]
@@ -75,13 +68,8 @@ def program(build: Callable[..., Any], arguments: list[Any], grad: bool, mode: s
     if grad:
         loss = pt.sin(outputs[0]) if build is unrolled else outputs[0] ** 2
         outputs = pt.grad(loss.sum(), [x for x in inputs if x.dtype == "float32"])
-    function = pytensor.function(inputs, outputs, mode=mode or pytensor.Mode("py", None))
+    function = pytensor.function(inputs, outputs, mode=mode, trust_input=True)
     return partial(function, *arguments)
-
-
-def model(models: dict[str, Any], build: Any, mode: str | None) -> Call:
-    function, point = models["logp_and_gradient"](build, mode)
-    return partial(function, *point)
 
 
 def cases() -> dict[str, Case]:
@@ -105,38 +93,23 @@ def cases() -> dict[str, Case]:
     for name, (build, arguments) in programs.items():
         found[name] = partial(program, build, arguments, False)
         found[f"{name}_grad"] = partial(program, build, arguments, True)
-    if find_spec("pymc") is None:
-        return found
-    models = runpy.run_path(str(Path(__file__).parents[1] / "tests/pytensor_mode/pymc_models.py"))
-    return found | {build.__name__: partial(model, models, build) for build in models["MODELS"]}
+    return found
 
 
-def seconds(call: Call) -> float:
-    start = time.perf_counter()
-    mx.eval(call())
-    return time.perf_counter() - start
-
-
-def medians(calls: list[Call], turns: int, run: int) -> np.ndarray:
-    times = [[[seconds(call) for _ in range(run)] for call in calls] for _ in range(turns + 1)]
-    return np.median(times[1:], axis=(0, 2))
-
-
-def checked(case: Case) -> list[Call]:
-    """The calls in the stock mode and in this one."""
-    expected, calls = case(None)(), [case("MLX"), case("RESTRIDE")]
-    for result, wanted in zip(calls[1](), expected, strict=True):
-        tolerance = 1e-4 if result.dtype == mx.float32 else 1e-10
-        scale = np.abs(wanted).max()
-        np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance * scale)
-    return calls
+def times(case: Case, seconds: float) -> list[float]:
+    """Those of the default mode, the stock mode and this one."""
+    default, stock, ours = (case(mode) for mode in (None, "MLX", "RESTRIDE"))
+    for found, wanted in zip(ours(), default(), strict=True):
+        np.testing.assert_allclose(np.asarray(found), wanted, 1e-4, 1e-4 * np.abs(wanted).max())
+    calls = [default, lambda: mx.eval(stock()), lambda: mx.eval(ours())]
+    return timing.median_seconds_in_runs(calls, seconds)
 
 
 def main() -> None:
     known = cases()
-    parser = argparse.ArgumentParser(description="Times the RESTRIDE mode beside the MLX mode.")
+    parser = argparse.ArgumentParser(description=str(__doc__).splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
-    parser.add_argument("--turns", type=int, default=301)
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each row")
     parser.add_argument("--device", choices=["cpu", "gpu"], help="by default, MLX's own choice")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
@@ -145,14 +118,12 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)
     timing.use_device(options.device)
     print(f"{timing.setting()}, PyTensor {pytensor.__version__}\n")
-    print(f"| Case | Stock, µs | restride, µs | Speed-up | In runs of {RUN} |")
-    print("|---|--:|--:|--:|--:|")
+    print("| Graph | Numba, µs | Stock MLX, µs | restride, µs | Over Numba | Over stock |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name in options.names or known:
-        calls = checked(known[name])
-        stock, ours = medians(calls, options.turns, 1)
-        in_runs = np.divide(*medians(calls, max(options.turns // 5, 1), RUN))
-        times = f"{stock * 1e6:.0f} | {ours * 1e6:.0f}"
-        print(f"| {name} | {times} | {stock / ours:.2f} | {in_runs:.2f} |", flush=True)
+        *peers, ours = times(known[name], options.seconds)
+        cells = [f"{x * 1e6:,.0f}" for x in (*peers, ours)] + [f"{x / ours:.2f}" for x in peers]
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

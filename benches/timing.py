@@ -54,6 +54,24 @@ def median_seconds(calls: Sequence[Call], seconds: float, turns: int = 9) -> lis
     return [statistics.median(own) for own in times]
 
 
+def median_seconds_in_runs(calls: Sequence[Call], seconds: float, turns: int = 5) -> list[float]:
+    """As `median_seconds`, for calls that wait for their own results and are made in a loop.
+
+    The first call of each run is not counted, since the one before it was another function's.
+    """
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(turns):
+        for own, call in zip(times, calls, strict=True):
+            call()
+            start = time.perf_counter()
+            deadline = start + seconds / turns / len(calls)
+            while start < deadline:
+                call()
+                own.append(time.perf_counter() - start)
+                start = time.perf_counter()
+    return [statistics.median(own) for own in times]
+
+
 def warm_up(arguments: Sequence[str], names: Sequence[str], jobs: int) -> None:
     """Runs this script on each name in a process of its own, to fill MLX's kernel cache."""
 

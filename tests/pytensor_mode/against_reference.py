@@ -5,10 +5,12 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 
-import restride.pytensor  # noqa: F401
+from restride.pytensor import RESTRIDE, RestrideLinker
 
-REFERENCE = pytensor.Mode("py", None)
-UNREWRITTEN = pytensor.Mode(restride.pytensor.RestrideLinker(), None)
+# Unlike "py", this linker is lazy, as `ifelse` needs.
+REFERENCE = pytensor.Mode("vm", None)
+UNREWRITTEN = pytensor.Mode(RestrideLinker(), None)
+WITHOUT_KERNELS = pytensor.Mode(RestrideLinker(kernels=False), RESTRIDE.provided_optimizer)
 
 
 def floats(*shape, seed=0):
@@ -35,9 +37,9 @@ def compile_both(program, arguments, *, gradient=False, mode="RESTRIDE"):
     ]
 
 
-def assert_same(results, expected):
+def assert_same(results, expected, kind=mx.array):
     for result, wanted in zip(results, expected, strict=True):
-        assert isinstance(result, mx.array)
+        assert isinstance(result, kind)
         tolerance = 1e-5 if np.asarray(wanted).dtype in (np.float32, np.complex64) else 1e-11
         np.testing.assert_allclose(np.asarray(result), wanted, tolerance, tolerance, strict=True)
 

@@ -4,13 +4,12 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from against_reference import REFERENCE, variable_like
+from against_reference import REFERENCE, WITHOUT_KERNELS, variable_like
 from pytensor.tensor.special import log_softmax, softmax
 
-from restride.pytensor import RESTRIDE, RestrideLinker
+from restride.pytensor import RESTRIDE
 
 LONG = (np.random.default_rng(0).random(2**20 + 1) + 100).astype("float32")
-WITHOUT_KERNELS = pytensor.Mode(RestrideLinker(kernels=False), RESTRIDE.provided_optimizer)
 SUMS = {
     "mean": lambda x: x.mean(),
     "variance": lambda x: (x - 100).var(),

@@ -7,7 +7,15 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from against_reference import UNREWRITTEN, assert_same, check, compile_both, floats, variable_like
+from against_reference import (
+    UNREWRITTEN,
+    WITHOUT_KERNELS,
+    assert_same,
+    check,
+    compile_both,
+    floats,
+    variable_like,
+)
 
 from restride.pytensor import sources
 
@@ -83,6 +91,29 @@ def test_program_without_rewrites(name):
     check(PROGRAMS[name], (X, Y, ROWS, MASK, np.int64(2)), mode=UNREWRITTEN)
 
 
+WRITES = [
+    lambda x, y: x.set(y),
+    lambda x, y: x.inc(y),
+    lambda x, y: pt.inc_subtensor(x, y, ignore_duplicates=True),
+]
+
+
+@pytest.mark.parametrize("fixed", [False, True], ids=["argument", "constant"])
+@pytest.mark.parametrize("first", range(len(WRITES)))
+def test_no_rewrite_forgets_that_indices_repeat(first, fixed):
+    def program(x, y, i):
+        i, results = pt.constant(abs(ROWS)) if fixed else i, []
+        for base in (x, pt.zeros_like(x)):
+            once = WRITES[first](base[i], y)
+            results += [once[i], once[:3], once + x, WRITES[first](base[i], base[i] + y)]
+            results += [second(WRITES[first](base[i], y + 1)[i], 2 * y) for second in WRITES]
+            results += [WRITES[first](base[i], pt.zeros_like(y)[:, 1:].inc(y[:, :-1]))]
+            results += [WRITES[first](base[i], 0), WRITES[first](base[i], pt.ones_like(y))]
+        return results
+
+    check(program, (X, Y[:4], ROWS))
+
+
 def test_any_bounds_and_step():
     numbers = np.random.default_rng(0).integers(-8, 9, size=(60, 3))
     calls = [(X, *bounds) for bounds in numbers if bounds[2]]
@@ -133,9 +164,10 @@ def test_an_unrolled_recurrence_and_its_gradient(shape):
 
 @pytest.mark.parametrize(("width", "programs"), [(3, 2), (1000, 1)])
 def test_a_recurrence_takes_one_split_and_its_gradient_one_scan(width, programs):
-    found = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), gradient=True))
+    options = {"gradient": True, "mode": WITHOUT_KERNELS}
+    found = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), **options))
     source = "".join(found)
-    assert (source.count('HOST["rows'), source.count('HOST["Cumprod')) == (1, 1)
+    assert (source.count('HOST["rows'), source.count("mx.cumprod")) == (1, 1)
     assert source.count("mx.square") < 4
     # Narrow states are the outputs of a program of their own, so that MLX fuses the steps.
     assert len(found) == programs

@@ -77,13 +77,27 @@ def test_binary_ops_promote_as_pytensor_does(dtypes):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "float32", "float64"])
 def test_reductions_and_dots(dtype):
+    ops = pt.sum, pt.prod, pt.max, pt.min, pt.all, pt.any
+
     def program(x):
-        reductions = [op(x, axis) for op in (pt.sum, pt.max, pt.min) for axis in (None, 1, ())]
+        reductions = [op(x, axis) for op in ops for axis in (None, 1, ())]
         wide = x.astype("int32") if dtype in ("bool", "int8", "uint8") else x
         dots = [wide @ wide.T, wide[0] @ wide, pt.stack([wide, wide.T]) @ wide]
-        return [*reductions, x.mean(0), x.astype("float64").cumsum(1), *dots]
+        return [
+            *reductions,
+            x.mean(0),
+            x.astype("float64").cumsum(1),
+            x.astype("float64").cumprod(0),
+            *dots,
+        ]
 
     assert is_translated(check(program, (abs(60 * X).astype(dtype),), mode=UNREWRITTEN))
+
+
+def test_argmax_takes_the_first_and_prefers_nan():
+    x = np.stack([X.round(), np.where(Y > 1, np.nan, Y)])
+    ops = [(op, axis) for op in (pt.argmax, pt.argmin) for axis in (None, 0, 2, (0, 2))]
+    assert is_translated(check(lambda x: [op(x, axis) for op, axis in ops], (x,), (x[:1],)))
 
 
 def test_inner_graphs_are_translated():
@@ -101,7 +115,7 @@ def test_inner_graphs_are_translated():
 def test_stock_ops_stay_inside_one_region():
     def program(x):
         y = pt.special.softmax(x[::-1], axis=1) + pt.eye(x.shape[0]) * pt.softplus(x)
-        return [pt.sort(y)[:, 1:].prod(axis=0), pt.linalg.cholesky(x @ x.T), (x > 0).all(axis=1)]
+        return [pt.sort(y)[:, 1:].prod(axis=0), pt.repeat(x @ x.T, 2, 0), (x > 0).all(axis=1)]
 
     function = check(program, (X,))
     assert len(sources(function)) == 1 and not is_translated(function)
@@ -111,7 +125,7 @@ def test_a_stock_op_that_reads_an_operand_runs_between_regions():
     check(lambda x, n: pt.eye(n) * x.sum(), (X, np.int64(2)), (X, np.int64(3)))
 
 
-def test_a_stock_op_on_sizes():
+def test_a_branch_on_sizes():
     def program(x):
         rows = x.shape[0]
         return x[: pytensor.ifelse(rows > 3, rows - 1, rows)]
@@ -123,18 +137,6 @@ def test_a_size_of_many_terms():
     parts = [pt.dvector() for _ in range(40)]
     function = pytensor.function(parts, [pt.arange(pt.join(0, *parts).shape[0])], mode="RESTRIDE")
     assert_same(function(*[np.zeros(2)] * 40), [np.arange(80)])
-
-
-def test_random_draws_are_those_of_the_stock_mode():
-    rng = pytensor.shared(np.random.default_rng(0))
-    next_rng, draw = pt.random.normal(size=4, rng=rng, return_next_rng=True)
-    with pytest.warns(UserWarning, match="copy will be used"):
-        ours, stock = (
-            pytensor.function([], [draw[::-1]], updates={rng: next_rng}, mode=mode)
-            for mode in ("RESTRIDE", "MLX")
-        )
-    for _ in range(3):
-        assert_same(ours(), [np.asarray(stock()[0])])
 
 
 @pytest.mark.parametrize("condition", [lambda x: x.sum() > 0, lambda x: x.shape[0] > 3])
@@ -150,10 +152,3 @@ def test_broadcasting_that_was_not_declared_is_refused():
     function, _ = compile_both(lambda x, y: x + y, (X, Y))
     with pytest.raises(ValueError, match="Runtime broadcasting not allowed"):
         function(X, Y[:1])
-
-
-def test_scan_is_refused_by_name():
-    x = pt.vector("x")
-    sums = pytensor.scan(pt.add, x, outputs_info=x[0], return_updates=False)
-    with pytest.raises(NotImplementedError, match="does not support Scan"):
-        pytensor.function([x], sums, mode="RESTRIDE")

@@ -2,6 +2,7 @@
 
 from pytensor.compile.mode import MLX, Mode, register_mode
 
+from . import _processes
 from ._linker import RestrideLinker, sources
 
 __all__ = ["RESTRIDE", "RestrideLinker", "sources"]
@@ -10,3 +11,4 @@ RESTRIDE = Mode(RestrideLinker(), MLX.provided_optimizer)
 """PyTensor's rewrites for MLX, then restride."""
 
 register_mode("RESTRIDE", RESTRIDE)
+_processes.prepare()

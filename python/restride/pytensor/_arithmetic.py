@@ -12,7 +12,7 @@ from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.extra_ops import CumOp
-from pytensor.tensor.math import Dot
+from pytensor.tensor.math import All, Any, Argmax, Dot
 from pytensor.tensor.special import LogSoftmax, Softmax
 
 from .. import Builder, Value, current_target
@@ -112,7 +112,12 @@ _ON_COMPLEX = (
 # These convert only the operands that they pass on, and the output's dtype says to what.
 _MOVES = (scalar.Cast, scalar.Identity, scalar.Second, scalar.Switch)
 _LONGEST_SOFTMAX = 1024
-_REDUCTIONS = {scalar.Add: Builder.sum, scalar.Maximum: Builder.max, scalar.Minimum: Builder.min}
+_REDUCTIONS = {
+    scalar.Add: Builder.sum,
+    scalar.Mul: Builder.prod,
+    scalar.Maximum: Builder.max,
+    scalar.Minimum: Builder.min,
+}
 
 
 def _scalar_op(node: Apply) -> type:
@@ -125,8 +130,8 @@ def _is_real(node: Apply) -> bool:
 
 def _has_core_op(node: Apply) -> bool:
     op = _scalar_op(node)
-    if op is Erf and node.outputs[0].type.dtype == "float64":
-        return False  # PyTensor's own series has more digits than `mx.erf`.
+    if op in (Erf, Erfinv) and node.outputs[0].type.dtype == "float64":
+        return False  # MLX has these with the precision of float32.
     if op in _MOVES or op in _ON_COMPLEX:
         return True
     return _is_real(node) and (op in _UNARY or op in _BINARY or op in _OTHERS)
@@ -174,6 +179,26 @@ def _reduce(trace: Trace, node: Apply) -> Value:
     return method(trace.builder, trace.cast(trace.value(x), dtype), node.op.axis)
 
 
+@translates(All, Any)
+def _truth(trace: Trace, node: Apply) -> Value:
+    method = Builder.all if isinstance(node.op, All) else Builder.any
+    return method(trace.builder, trace.value(node.inputs[0]), node.op.axis)
+
+
+@translates(Argmax, when=_is_real)
+def _argmax(trace: Trace, node: Apply) -> Value:
+    """The first greatest element wins, and a NaN beats every number."""
+    b, x, shape = trace.builder, trace.value(node.inputs[0]), trace.shape(node.inputs[0])
+    axes = list(range(x.ndim) if node.op.axis is None else node.op.axis)
+    count = math.prod(shape[axis] for axis in axes)
+    if count == 0:
+        raise ValueError("attempt to get argmax of an empty sequence")
+    lengths = [length if axis in axes else 1 for axis, length in enumerate(shape)]
+    positions = b.reshape(b.arange(0, count, 1, "int32"), lengths)
+    is_greatest = b.binary("logical_or", x == b.max(x, axes, keepdims=True), x != x)
+    return b.min(b.where(is_greatest, positions, count - 1), axes)
+
+
 @translates(Softmax, LogSoftmax)
 def _softmax(trace: Trace, node: Apply) -> Value:
     b, [x], axes = trace.builder, _promoted(trace, node), node.op.axis
@@ -195,9 +220,10 @@ def _promoted(trace: Trace, node: Apply) -> list[Value]:
     return [trace.cast(trace.value(x), node.outputs[0].type.dtype) for x in node.inputs]
 
 
-@translates(CumOp, when=lambda node: node.op.mode == "add")
-def _cumsum(trace: Trace, node: Apply) -> Value:
-    return trace.builder.cumsum(_promoted(trace, node)[0], node.op.axis)
+@translates(CumOp, when=lambda node: node.op.mode == "add" or _is_real(node))
+def _cumulative(trace: Trace, node: Apply) -> Value:
+    method = Builder.cumsum if node.op.mode == "add" else Builder.cumprod
+    return method(trace.builder, _promoted(trace, node)[0], node.op.axis)
 
 
 @translates(Dot, when=_is_real)

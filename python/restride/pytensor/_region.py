@@ -42,6 +42,7 @@ class Settings(NamedTuple):
 
     use_compile: bool
     kernels: bool
+    numpy: bool
 
 
 class Region:

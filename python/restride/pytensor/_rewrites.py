@@ -15,6 +15,9 @@ from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from ._products import scan_products
 from ._schedule import is_mask
 
+WRONG_FOR_REPEATS = ("local_read_of_write_same_indices", "local_write_of_write_same_indices")
+"""PyTensor's rewrites that take `x[i].set(y)[i]` for `y`, and that forget `ignore_duplicates`."""
+
 _check_mask = CheckAndRaise(IndexError, "boolean index did not match indexed array")
 
 

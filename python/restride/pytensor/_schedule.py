@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from pytensor.conditional.op import IfElse
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.scalar.basic import ScalarOp
@@ -11,6 +12,7 @@ from pytensor.tensor.shape import Shape, Shape_i
 from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, Subtensor
 from pytensor.tensor.type import discrete_dtypes
 
+from ._host import Implementation
 from ._registry import translation_of
 
 _MIN_STEPS = 8
@@ -35,23 +37,25 @@ def runs_on_numpy(node: Apply) -> bool:
 class Schedule:
     """What is worked out once for a graph, whatever its calls."""
 
-    def __init__(self, graph: FunctionGraph) -> None:
+    def __init__(self, graph: FunctionGraph, for_host: set[Apply]) -> None:
         self.graph = graph
+        self.for_host = for_host
+        """The nodes that MLX cannot run."""
+        self.implementations: dict[Apply, Implementation] = {}
+        """Those of the nodes that have run on the host."""
         self.state_readers = _state_readers(graph)
         """The nodes by which the states of an unrolled loop are stacked."""
-        self.nodes = _by_stage(graph.toposort(), self.state_readers)
+        self.nodes = _by_stage(graph.toposort(), self.state_readers | for_host)
         self.position = {node: position for position, node in enumerate(self.nodes)}
-        self.last_use = {x: self.position[node] for node in self.nodes for x in node.inputs}
-        self.last_use.update(dict.fromkeys(graph.outputs, len(self.nodes)))
         self.bookkeeping = _bookkeeping(self.nodes)
-        """The integer arithmetic that leads to sizes and indices."""
+        """The integer arithmetic that leads to sizes, indices and conditions."""
         self.stepped_rows = _stepped_rows(graph, self.nodes)
         """For each array whose rows an unrolled loop reads one a step, those reads."""
 
 
-def _by_stage(nodes: list[Apply], state_readers: set[Apply]) -> list[Apply]:
+def _by_stage(nodes: list[Apply], splitters: set[Apply]) -> list[Apply]:
     """Puts off the nodes that split the graph, so that those at one depth share a split."""
-    splits = {node: node in state_readers or _counts_a_mask(node) for node in nodes}
+    splits = {node: node in splitters or _counts_a_mask(node) for node in nodes}
     stage: dict[Apply | None, int] = {None: 0}
     constants: set[Apply | None] = set()
     for node in nodes:
@@ -87,7 +91,9 @@ def _bookkeeping(nodes: list[Apply]) -> set[Apply]:
     for node in reversed(nodes):
         if translation := translation_of(node):
             wanted.update(translation.sizes(node), translation.indices(node))
-        if (
+        if isinstance(node.op, IfElse):
+            wanted.update(node.inputs[:1] if wanted.isdisjoint(node.outputs) else node.inputs)
+        elif (
             not wanted.isdisjoint(node.outputs)
             and runs_on_numpy(node)
             and all(map(is_discrete, node.inputs))

@@ -14,11 +14,14 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from pytensor.conditional.op import IfElse
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.shape import Shape, Shape_i
 
 from .. import Builder, Value
+from . import _host
+from ._branches import Walk
 from ._path import Fixed, Key, Path, Recorder, Step
 from ._region import Region, Settings, device_dtype, mlx_dtype, upload
 from ._registry import translation_of
@@ -26,6 +29,8 @@ from ._schedule import Schedule, is_discrete, runs_on_numpy
 
 # On more elements, the time goes into arithmetic, which a CPU does faster step by step.
 _MAX_NARROW = 256
+
+RUN_BY_THE_TRACE = (IfElse, Nonzero, Shape, Shape_i)
 
 
 class Trace:
@@ -37,14 +42,16 @@ class Trace:
         self.schedule = schedule
         self.recorder = Recorder(path, arguments)
         self.region = Region()
-        self._settings = settings
-        self._position = 0
+        self.settings = settings
+        self._walk = Walk(schedule.graph, schedule.nodes)
         self._pending: dict[Key, Value] = {}
         self._results: set[Key] = set()
         self._fixed: dict[Key, Any] = {
-            x: x.data for x in schedule.last_use if isinstance(x, Constant)
+            x: x.data for x in schedule.graph.variables if isinstance(x, Constant)
         }
-        self._shapes: dict[Key, tuple[int, ...]] = {x: np.shape(arguments[x]) for x in arguments}
+        self._shapes: dict[Key, tuple[int, ...]] = {
+            x: np.shape(arguments[x]) for x in arguments if _host.is_array(x)
+        }
 
     @property
     def builder(self) -> Builder:
@@ -52,8 +59,7 @@ class Trace:
 
     def device_nodes(self) -> Iterator[Apply]:
         """Runs the nodes that belong on the host, and yields the others for translation."""
-        for position, node in enumerate(self.schedule.nodes):
-            self._position = position
+        for node in self._walk.nodes(self._is_true):
             if node in self.schedule.state_readers and self._is_narrow_state(node.inputs[0]):
                 # MLX fuses steps whose states are read elsewhere only if those are its outputs.
                 self.split()
@@ -63,14 +69,39 @@ class Trace:
                 self._fixed[node.outputs[0]] = np.asarray(shape[node.op.i] if is_one else shape)
             elif isinstance(node.op, Nonzero):
                 self.compute(node.outputs, np.nonzero, node.inputs)
+            elif isinstance(node.op, IfElse):
+                for output, chosen in zip(node.outputs, self._walk.branches[node], strict=True):
+                    self._rename(chosen, output)
+            elif node in self.schedule.for_host:
+                self.run_on_host(node)
             elif not self._belongs_on_host(node):
                 yield node
             else:
-                self.compute(node.outputs, _performer(node), node.inputs)
+                self.compute(node.outputs, _host.performer(node), node.inputs)
                 # The optimizer learns more from the `arange` behind an index than from its numbers.
                 is_array = any(getattr(x.type, "ndim", 0) for x in node.outputs)
                 if is_array and self.is_fixed(*node.inputs) and translation_of(node):
                     yield node
+
+    def _is_true(self, condition: Variable) -> bool:
+        if self.is_fixed(condition):
+            return bool(self._fixed[condition])
+        return self.recorder.ask(Step(bool, self.arguments([condition])))
+
+    def _rename(self, old: Variable, new: Variable) -> None:
+        if old in self._fixed:
+            self._fixed[new] = self._fixed[old]
+        elif old in self.recorder.stored:
+            self.recorder.run(Step(lambda x: x, [old], new))
+        else:
+            self._pending[new] = self._pending[old]
+
+    def run_on_host(self, node: Apply) -> None:
+        """Runs the node in each call, through PyTensor's own implementation."""
+        known = self.schedule.implementations
+        if node not in known:
+            known[node] = _host.implementation(node)
+        self.recorder.run(Step(known[node], self.arguments(node.inputs), list(node.outputs)))
 
     def _is_narrow_state(self, state: Variable) -> bool:
         return not self.is_on_host(state) and prod(self.shape(state)) <= _MAX_NARROW
@@ -101,26 +132,35 @@ class Trace:
 
     def split(self) -> None:
         """Runs the region, stores what later nodes need of it, and starts the next."""
-        last_use = self.schedule.last_use
         live = {
             key: value
             for key, value in self._pending.items()
-            if last_use.get(key, -1) >= self._position and not self.is_on_host(key)
+            if self._walk.is_live(key) and not self.is_on_host(key)
         }
         self._shapes.update({key: self.shape(key) for key in self._pending})
         self._run_region(live)
 
     def finish(self) -> list[Any]:
         """Runs the last region, and gives the outputs."""
-        outputs: dict[Key, Value] = dict(enumerate(map(self.value, self.schedule.graph.outputs)))
-        self._run_region(outputs)
-        return self.recorder.finish(list(outputs))
+        outputs = self.schedule.graph.outputs
+        places: list[Key] = list(range(len(outputs)))
+        if self.settings.numpy:
+            self.split()
+            # Copies, since a result may share its memory with an argument or a constant.
+            download = _host.downloader(outputs, copy=True)
+            self.recorder.run(Step(download, self.arguments(outputs), places))
+            return self.recorder.finish(places)
+        arrays: dict[Key, Value] = {
+            k: self.value(x) for k, x in enumerate(outputs) if _host.is_array(x)
+        }
+        self._run_region(arrays)
+        return self.recorder.finish([k if k in arrays else x for k, x in enumerate(outputs)])
 
     def _run_region(self, results: dict[Key, Value]) -> None:
         region, self.region, self._pending = self.region, Region(), {}
         self._results.update(results)
         if results or not region.is_idle():
-            self.recorder.run_made(lambda: region.step(results, self._settings))
+            self.recorder.run_made(lambda: region.step(results, self.settings))
 
     def arguments(self, keys: Sequence[Key]) -> list[Key | Fixed]:
         """What gives a step the contents of these in any call, from NumPy or from MLX."""
@@ -210,15 +250,3 @@ class Trace:
 def _hashable(stored: Any) -> tuple[Hashable, ...]:
     array = np.asarray(stored)
     return tuple(array.ravel().tolist()), array.dtype, array.shape
-
-
-def _performer(node: Apply) -> Callable[..., list[Any]]:
-    """The node as a function of NumPy arrays: PyTensor's own Python implementation."""
-    node.op.prepare_node(node, None, None, "py")
-
-    def perform(*arrays: Any) -> list[Any]:
-        cells: list[list[Any]] = [[None] for _ in node.outputs]
-        node.op.perform(node, arrays, cells)
-        return [cell[0] for cell in cells]
-
-    return perform
