@@ -27,10 +27,11 @@ INDEX_OPS = """
 OTHER_OPS = """
     abs acos acosh add addmm all amax amin any arange argmax argmin as_strided as_strided_scatter
     asin asinh atan atan2 atanh bitwise_and bitwise_left_shift bitwise_not bitwise_or
-    bitwise_right_shift bitwise_xor bmm ceil clamp cos logaddexp
+    bitwise_right_shift bitwise_xor bmm ceil clamp cos logaddexp cumprod
     cosh cumsum div eq erf erfinv exp expand expm1 floor fmod full_like ge isinf isnan log log10
     log1p log2 log_softmax logical_and logical_not logical_or logical_xor lt matmul max maximum mean
     min minimum mul native_layer_norm ne neg nn.functional.adaptive_avg_pool2d
+    nn.functional.adaptive_avg_pool3d nn.functional.adaptive_max_pool2d
     nn.functional.avg_pool2d nn.functional.avg_pool3d nn.functional.batch_norm nn.functional.conv1d
     nn.functional.conv2d nn.functional.conv3d nn.functional.conv_transpose1d
     nn.functional.conv_transpose2d nn.functional.elu nn.functional.gelu nn.functional.group_norm

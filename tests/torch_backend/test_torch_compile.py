@@ -10,14 +10,9 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
-from torch_support import assert_same, compiled, placement
+from torch_support import assert_same, compiled, gradients, placement
 
 ROOT = Path(__file__).parents[2]
-
-
-def gradients(function, *args):
-    result = function(*args)
-    return result, torch.autograd.grad(result.sin().sum(), [x for x in args if x.requires_grad])
 
 
 def test_the_entry_point_needs_no_import_and_the_example_runs(tmp_path):

@@ -75,13 +75,13 @@ def test_buffers_and_inputs_are_updated():
 
 def test_every_uncovered_op_is_named():
     def function(x):
-        return torch.lgamma(x).cumprod(0)[x > 0], torch.rand(2)
+        return torch.lgamma(x).logcumsumexp(0)[x > 0], torch.rand(2)
 
     with pytest.raises(UnsupportedError) as raised:
         from_export(export(function, torch.randn(3)))
     wanted = {
         "aten.lgamma.default",
-        "aten.cumprod.default",
+        "aten.logcumsumexp.default",
         "aten.index.Tensor",
         "aten.rand.default",
     }

@@ -4,10 +4,15 @@ import contextlib
 import logging
 
 import mlx.core as mx
+import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
 from restride.torch import backend, from_export, to_mlx, to_torch
+
+needs_cuda = pytest.mark.skipif(
+    not (mx.cuda.is_available() and torch.cuda.is_available()), reason="needs CUDA"
+)
 
 
 class Wrapped(torch.nn.Module):
@@ -51,6 +56,11 @@ def check_export(function, *args, dynamic=None, also=(), **options):
 def compiled(function, **settings):
     torch.compiler.reset()
     return torch.compile(function, backend=backend, fullgraph=True, **settings)
+
+
+def gradients(function, *args):
+    result = function(*args)
+    return result, torch.autograd.grad(result.sin().sum(), [x for x in args if x.requires_grad])
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import mlx.core as mx
 import torch
 from functorch.compile import make_boxed_func
 from torch._decomp import core_aten_decompositions
@@ -16,10 +15,12 @@ from torch.fx import Graph, GraphModule, Node, Proxy
 from torch.fx.proxy import GraphAppendingTracer
 
 from .. import current_target, load, optimize
-from ._decompose import decompositions
+from ._decompose import check_one_hot, decompositions
 from ._layout import memory_order
+from ._offsets import guard_offsets
+from ._ops import Target
 from ._partition import partition
-from ._tensors import to_mlx, to_torch
+from ._region import Region
 from ._translate import Translation, example, suits_literal, why_not_covered
 
 _log = logging.getLogger("restride.torch")
@@ -41,8 +42,14 @@ def backend(
     if unknown := sorted(set(options or {}) - set(_DEFAULTS)):
         raise ValueError(f"unknown options {unknown}: restride has {sorted(_DEFAULTS)}")
     compiler = functools.partial(_compile, {**_DEFAULTS, **(options or {})})
+
+    def compile_forward(forward: GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+        guard_offsets(module.graph, forward.graph)
+        return compiler(forward, inputs)
+
+    check_one_hot(module)
     return aot_autograd(
-        fw_compiler=compiler,
+        fw_compiler=compile_forward,
         bw_compiler=compiler,
         partition_fn=min_cut_rematerialization_partition,
         decompositions=decompositions(core_aten_decompositions()),
@@ -65,14 +72,16 @@ def _compile(
     tracer = GraphAppendingTracer(graph)
     new: dict[Node, Node] = {}
     with unset_fake_temporarily():
-        float64 = current_target()["device"] == "cpu"
-        test = functools.partial(why_not_covered, literals=literals, float64=float64)
+        device = current_target()["device"]
+        has_kernels = options["kernels"] and not options["exact"] and device in ("cpu", "cuda")
+        target = Target(device == "cpu", options["check_bounds"], has_kernels)
+        test = functools.partial(why_not_covered, literals=literals, target=target)
         for region, others in partition(source, test):
             if region:
                 inside = set(region)
                 outputs = [node for node in region if not inside.issuperset(node.users)]
-                translation, inputs = Translation.of(region, literals, float64=float64)
-                run = _runner(translation, outputs, options)
+                translation, inputs = Translation.of(region, literals, target)
+                run = _runner(translation, inputs, outputs, options)
                 results = Proxy(graph.call_function(run, tuple(new[n] for n in inputs)), tracer)
                 new.update((node, results[k].node) for k, node in enumerate(outputs))
             for node in others:
@@ -81,28 +90,19 @@ def _compile(
 
 
 def _runner(
-    translation: Translation, outputs: Sequence[Node], options: Mapping[str, Any]
+    translation: Translation,
+    inputs: Sequence[Node],
+    outputs: Sequence[Node],
+    options: Mapping[str, Any],
 ) -> Callable[..., list[torch.Tensor]]:
     """A function from tensors to tensors that runs a region on MLX."""
     b = translation.builder
-    # Later views count on the order of the axes in memory, so each output is laid out as traced.
-    orders = [memory_order(example(node)) for node in outputs]
-    values = [b.transpose(translation.value(n), o) for n, o in zip(outputs, orders, strict=True)]
-    inverses = [sorted(range(len(order)), key=order.__getitem__) for order in orders]
-    devices = [example(node).device for node in outputs]
+    values = [b.transpose(translation.value(n), memory_order(example(n))) for n in outputs]
     emitted = load(optimize(b.finish(values), **current_target(), **options))
     _log.debug("a region runs on MLX:\n%s", emitted.source)
-    mlx_device = mx.default_device()
+    region = Region(emitted.main, inputs, outputs)
 
     def restride_region(*args: torch.Tensor | int) -> list[torch.Tensor]:
-        with mx.stream(mlx_device):  # the code is right for this device alone
-            arrays = emitted.main(*(x if isinstance(x, int) else to_mlx(x) for x in args))
-            mx.eval(arrays)
-            tensors = map(to_torch, arrays)
-            return [
-                # Detached, the tensor is no view in autograd's eyes, and may be updated in place.
-                tensor.to(device).permute(inverse).detach()
-                for tensor, device, inverse in zip(tensors, devices, inverses, strict=True)
-            ]
+        return region.run(*args)
 
     return restride_region

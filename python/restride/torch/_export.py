@@ -15,6 +15,7 @@ from .. import Optimized, Program, Value, load, optimize
 from ._decompose import decompositions
 from ._errors import NotCovered, UnsupportedError
 from ._guards import Guards
+from ._ops import Target
 from ._sizes import fixed
 from ._tensors import to_mlx
 from ._translate import Translation, example, is_number, suits_literal, why_not_covered
@@ -133,7 +134,8 @@ def from_export(
     }
     weights = {node: pair for node, pair in state.items() if node not in literals}
     inputs = [*weights, *(node for node in _user_inputs(exported) if _constant(node) is _VARIES)]
-    program = _translate(exported, inputs, literals, float64=device in (None, "cpu"))
+    target = Target(may_be_cpu=device in (None, "cpu"), check_bounds=check_bounds)
+    program = _translate(exported, inputs, literals, target)
     optimized = optimize(program, mlx=mlx, device=device, exact=exact, check_bounds=check_bounds)
 
     arrays: dict[Any, mx.array] = {}  # tied weights are copied once
@@ -150,8 +152,7 @@ def _translate(
     exported: ExportedProgram,
     inputs: Sequence[Node],
     literals: dict[Node, torch.Tensor],
-    *,
-    float64: bool,
+    target: Target,
 ) -> Program:
     calls = [
         node
@@ -163,7 +164,7 @@ def _translate(
     ]
     culprit = "an input"
     try:
-        translation = Translation(inputs, literals, float64=float64)
+        translation = Translation(inputs, literals, target)
         for node in calls:
             culprit = _name(node)
             translation.add(node)
@@ -175,7 +176,7 @@ def _translate(
         ops = {culprit: str(error)}
     for node in calls:
         if node.target is not operator.getitem and (
-            reason := why_not_covered(node, literals, float64=float64)
+            reason := why_not_covered(node, literals, target)
         ):
             ops.setdefault(_name(node), reason)
     raise UnsupportedError(ops)

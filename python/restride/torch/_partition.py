@@ -11,7 +11,7 @@ from torch.fx.proxy import GraphAppendingTracer
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
-from ._layout import is_dense
+from ._layout import is_dense, is_view
 from ._sizes import expression
 from ._translate import example, is_number
 
@@ -95,15 +95,10 @@ def _detach_sizes(graph: Graph) -> None:
             before.meta["val"] = 0  # marks a step of the formula as a number
 
 
-def _is_view(node: Node) -> bool:
-    source = node.args[0] if node.target is operator.getitem else node
-    return getattr(source.target, "is_view", False)
-
-
 def _has_foreign_layout(node: Node) -> bool:
     """Ops such as `copy` and `slice_scatter` keep the gaps between their operand's elements."""
     tensor = example(node)
-    return _is_view(node) or (isinstance(tensor, torch.Tensor) and not is_dense(tensor))
+    return is_view(node) or (isinstance(tensor, torch.Tensor) and not is_dense(tensor))
 
 
 def _chain(node: Node, follows: Callable[[Node], bool]) -> tuple[list[Node], Node]:
@@ -124,12 +119,12 @@ def _keep_aliases(graph: Graph, covered: set[Node]) -> None:
     reads around its operand. The region keeps its own version of each view.
     """
     outputs = graph.output_node().all_input_nodes
-    aliases = collections.Counter(_chain(node, _is_view)[1] for node in outputs)
+    aliases = collections.Counter(_chain(node, is_view)[1] for node in outputs)
     copies: dict[Node, Node] = {}
     for user in [node for node in graph.nodes if node not in covered]:
         reads_storage = _packet(user) in _READ_STORAGE
         for used in filter(covered.__contains__, user.all_input_nodes):
-            chain, base = _chain(used, _has_foreign_layout if reads_storage else _is_view)
+            chain, base = _chain(used, _has_foreign_layout if reads_storage else is_view)
             is_shared = user.op == "output" and aliases[base] > 1
             if chain and (base not in covered or reads_storage or is_shared):
                 for node in reversed(chain):

@@ -8,14 +8,18 @@ from ._errors import NotCovered
 
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _FLOATS = ["float16", "bfloat16", "float32", "float64"]
-_NAMES = {getattr(torch, name): name for name in ["bool", *_INTEGERS, *_FLOATS]}
+DTYPES = {getattr(torch, name): name for name in ["bool", *_INTEGERS, *_FLOATS]}
 
 
 def dtype_name(dtype: torch.dtype) -> str:
     """The builder's name for a dtype."""
-    if dtype not in _NAMES:
+    if dtype not in DTYPES:
         raise NotCovered(f"it uses {dtype}")
-    return _NAMES[dtype]
+    return DTYPES[dtype]
+
+
+def mlx_dtype(dtype: torch.dtype) -> mx.Dtype:
+    return getattr(mx, "bool_" if dtype == torch.bool else dtype_name(dtype))
 
 
 def to_mlx(tensor: torch.Tensor) -> mx.array:

@@ -10,7 +10,8 @@ from torch.fx.node import map_arg
 
 from .. import Builder, Error, Value
 from ._errors import NotCovered
-from ._ops import LOWERINGS, Context, recognise
+from ._layout import inverse, memory_order
+from ._ops import LOWERINGS, Context, Target, recognise
 from ._sizes import SYMBOLIC, Sizes, expression, fixed
 from ._tensors import dtype_name
 
@@ -44,13 +45,14 @@ class Translation:
         self,
         inputs: Sequence[Node],
         literals: Mapping[Node, torch.Tensor],
+        target: Target,
         *,
-        float64: bool = True,
+        in_memory_order: bool = False,
     ) -> None:
-        """Declares the inputs, in order. Without `float64`, that dtype is not covered."""
+        """Declares the inputs, in order. With `in_memory_order`, their axes come in that."""
         self.builder = Builder()
         self._literals = literals
-        self._float64 = float64
+        self._target = target
         self._values: dict[Node, Any] = {}
         tensors = [self._checked(example(node)) for node in inputs if not is_number(node)]
         self.sizes = Sizes(length for tensor in tensors for length in tensor.shape)
@@ -61,12 +63,14 @@ class Translation:
                     self.sizes.bind(formula, self._values[node])
             else:
                 tensor = self._checked(example(node))
-                shape = [self.sizes.integer(expression(length)) for length in tensor.shape]
-                self._values[node] = self.builder.input(node.name, tensor.dtype, shape)
+                order = memory_order(tensor) if in_memory_order else range(tensor.ndim)
+                shape = [self.sizes.integer(expression(tensor.shape[axis])) for axis in order]
+                array = self.builder.input(node.name, tensor.dtype, shape)
+                self._values[node] = self.builder.transpose(array, inverse(order))
 
     @classmethod
     def of(
-        cls, nodes: Sequence[Node], literals: Mapping[Node, torch.Tensor], *, float64: bool
+        cls, nodes: Sequence[Node], literals: Mapping[Node, torch.Tensor], target: Target
     ) -> tuple["Translation", list[Node]]:
         """Translates a part of a graph. Also returns the nodes outside it that are its inputs."""
         inside = set(nodes)
@@ -76,7 +80,7 @@ class Translation:
         for node in used:
             if isinstance(example(node), torch.SymInt):
                 inputs += [] if sizes.knows(expression(example(node))) else [node]
-        translation = cls(inputs, literals, float64=float64)
+        translation = cls(inputs, literals, target, in_memory_order=True)
         for node in nodes:
             translation.add(node)
         return translation, inputs
@@ -85,7 +89,7 @@ class Translation:
         """Translates one call, after those that it uses."""
         if node.target is operator.getitem:
             results, position = node.args
-            self._values[node] = self._values[results][position]
+            self._values[node] = self._values[results].get(position)
             return
         lower = LOWERINGS.get(node.target)
         if lower is None:
@@ -94,16 +98,18 @@ class Translation:
             raise NotCovered("the shape of its result depends on the data")
         wanted = example(node)
         several = isinstance(wanted, (list, tuple))
-        tensors = [self._checked(each) for each in (wanted if several else [wanted])]
+        # Among several results are those that were not asked for, and sizes.
+        traced = wanted if several else [self._checked(wanted)]
+        tensors = {k: self._checked(x) for k, x in enumerate(traced) if isinstance(x, torch.Tensor)}
         try:
             args, kwargs = self._arguments(node)
-            dtype = dtype_name(tensors[0].dtype) if tensors else ""
-            context = Context(self.builder, dtype, node, self._float64)
+            dtype = dtype_name(tensors[min(tensors)].dtype) if tensors else ""
+            context = Context(self.builder, dtype, node, self._target, self.sizes)
             result: Any = self._shortcut(context)
             if result is None:
                 result = lower(context, *args, **kwargs)
-            results = zip(result if several else [result], tensors, strict=True)
-            values = [self._conformed(value, tensor) for value, tensor in results]
+            results = result if several else [result]
+            values = {k: self._conformed(results[k], tensor) for k, tensor in tensors.items()}
         except Error as error:
             raise NotCovered(str(error)) from error
         self._values[node] = values if several else values[0]
@@ -165,7 +171,7 @@ class Translation:
             raise NotCovered("it uses a value that is not a tensor")
         if tensor.layout != torch.strided or tensor.is_nested or tensor.device.type == "meta":
             raise NotCovered("it uses a tensor that is not a dense array of data")
-        if dtype_name(tensor.dtype) == "float64" and not self._float64:
+        if dtype_name(tensor.dtype) == "float64" and not self._target.may_be_cpu:
             raise NotCovered("MLX has no float64 on a GPU")
         return tensor
 
@@ -186,13 +192,13 @@ class Translation:
 
 
 def why_not_covered(
-    node: Node, literals: Mapping[Node, torch.Tensor], *, float64: bool
+    node: Node, literals: Mapping[Node, torch.Tensor], target: Target
 ) -> str | None:
     """Tries a call on its own, since arguments and dtypes count as much as the op."""
     if node.target not in LOWERINGS:
         return "it has no translation"
     try:
-        Translation.of([node], literals, float64=float64)
+        Translation.of([node], literals, target)
     except NotCovered as reason:
         return str(reason)
     return None

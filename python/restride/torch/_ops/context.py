@@ -11,7 +11,7 @@ from torch.fx import Node
 
 from ... import Builder, Dim, Value
 from .._errors import NotCovered
-from .._sizes import Size
+from .._sizes import Size, Sizes, expression
 
 Operand = Value | Dim | bool | int | float
 HALVES = ("float16", "bfloat16")
@@ -41,6 +41,16 @@ def lowers(*names: str) -> Callable[[_Lowering], _Lowering]:
 
 
 @dataclass(frozen=True)
+class Target:
+    """What a translation knows of how its program will be optimized."""
+
+    may_be_cpu: bool
+    """The CPU has float64, and adds in sequence."""
+    check_bounds: bool
+    has_kernels: bool = False
+
+
+@dataclass(frozen=True)
 class Context:
     """The node that is being translated."""
 
@@ -48,8 +58,8 @@ class Context:
     dtype: str
     """That of its first result."""
     node: Node
-    may_be_on_cpu: bool
-    """Whether the target includes the CPU. That has float64, and adds in sequence."""
+    target: Target
+    sizes: Sizes
 
     @property
     def wide(self) -> str:
@@ -80,9 +90,17 @@ class Context:
         shape = common_shape(x.shape for x in operands)
         return [self.fit(x, shape) for x in operands]
 
-    def adds_coarsely(self, length: Size) -> bool:
-        """Whether a function of MLX's own may sum so many terms less accurately than PyTorch."""
-        return self.may_be_on_cpu and isinstance(length, int) and length > _LONGEST_SUM
+    def spells_out(self, length: Size) -> bool:
+        """Whether a softmax or a norm of this length had better not be MLX's own function.
+
+        That cannot join a generated kernel, and on the CPU it adds in sequence.
+        """
+        if not isinstance(length, int):
+            return False
+        return self.target.has_kernels or (self.target.may_be_cpu and length > _LONGEST_SUM)
+
+    def length(self, traced: int | torch.SymInt) -> Size:
+        return self.sizes.integer(expression(traced))
 
     def ranked(self, x: Value) -> Value:
         """PyTorch lets axis 0 or -1 of a scalar be named."""
@@ -130,6 +148,14 @@ def replaced(shape: Sequence[Size], axis: int, *lengths: Size) -> list[Size]:
     """The shape with these lengths in place of one."""
     axis %= len(shape)
     return [*shape[:axis], *lengths, *shape[axis + 1 :]]
+
+
+def for_each_axis(values: Sequence[Size], rank: int) -> list[int]:
+    """A setting of a window for each axis, where one may stand for all."""
+    numbers = [value for value in values if isinstance(value, int)]
+    if len(numbers) < len(values):
+        raise NotCovered("its window depends on the call")
+    return numbers * rank if len(numbers) == 1 else numbers
 
 
 def always_is(operand: Operand, number: int) -> bool:

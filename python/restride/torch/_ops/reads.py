@@ -6,6 +6,7 @@ from typing import Any
 from ... import Dim, Value
 from .._sizes import Size
 from .context import Context, along, lowers, product, replaced
+from .indices import from_the_start
 
 
 @lowers("slice.Tensor")
@@ -37,7 +38,7 @@ def index(cx: Context, x: Value, indices: Sequence[Value | None]) -> Value:
 @lowers("index_select")
 def index_select(cx: Context, x: Value, axis: int, positions: Value) -> Value:
     x = cx.ranked(x)
-    return x[along(x, axis, cx.ranked(positions))]
+    return x[along(x, axis, from_the_start(cx, cx.ranked(positions), x.shape[axis]))]
 
 
 @lowers("take")
@@ -47,7 +48,7 @@ def take(cx: Context, x: Value, positions: Value) -> Value:
 
 @lowers("embedding")
 def embedding(cx: Context, table: Value, positions: Value, *_for_backward: object) -> Value:
-    return table[positions]
+    return table[from_the_start(cx, positions, table.shape[0])]
 
 
 def corner(cx: Context, x: Value, shape: Sequence[Size]) -> Value:
@@ -60,7 +61,7 @@ def corner(cx: Context, x: Value, shape: Sequence[Size]) -> Value:
 def gather(cx: Context, x: Value, axis: int, positions: Value, *, sparse_grad: bool) -> Value:
     x, positions = cx.ranked(x), cx.ranked(positions)
     x = corner(cx, x, replaced(positions.shape, axis, x.shape[axis]))
-    return cx.b.take_along_axis(x, positions, axis)
+    return cx.b.take_along_axis(x, from_the_start(cx, positions, x.shape[axis]), axis)
 
 
 def diagonal_subscript(

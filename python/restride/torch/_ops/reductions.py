@@ -1,11 +1,11 @@
 """Reductions, scans and sorts."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ... import Value
+from ... import Builder, Value
 from .._sizes import Size
-from .context import Context, along, is_float, lowers, product, replaced
+from .context import Context, along, is_float, lowers, product
 
 Axes = int | Sequence[int] | None
 
@@ -40,18 +40,14 @@ def amin(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Val
 
 @lowers("any", "any.dim", "any.dims")
 def any_(cx: Context, x: Value, axes: Axes = None, keepdim: bool = False) -> Value:
-    # Here alone, an empty list means no axis. Unlike `max`, a sum takes an empty one.
-    chosen = [] if axes == [] else _axes(x, axes)
-    return cx.b.sum(cx.cast(x, "bool"), chosen, keepdims=keepdim) > 0
+    # Here alone, an empty list means no axis.
+    return cx.b.any(x, [] if axes == [] else _axes(x, axes), keepdims=keepdim)
 
 
 @lowers("prod", "prod.dim_int")
 def prod(cx: Context, x: Value, axis: int | None = None, keepdim: bool = False) -> Value:
-    axes = [k % x.ndim for k in _axes(x, axis)]
     x = cx.cast(cx.cast(x), cx.wide if is_float(cx.dtype) else "int64")
-    shape = [1 if k in axes else n for k, n in enumerate(x.shape)]
-    [result] = cx.b.call_mlx("prod", [x], [(x.dtype, shape)], [axes, True])
-    return result if keepdim else cx.b.squeeze(result, axes)
+    return cx.b.prod(x, _axes(x, axis), keepdims=keepdim)
 
 
 @lowers("var_mean.correction")
@@ -71,15 +67,18 @@ def var(cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim:
     return var_mean(cx, x, axes, correction=correction, keepdim=keepdim)[0]
 
 
-@lowers("cumsum")
-def cumsum(cx: Context, x: Value, axis: int) -> Value:
+def _running(scan: Callable[..., Value], cx: Context, x: Value, axis: int) -> Value:
     x = cx.ranked(cx.cast(cx.cast(x), cx.wide))
     # PyTorch keeps the running total of float32 in float64.
     length = x.shape[axis]
     is_short = isinstance(length, int) and length <= _LONGEST_FLOAT32_SCAN
-    if cx.dtype == "float32" and cx.may_be_on_cpu and not is_short:
+    if cx.dtype == "float32" and cx.target.may_be_cpu and not is_short:
         x = cx.cast(x, "float64")
-    return cx.b.cumsum(x, axis)
+    return scan(cx.b, x, axis)
+
+
+lowers("cumsum")(functools.partial(_running, Builder.cumsum))
+lowers("cumprod")(functools.partial(_running, Builder.cumprod))
 
 
 def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim: bool) -> Value:
@@ -89,15 +88,10 @@ def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim:
         position = _position_of(extreme, cx, b.reshape(x, [product(x.shape)]), 0, False)
         return b.reshape(position, [1] * x.ndim) if keepdim else position
     x = cx.ranked(x)
-
-    def first(path: str, of: Value) -> Value:
-        return b.call_mlx(path, [of], [("uint32", replaced(x.shape, axis, 1))], [axis, True])[0]
-
-    position = first(f"arg{extreme}", x)
-    if is_float(x.dtype):  # MLX skips NaN before 0.32.3
-        is_nan = x != x
-        position = b.where(b.max(is_nan, axis, keepdims=True), first("argmax", is_nan), position)
-    return position if keepdim else b.squeeze(position, axis)
+    top = (b.max if extreme == "max" else b.min)(x, axis, keepdims=True)
+    places = cx.positions(x.shape[axis], axis % x.ndim, x.ndim)
+    wins = b.binary("logical_or", x == top, x != x)
+    return b.min(b.where(wins, places, x.shape[axis] - 1), axis, keepdims=keepdim)
 
 
 def _extreme(extreme: str, cx: Context, x: Value, axis: int, keepdim: bool) -> list[Value]:

@@ -7,6 +7,7 @@ from ... import Value
 from .._errors import NotCovered
 from .._sizes import Size
 from .context import Context, Operand, along, always_is, is_float, lowers, product
+from .indices import counted, from_the_start
 from .reads import corner, diagonal_subscript, subscript, window_positions
 from .reductions import sorting_order
 
@@ -41,8 +42,14 @@ def index_put(
     cx: Context, x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool
 ) -> Value:
     where, values = subscript(cx, indices), cx.cast(values)
-    if not any(isinstance(item, Value) and item.dtype == "bool" for item in where):
+    arrays = [(k, item) for k, item in enumerate(where) if isinstance(item, Value)]
+    if all(array.dtype != "bool" for _, array in arrays):
         values = cx.fit(values, x[where].shape)
+    elif len(arrays) == 1:
+        [(before, mask)] = arrays
+        after = x.ndim - before - mask.ndim
+        if values.ndim > after:
+            values = counted(cx, values, values.ndim - after - 1, mask)
     return cx.b.inc(x, where, values) if accumulate else cx.b.set(x, where, values)
 
 
@@ -52,7 +59,21 @@ def index_add(
 ) -> Value:
     x, values = cx.ranked(x), cx.ranked(values)
     values = values if always_is(alpha, 1) else values * cx.cast(alpha)
-    return index_put(cx, x, [*[None] * (axis % x.ndim), cx.ranked(positions)], values, True)
+    positions = from_the_start(cx, cx.ranked(positions), x.shape[axis])
+    return index_put(cx, x, [*[None] * (axis % x.ndim), positions], values, True)
+
+
+@lowers("index_copy")
+def index_copy(cx: Context, x: Value, axis: int, positions: Value, values: Value) -> Value:
+    x = cx.ranked(x)
+    positions = from_the_start(cx, cx.ranked(positions), x.shape[axis])
+    return index_put(cx, x, [*[None] * (axis % x.ndim), positions], cx.ranked(values), False)
+
+
+@lowers("index_fill.int_Scalar", "index_fill.int_Tensor")
+def index_fill(cx: Context, x: Value, axis: int, positions: Value, value: Operand) -> Value:
+    x = cx.ranked(x)
+    return cx.b.set(x, along(x, axis, cx.ranked(positions)), cx.cast(value), repeats="any_order")
 
 
 def _scatter(
@@ -62,7 +83,7 @@ def _scatter(
         return x
     x, positions = cx.ranked(x), cx.ranked(positions)
     where = [cx.positions(n, k, x.ndim) for k, n in enumerate(positions.shape)]
-    where[axis] = positions
+    where[axis] = from_the_start(cx, positions, x.shape[axis])
     values = cx.cast(source)
     if values.ndim:
         values = corner(cx, values, positions.shape)

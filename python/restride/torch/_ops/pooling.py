@@ -1,88 +1,22 @@
-"""Convolutions and pooling."""
+"""Pooling over windows of one size."""
 
 import functools
 import itertools
 import math
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
 from ... import Dim, Value
 from .._errors import NotCovered
 from .._sizes import Size
-from .context import Context, is_float, lowers, product
+from .context import Context, for_each_axis, is_float, lowers, product
+from .indices import from_the_start
 
 # Pooling is one slice for each position in the window.
 _MAX_WINDOW = 256
-
-
-def _each(values: Sequence[Size], rank: int) -> list[int]:
-    """A setting for each axis, where one may stand for all."""
-    numbers = [value for value in values if isinstance(value, int)]
-    if len(numbers) < len(values):
-        raise NotCovered("its window depends on the call")
-    return numbers * rank if len(numbers) == 1 else numbers
-
-
-@lowers("convolution")
-def convolution(
-    cx: Context,
-    x: Value,
-    weight: Value,
-    bias: Value | None,
-    stride: Sequence[Size],
-    padding: Sequence[Size],
-    dilation: Sequence[Size],
-    transposed: bool,
-    output_padding: Sequence[Size],
-    groups: int,
-) -> Value:
-    b, rank = cx.b, x.ndim - 2
-    if not is_float(x.dtype) or x.dtype == "float64":
-        raise NotCovered(f"MLX does not convolve {x.dtype}")
-    if groups != 1 and rank == 3:
-        raise NotCovered("MLX has no groups in three dimensions")
-    strides, widths, dilations = (_each(each, rank) for each in (stride, padding, dilation))
-    spans = [d * (n - 1) + 1 for d, n in zip(dilations, _each(weight.shape[2:], rank), strict=True)]
-    if transposed:
-        x, weight = _as_direct(cx, x, weight, strides, groups)
-        extra = _each(output_padding, rank)
-        x = b.pad(x, [(0, 0)] * 2 + [(n - 1, n - 1 + e) for n, e in zip(spans, extra, strict=True)])
-        x = x[(..., *(slice(width, -width or None) for width in widths))]
-        strides, widths = [1] * rank, [0] * rank
-    axes = zip(x.shape[2:], widths, spans, strides, strict=True)
-    lengths = [(n + 2 * width - span) // step + 1 for n, width, span, step in axes]
-    channels_last = [0, *range(2, x.ndim), 1]
-    [result] = b.call_mlx(
-        "conv_general",
-        [b.transpose(x, channels_last), b.transpose(weight, channels_last)],
-        [(x.dtype, [x.shape[0], *lengths, weight.shape[0]])],
-        kwargs={
-            "stride": strides,
-            "padding": widths,
-            "kernel_dilation": dilations,
-            "groups": groups,
-        },
-    )
-    result = result if bias is None else result + cx.fit(bias, result.shape)
-    return b.transpose(result, [0, x.ndim - 1, *range(1, x.ndim - 1)])
-
-
-def _as_direct(
-    cx: Context, x: Value, weight: Value, strides: Sequence[int], groups: int
-) -> tuple[Value, Value]:
-    """The input and the weight of the ordinary convolution that equals a transposed one."""
-    b = cx.b
-    lengths = [(n - 1) * step + 1 for n, step in zip(x.shape[2:], strides, strict=True)]
-    zeros = b.full([*x.shape[:2], *lengths], 0, x.dtype)
-    where = tuple(slice(None, None, step) for step in [1, 1, *strides])
-    spread = b.set(zeros, where, b.reshape(x, zeros[where].shape))
-    inputs, outputs, *kernel = weight.shape
-    grouped = b.reshape(weight, [groups, inputs // groups, outputs, *kernel])
-    swapped = b.transpose(grouped, [0, 2, 1, *range(3, grouped.ndim)])
-    weight = b.reshape(swapped, [groups * outputs, inputs // groups, *kernel])
-    return spread, b.flip(weight, list(range(2, weight.ndim)))
 
 
 class _Pooling:
@@ -94,8 +28,8 @@ class _Pooling:
         """`settings` are the size, the stride, the padding and the dilation."""
         size, stride, padding, dilation = settings
         self.b, self.lengths = cx.b, x.shape[-rank:]
-        self.sizes, self.strides = _each(size, rank), _each(stride or size, rank)
-        self.padding, self.dilations = _each(padding, rank), _each(dilation, rank)
+        self.sizes, self.strides = for_each_axis(size, rank), for_each_axis(stride or size, rank)
+        self.padding, self.dilations = for_each_axis(padding, rank), for_each_axis(dilation, rank)
         if math.prod(self.sizes) > _MAX_WINDOW:
             raise NotCovered(f"its window has more than {_MAX_WINDOW} elements")
         self.counts: list[Size] = []
@@ -167,14 +101,39 @@ def _average_pool(
     return total / cx.cast(count, cx.wide)
 
 
-for _rank in (2, 3):
-    lowers(f"max_pool{_rank}d_with_indices")(functools.partial(_max_pool, _rank))
-    lowers(f"avg_pool{_rank}d")(functools.partial(_average_pool, _rank))
-
-
-@lowers("max_pool2d_with_indices_backward")
-def max_pool_backward(cx: Context, grad: Value, x: Value, *settings: Value) -> Value:
-    b, planes = cx.b, product(x.shape[:-2])
-    grad, places = (b.reshape(a, [planes, product(grad.shape[-2:])]) for a in (grad, settings[-1]))
-    zeros = b.full([planes, product(x.shape[-2:])], 0, cx.dtype)
+def _max_pool_backward(rank: int, cx: Context, grad: Value, x: Value, *settings: Value) -> Value:
+    b, planes = cx.b, product(x.shape[:-rank])
+    flat = [planes, product(grad.shape[-rank:])]
+    grad, places = b.reshape(cx.cast(grad, cx.wide), flat), b.reshape(settings[-1], flat)
+    zeros = b.full([planes, product(x.shape[-rank:])], 0, cx.wide)
     return b.reshape(b.inc(zeros, (cx.positions(planes, 0, 2), places), grad), x.shape)
+
+
+def _average_pool_backward(rank: int, cx: Context, grad: Value, x: Value, *settings: Any) -> Value:
+    # Pooling is linear, so any point gives its gradient.
+    b, zeros = cx.b, cx.b.full(x.shape, 0, cx.wide)
+    pooled = _average_pool(rank, cx, zeros, *settings)
+    grad = b.stop_gradient(b.reshape(cx.cast(grad, cx.wide), pooled.shape))
+    return b.grad(b.sum(pooled * grad), zeros)
+
+
+@lowers("max_unpool2d", "max_unpool3d")
+def max_unpool(
+    cx: Context, x: Value, places: Value, lengths: Sequence[Size], *_window: Sequence[Size]
+) -> Value:
+    b, leading = cx.b, x.shape[: -len(lengths)]
+    planes, size = product(leading), product(lengths)
+    flat = [planes, product(x.shape[-len(lengths) :])]
+    where = cx.positions(planes, 0, 2), from_the_start(cx, b.reshape(places, flat), size)
+    spread = b.set(b.full([planes, size], 0, cx.dtype), where, b.reshape(x, flat))
+    return b.reshape(spread, [*leading, *lengths])
+
+
+for _rank in (2, 3):
+    _max = f"max_pool{_rank}d_with_indices"
+    lowers(_max)(functools.partial(_max_pool, _rank))
+    lowers(f"{_max}_backward", f"adaptive_max_pool{_rank}d_backward")(
+        functools.partial(_max_pool_backward, _rank)
+    )
+    lowers(f"avg_pool{_rank}d")(functools.partial(_average_pool, _rank))
+    lowers(f"avg_pool{_rank}d_backward")(functools.partial(_average_pool_backward, _rank))

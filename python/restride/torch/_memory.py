@@ -1,0 +1,117 @@
+"""Views across the two libraries, where both can reach one memory.
+
+MLX imports no foreign buffer on Linux. But `mx.as_strided` takes any offset, so a view of one small
+array can start at a tensor's address. Such a view does not keep the tensor alive.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+import torch
+
+from ._tensors import DTYPES, mlx_dtype
+
+_CUDA = torch.device("cuda", 0)
+_TORCH_DTYPES = {mlx_dtype(dtype): dtype for dtype in DTYPES}
+
+
+def shared_device() -> torch.device | None:
+    """The device whose tensors `view_of` can give to MLX's default device."""
+    if mx.metal.is_available():  # its buffers are objects, and not addresses
+        return None
+    if mx.default_device() == mx.cpu:
+        device = torch.device("cpu")
+    elif mx.default_device() == mx.Device(mx.gpu, 0) and torch.cuda.is_available():
+        device = _CUDA
+    else:
+        return None
+    return device if _passes_trial(device) else None
+
+
+@functools.cache
+def _passes_trial(device: torch.device) -> bool:
+    """Whether this release of MLX puts a view where it is asked to. Nothing is read through it."""
+    tensor = torch.empty(4, dtype=torch.float32, device=device)
+    try:
+        view = view_of(tensor, [0])
+        mx.eval(view)
+        [back] = on_cuda([view]) if device == _CUDA else [on_cpu(view)]
+    except (RuntimeError, TypeError, ValueError):
+        return False
+    return back.data_ptr() == tensor.data_ptr()
+
+
+@functools.cache
+def _anchor(dtype: torch.dtype) -> tuple[mx.array, int]:
+    """An array and its address, which CUDA shares with the host.
+
+    MLX reuses the memory of an operand only if no other array has it, and this one always does.
+    """
+    memory = mx.array(np.zeros(16, np.uint8))
+    anchor = memory.view(mlx_dtype(dtype))
+    mx.eval(anchor)
+    return anchor, np.asarray(memory).ctypes.data
+
+
+def view_of(tensor: torch.Tensor, order: Sequence[int]) -> mx.array:
+    """`tensor.permute(order)` in the tensor's own memory, which must be aligned."""
+    anchor, start = _anchor(tensor.dtype)
+    offset = (tensor.data_ptr() - start) % 2**64 // anchor.itemsize
+    shape, strides = tensor.shape, tensor.stride()
+    return mx.as_strided(anchor, [shape[k] for k in order], [strides[k] for k in order], offset)
+
+
+def on_cpu(array: mx.array) -> torch.Tensor:
+    """A tensor in the memory of a row-major array that has been evaluated."""
+    dtype = _TORCH_DTYPES[array.dtype]
+    if array.size == 0:
+        return torch.empty(array.shape, dtype=dtype, device="cpu")
+    return torch.frombuffer(array, dtype=dtype).view(array.shape)
+
+
+def on_cuda(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
+    """Tensors in the memory of row-major arrays that are not empty. It evaluates the arrays."""
+    addresses = mx.concatenate([_address(array) for array in arrays])
+    mx.eval(addresses, arrays)
+    tensors = []
+    for array, address in zip(arrays, np.asarray(addresses).tolist(), strict=True):
+        memory = torch.as_tensor(_CudaBytes(array, address), device=_CUDA)
+        tensors.append(memory.view(_TORCH_DTYPES[array.dtype]).view(array.shape))
+    return tensors
+
+
+class _CudaBytes:
+    """What PyTorch holds for as long as the tensor lives."""
+
+    def __init__(self, array: mx.array, address: int) -> None:
+        self._array = array
+        self.__cuda_array_interface__ = {
+            "shape": (array.nbytes,),
+            "typestr": "|u1",
+            "data": (address, False),
+            "version": 2,
+        }
+
+
+def _address(array: mx.array) -> mx.array:
+    """Asking on the host would make MLX move the array to managed memory."""
+    [address] = _address_kernel(str(array.dtype).removeprefix("mlx.core."))(
+        inputs=[array],
+        output_shapes=[(1,)],
+        output_dtypes=[mx.uint64],
+        grid=(1, 1, 1),
+        threadgroup=(1, 1, 1),
+    )
+    return address
+
+
+@functools.cache
+def _address_kernel(dtype: str) -> Any:
+    # Old releases of MLX tell kernels apart by name alone.
+    source = "address[0] = reinterpret_cast<uint64_t>(x);"
+    return mx.fast.cuda_kernel(
+        f"restride_address_{dtype}", ["x"], ["address"], source, ensure_row_contiguous=False
+    )
