@@ -1,4 +1,4 @@
-//! `restride probe`: runs each hazard's program on the user's MLX.
+//! `restride probe`: runs each hazard's program on the user's MLX, or tries generated kernels there.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -17,6 +17,10 @@ pub(super) struct Args {
     /// The hazards to look for [default: all]
     #[arg(value_name = "NAME", value_parser = Hazard::find)]
     names: Vec<Hazard>,
+
+    /// In place of the hazards, try a sample of generated kernels; needs restride's Python package
+    #[arg(long, conflicts_with_all = ["names", "risk_gpu"])]
+    kernels: bool,
 
     /// The Python interpreter that has MLX
     #[arg(long, value_name = "PATH", default_value = "python3")]
@@ -43,6 +47,16 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> failure::Outcome {
     let python = Python { path: args.python.clone(), timeout: Duration::from_secs(args.timeout) };
     let installed = Installed::find(python, args.device)?;
+    if args.kernels {
+        let format = match args.format {
+            Format::Text => "text",
+            Format::Json => "json",
+        };
+        return match installed.report_on_kernels(format)? {
+            true => Ok(()),
+            false => Err(Failure::new("not every generated kernel works here; please report this")),
+        };
+    }
     let is_wanted = |probe: &&Probe| args.names.is_empty() || args.names.contains(&probe.hazard);
     let probes: Vec<&'static Probe> = Probe::all().iter().filter(is_wanted).collect();
     if probes.iter().any(|probe| probe.program.contains("mx.compile")) {

@@ -73,6 +73,11 @@ def test_interleaved_loads_at_a_border(start_mlx):
     assert fault(trial(text, [x], [wanted]), start_mlx(RELEASES[-1]), flags("cpu")) is None
 
 
+def test_a_loop_on_which_gccs_vectorizer_crashes(start_mlx):
+    mlx = start_mlx(RELEASES[-1])
+    assert check_program(generate(701008), mlx, flags("cpu"), minimal=False) is None
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_transpose_in_several_tiles(device, sanitized):
     text = "(input a int32 (260 200)) (input b int32 (200 260)) (output (+ a (* (transpose b) 2)))"

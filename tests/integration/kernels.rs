@@ -192,3 +192,19 @@ fn a_rust_host_can_build_a_kernel_and_call_it() {
     unsafe { built[0].call(&[x.as_mut_ptr().cast::<c_void>(), y.as_mut_ptr().cast()]) };
     assert_eq!(y, [8001, 321, 340, 4301]);
 }
+
+#[test]
+fn a_slice_or_a_gather_stays_after_an_op_that_mlx_runs_faster_whole() {
+    let inputs = "(input x float32 (1024 2048)) (input i int32 (200))
+        (input a float32 (1 2048)) (input w float32 (2048 4096)) (input j int32 (600))";
+    for (output, first) in [
+        (r#"(get (sum x :axis 0) "::2")"#, "(sum x"),
+        (r#"(get (sum x :axis 0) "i")"#, "(sum x"),
+        (r#"(get (cumsum x :axis 0) ":, ::2")"#, "(cumsum x"),
+        (r#"(get (matmul a w) ":, j")"#, "(matmul a w)"),
+    ] {
+        let program = Program::parse(&format!("{inputs} (output {output})")).unwrap();
+        let optimized = optimize(&program, &options(Device::Cpu).kernels(false)).unwrap();
+        assert!(optimized.program().to_string().contains(first), "{}", optimized.program());
+    }
+}

@@ -15,6 +15,10 @@ f'{mx.__version__} {gpu}'";
 /// A fused kernel that meets no hazard, and its answer.
 const CONTROL: (&str, &str) = ("mx.compile(lambda x: x * x + x)(ramp(3))", "[0.0, 2.0, 6.0]");
 
+const FIND_REPORT: &str = "import restride._trial.report\nTrue";
+const REPORT: &str =
+    "import sys, restride._trial.report as report; sys.exit(report.main(*sys.argv[1:]))";
+
 /// One release of MLX on one device.
 pub(crate) struct Installed {
     python: Python,
@@ -88,6 +92,17 @@ impl Installed {
             _ => Ok(self.observe(&probe.program)?),
         };
         Ok(Outcome { probe, is_predicted: self.target().has(probe.hazard), observed })
+    }
+
+    /// Has the Python package print its report on generated kernels. Gives whether all are right.
+    pub fn report_on_kernels(&self, format: &str) -> Result<bool> {
+        let (found, path) = (self.observe(FIND_REPORT)?, self.python.path.display());
+        ensure!(
+            found == "True",
+            "{path} lacks this release of restride's Python package: it {found}\n\
+             install the package there, or name another interpreter with `--python`"
+        );
+        self.python.show(REPORT, &[self.device.name(), format])
     }
 
     fn observe(&self, program: &str) -> Result<String> {

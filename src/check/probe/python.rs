@@ -62,6 +62,14 @@ impl Python {
         Ok(Ran { observed, last_words })
     }
 
+    /// Runs code that writes to this process's output, and gives whether it succeeded.
+    pub(super) fn show(&self, code: &str, arguments: &[&str]) -> Result<bool> {
+        // With `-P`, no file in the working directory hides a package.
+        let status = Command::new(&self.path).args(["-P", "-c", code]).args(arguments).status();
+        let path = self.path.display();
+        Ok(status.map_err(|cause| Error::new(format!("cannot run {path}: {cause}")))?.success())
+    }
+
     /// `None` if the child had to be killed.
     fn wait(&self, mut child: Child) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();

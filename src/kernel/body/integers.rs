@@ -7,6 +7,14 @@ use smallvec::SmallVec;
 use super::{Body, Conditions, Id, Index, Kind, Node, Point, gcd};
 
 impl Body {
+    /// The least step that the index takes, or `None` if an index array decides that.
+    pub fn least_step(&self, index: &Index) -> Option<i64> {
+        let least = index.terms.iter().min_by_key(|term| term.1.abs());
+        least.map_or(Some(1), |&(node, step)| {
+            (!matches!(self[node], Node::Position { .. })).then_some(step.abs())
+        })
+    }
+
     pub fn counter(&mut self, number: usize, range: Range<i64>) -> Index {
         let kind = Kind::Integer(range.start, range.end - 1);
         if range.end - range.start == 1 {

@@ -62,7 +62,15 @@ impl Compiler {
     /// Loads the library of `source`, from the cache if it is there.
     pub fn load(&self, source: &str) -> Result<Library> {
         let cache = Cache::of_user()?;
-        let compile = || cache.in_scratch(|folder| self.compile(source, folder));
+        let compile = || {
+            cache.in_scratch(|folder| {
+                self.compile(source, folder, &[]).or_else(|error| {
+                    // gcc's vectorizer crashes on a few loops.
+                    ensure!(error.message().contains("internal compiler error"), "{error}");
+                    self.compile(source, folder, &["-fno-tree-vectorize"])
+                })
+            })
+        };
         let code = cache.get(self.key(source), compile)?;
         // What is loaded is a copy, which no other process can cut short or remove.
         cache.in_scratch(|folder| {
@@ -76,11 +84,12 @@ impl Compiler {
         })
     }
 
-    fn compile(&self, source: &str, folder: &Path) -> Result<Vec<u8>> {
+    fn compile(&self, source: &str, folder: &Path, flags: &[&str]) -> Result<Vec<u8>> {
         let (input, output) = (folder.join("source"), folder.join("kernel.so"));
         fs::write(&input, source).map_err(unbuilt)?;
         let run = Command::new(&self.program)
             .args(&self.arguments)
+            .args(flags)
             .arg("-o")
             .arg(&output)
             .env("TMPDIR", folder)

@@ -8,4 +8,5 @@ mod traffic;
 mod work;
 
 pub(crate) use price::{Price, Use, is_small_update};
+pub(crate) use traffic::{LINE, picked_bytes};
 pub(crate) use work::{Rates, Work};

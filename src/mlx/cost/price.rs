@@ -1,5 +1,6 @@
 //! The work of one op.
 
+use super::traffic::picked_bytes;
 use super::work::{Kind, Work};
 use crate::ir::{Binary, Dim, Mode, Op, Repeats, Type, Unary, Window};
 use crate::mlx::Layout;
@@ -84,16 +85,12 @@ impl Price {
                     (result.window(window), Layout::dense(&ty.with_shape(window.shape())));
                 place.read() + sum.write() + place.write()
             }
-            Op::Gather { .. } | Op::TakeAlong { .. } => {
-                let indices = operands[1].elements() * (operands.len() - 1) as f64;
-                let scattered = if operands[1].elements() * result.last_length() > elements {
-                    elements
-                } else {
-                    0.0
-                };
+            Op::Gather { axis } | Op::TakeAlong { axis } => {
+                let (lookups, runs) = (operands[1].elements(), runs(*axis, operands, elements));
                 (result.read() + result.write())
-                    .and(Kind::Indices, indices)
-                    .and(Kind::Strided, scattered)
+                    .and(Kind::Indices, lookups * (operands.len() - 1) as f64)
+                    // For each index, MLX walks down the axes before it, from line to line.
+                    .and(Kind::Rows, 2.0 * (runs - lookups).max(0.0))
             }
             Op::Scatter { mode, repeats, .. } => {
                 // To let the last write win on a GPU, the positions are scattered and gathered first.
@@ -116,9 +113,17 @@ impl Price {
                     .and(Kind::Calls, 2.0)
                     .and(Kind::Rows, 4.0 * rows)
             }
-            Op::Reduce { .. } => result.write().and(Kind::Reduced, operands[0].elements()),
-            // MLX scans only dense arrays.
-            Op::Scan(_) => (result.write() + operands[0].packing()).and(Kind::Scanned, elements),
+            Op::Reduce { axes, .. } => {
+                let is_quick = operands[0].is_quick_to_reduce(*axes);
+                let kind = if is_quick { Kind::Reduced } else { Kind::Rows };
+                result.write().and(kind, operands[0].elements())
+            }
+            // MLX scans only dense arrays. Columns go side by side, so no step waits for the last.
+            Op::Scan(scan) => {
+                let has_columns = result.elements_after(scan.axis) > 1.0;
+                let kind = if has_columns { Kind::Arithmetic } else { Kind::Scanned };
+                (result.write() + operands[0].packing()).and(kind, elements)
+            }
             Op::Matmul => {
                 let prepare = |x: &Layout| if x.is_matrix() { Work::default() } else { x.copy() };
                 (result.write() + prepare(operands[0]) + prepare(operands[1]))
@@ -139,8 +144,13 @@ impl Price {
             Op::Update { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {
                 Work::of(Kind::Arithmetic, elements)
             }
-            Op::Gather { .. } | Op::TakeAlong { .. } => {
-                price.layout.read().and(Kind::Arithmetic, 4.0 * operands.len() as f64 * elements)
+            Op::Gather { axis } | Op::TakeAlong { axis } => {
+                let bytes = match runs(*axis, operands, elements) < elements {
+                    true => price.layout.stored_bytes(),
+                    false => picked_bytes(elements, operands[0].stored_bytes()),
+                };
+                Work::of(Kind::BytesRead, bytes)
+                    .and(Kind::Arithmetic, 4.0 * operands.len() as f64 * elements)
             }
             Op::Reduce { .. } => Work::of(Kind::Arithmetic, operands[0].elements()),
             _ if op.is_view() && price.owned => Work::of(Kind::Arithmetic, elements),
@@ -159,6 +169,11 @@ impl Price {
     pub fn store(&self) -> Work {
         if self.fusable { self.layout.write() } else { Work::default() }
     }
+}
+
+/// How many runs of adjacent elements a gather with this many elements picks.
+fn runs(axis: usize, operands: &[&Layout], elements: f64) -> f64 {
+    elements / operands[0].elements_after(axis + operands.len() - 2).max(1.0)
 }
 
 /// Whether MLX's update of a window, in place, beats a kernel that writes the whole array.

@@ -1,11 +1,20 @@
 //! What it takes to read or write a value in its layout.
 
 use super::work::{Kind, Work};
+use crate::ir::Axes;
 use crate::mlx::Layout;
 use crate::mlx::layout::is_dense;
 
 /// Memory moves in lines of this many bytes, however few of them a strided view wants.
-const LINE: f64 = 32.0;
+pub(crate) const LINE: f64 = 64.0;
+
+/// A line that no prefetch has foreseen takes as long as this many that are streamed.
+const UNFORESEEN: f64 = 4.0;
+
+/// The bytes that could be streamed while `count` places are picked at random from `whole` bytes.
+pub(crate) fn picked_bytes(count: f64, whole: f64) -> f64 {
+    UNFORESEEN * whole.min(count * LINE)
+}
 
 impl Layout {
     pub fn elements(&self) -> f64 {
@@ -18,6 +27,20 @@ impl Layout {
 
     pub(super) fn last_length(&self) -> f64 {
         self.axes.last().map_or(1.0, |axis| axis.length as f64)
+    }
+
+    /// How many elements there are for one index of this axis and of those before it.
+    pub(super) fn elements_after(&self, axis: usize) -> f64 {
+        self.axes[axis + 1..].iter().map(|axis| axis.length as f64).product()
+    }
+
+    /// Whether MLX has a vector loop for a reduction over these axes. Otherwise a CPU finds each
+    /// element by itself, and a GPU copies them first.
+    pub(super) fn is_quick_to_reduce(&self, axes: Axes) -> bool {
+        let mut in_memory = self.without_repeats().axes;
+        in_memory.sort_by_key(|axis| axis.stride);
+        is_dense(in_memory.iter())
+            || axes.iter().any(|k| self.axes[k].stride == 1 && self.axes[k].length > 1)
     }
 
     /// Whether a product takes the last two axes without a copy: by rows or by columns, with no gap.

@@ -16,6 +16,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 FLAGS = ["-O0", "-w", "-fwrapv", "-ffp-contract=off"]
+FLAGS += ["-D_XOPEN_SOURCE=600"]  # macOS has no coroutines without it.
 FLAGS += ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 HALF_CONVERSIONS = {
     r'asm\("cvt\.f32\.f16.*': "x = __builtin_bit_cast(_Float16, stored);",
@@ -68,7 +69,8 @@ def _compile(device, kernel, operands, program):
     # An element that is never written then shows as a wrong one.
     source += f"#define FILLER {0 if kernel.needs_zeros else 0x5B}\n"
     source += f"#define CALL {call}\n{(HERE / 'sanitized.c').read_text()}"
-    command = ["gcc", *FLAGS, "-x", language, "-", "-o", program, "-lm"]
+    standard = "-std=gnu11" if language == "c" else "-std=gnu++17"
+    command = ["gcc", *FLAGS, standard, "-x", language, "-", "-o", program, "-lm"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)
     if done.returncode:
         raise AssertionError(f"the kernel does not build:\n{done.stderr[:2000]}")

@@ -1,5 +1,6 @@
 """`restride.compare`, and what a slow first call shows."""
 
+import json
 import os
 import pty
 import subprocess
@@ -77,3 +78,19 @@ def test_a_slow_first_call_shows_progress_only_on_a_terminal():
     subprocess.run([sys.executable, "-c", SLOW], stderr=terminal, check=True)
     shown = os.read(screen, 1 << 16).decode()
     assert "restride: tracing (0 s)" in shown and shown.endswith("\r\x1b[K")
+
+
+def test_explain_starts_from_what_mx_compile_does():
+    explanation = restride.explain(lambda x: mx.softmax(x, -1), mx.ones((64, 64)))
+    assert json.loads(explanation.json())["before"]["kernels"] == 1
+    assert repr(explanation).split("\n\n")[1].startswith("Cost")
+
+
+def test_explain_folds_the_text_for_a_large_function():
+    def steps(x):
+        for k in range(100):
+            x = mx.tanh(x[::-1] + k)
+        return x
+
+    lines = repr(restride.explain(steps, mx.ones(8))).splitlines()
+    assert len(lines) < 40 and any(line.startswith("Ops: ") for line in lines)

@@ -1,17 +1,20 @@
 """Trials on the user's device, with kernels that are planted to be wrong, broken or slow."""
 
+import json
 import logging
+import sys
 import uuid
 import warnings
 
 import mlx.core as mx
 import numpy as np
 import pytest
+from harness.check import restride as restride_command
 
 import restride
 from restride import _kernels, _launch
 from restride._transforms import fallback
-from restride._trial import data, machine
+from restride._trial import data, machine, report
 
 X = np.arange(600 * 600, dtype=np.float32).reshape(600, 600) % 64
 ENTRY = "long block) {\n"
@@ -161,3 +164,21 @@ def test_made_up_indices_are_in_range_or_there_are_none(index, exists):
     assert (arguments is not None) == exists
     if exists:
         assert 0 < arguments[1].max().item() < 20
+
+
+def test_the_report_for_a_bug_has_each_sample():
+    words = ["probe", "--kernels", "--device", "cpu", "--format", "json"]
+    found = json.loads(restride_command(*words, "--python", sys.executable, text=""))
+    assert mx.__version__ in found["machine"] and len(found["samples"]) >= 10
+    assert all(row["kernels"] and row["speedup"] and not row["faults"] for row in found["samples"])
+
+
+def test_the_report_says_what_is_wrong(monkeypatch, capsys):
+    def build(device, kernels):
+        return real(device, [k._replace(source=k.source.replace("4.0f", "5.0f")) for k in kernels])
+
+    real = _launch.build
+    monkeypatch.setattr(_launch, "build", build)
+    monkeypatch.setattr(report, "_SAMPLES", report._SAMPLES[:1])
+    assert report.main("cpu", "text") == 1
+    assert "wrong elements" in capsys.readouterr().out.splitlines()[-1]

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::nest::{Domain, Loop, Nest};
 use super::shape::{SHORT, affordable_size, shaped};
-use crate::kernel::body::{Index, Node};
+use crate::kernel::body::{Id, Index, Node};
 pub(crate) use cpu::RowTiling;
 pub(crate) use gpu::{MAX_ROWS, RowGrid};
 pub(crate) use parts::parts;
@@ -31,7 +31,10 @@ fn in_memory_order(domain: Domain) -> Nest {
     let nest = with_twin_rows(domain, nest);
     let Some(main) = main_access(&nest) else { return nest };
     let mut order: Vec<usize> = (0..nest.loops.len()).collect();
-    order.sort_by_key(|&number| std::cmp::Reverse(step(&nest, main, number).unwrap_or(i64::MAX)));
+    let picking = picking_loop(&nest, main.offset, &loops_of_nodes(&nest));
+    let distance =
+        |number| if picking == Some(number) { Some(1) } else { step(&nest, main, number) };
+    order.sort_by_key(|&number| std::cmp::Reverse(distance(number).unwrap_or(i64::MAX)));
     if order.is_sorted() {
         return nest;
     }
@@ -55,6 +58,15 @@ fn step(nest: &Nest, access: Access, number: usize) -> Option<i64> {
     nest.counters(access.offset).find(|term| term.0 == number).map(|term| term.1.abs())
 }
 
+/// The one loop that picks among adjacent elements by an index array, as in `x[:, columns]`. Its
+/// steps stay nearer to each other than those of any other loop.
+fn picking_loop(nest: &Nest, offset: &Index, loops_of: &[SmallVec<[usize; 4]>]) -> Option<usize> {
+    let is_pick =
+        |term: &&(Id, i64)| term.1 == 1 && matches!(nest.body[term.0], Node::Position { .. });
+    let [only] = loops_of[offset.terms.iter().find(is_pick)?.0.index()][..] else { return None };
+    nest.counters(offset).all(|term| term.0 != only).then_some(only)
+}
+
 /// The largest of the accesses that lie along the loop along which most bytes lie.
 fn main_access(nest: &Nest) -> Option<Access<'_>> {
     let loads = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
@@ -65,9 +77,9 @@ fn main_access(nest: &Nest) -> Option<Access<'_>> {
     let (mut weighed, loops_of) = (Vec::new(), loops_of_nodes(nest));
     let mut totals = vec![0.0; nest.loops.len()];
     for (offset, dtype) in loads.chain(stores) {
-        let Some((densest, _)) = nest.counters(offset).min_by_key(|term| term.1.abs()) else {
-            continue;
-        };
+        let nearest = nest.counters(offset).min_by_key(|term| term.1.abs()).map(|term| term.0);
+        let Some(nearest) = nearest else { continue };
+        let densest = picking_loop(nest, offset, &loops_of).unwrap_or(nearest);
         let moving = nest.rolled().filter(|&number| {
             offset.terms.iter().any(|term| loops_of[term.0.index()].contains(&number))
         });

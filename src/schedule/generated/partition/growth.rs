@@ -7,6 +7,7 @@ use super::space::Space;
 use super::{Access, Partition};
 use crate::ir::{Axes, Value};
 use crate::kernel::{Body, Kind, Point, Spread, addition, element, iterated, lengths, partial};
+use crate::mlx::cost::{LINE, picked_bytes};
 use crate::schedule::generated::facts::{Facts, LOAD, share};
 use crate::schedule::generated::{Argument, Ending, Section};
 
@@ -79,7 +80,15 @@ impl Partition<'_> {
         let reaches = group.iter().filter_map(|access| access.at).map(reach);
         let stretch = reaches.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         draft.section.operands.push(Argument { value, stretch });
-        draft.bytes += facts.bytes * (count / facts.elements).min(1.0);
+        let step = |at: Point| {
+            let offset = self.body.offset(at, &shape);
+            self.body.least_step(&offset)
+        };
+        let item = facts.bytes / facts.elements;
+        draft.bytes += match group.iter().find_map(|access| access.at).map_or(Some(1), step) {
+            Some(step) => facts.bytes.min(count * LINE.min(step as f64 * item)),
+            None => picked_bytes(count, facts.bytes),
+        };
         draft.instructions += count * LOAD;
     }
 
