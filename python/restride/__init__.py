@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from ._compare import Comparison, compare
     from ._transforms.compile import compile
     from ._transforms.grad import grad, value_and_grad
+    from ._transforms.patched import patched
 else:
     _NEED_MLX = {
         "Comparison": "._compare",
         "compare": "._compare",
         "compile": "._transforms.compile",
         "grad": "._transforms.grad",
+        "patched": "._transforms.patched",
         "value_and_grad": "._transforms.grad",
     }
 
@@ -67,5 +69,6 @@ __all__ = [
     "grad",
     "load",
     "optimize",
+    "patched",
     "value_and_grad",
 ]

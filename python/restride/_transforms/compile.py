@@ -5,17 +5,15 @@ import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, overload
 
-import mlx.core as mx
-
 from .. import _progress
 from .._loader import Module
 from . import trees
 from .capture import hooks
 from .capture.graph import Graph
 from .capture.trace import Trace
-from .fallback import Fallback
+from .fallback import Fallback, Unsupported
 from .rewrite import rewrite
-from .tracing import would_compile
+from .tracing import NO_COMPILER, is_tracing, lacks_compiler, mlx_compile, would_compile
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -83,37 +81,48 @@ def compile(
         )
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
-    function = fun
-    tracer = Tracer(
-        function, inputs, outputs, strict=strict, exact=exact, kernels=kernels, tune=tune
-    )
-    fallback = Fallback("compile", function, strict)
+    if _is_emitted(fun):
+        return mlx_compile(fun, inputs, outputs, shapeless)
+    tracer = Tracer(fun, inputs, outputs, strict=strict, exact=exact, kernels=kernels, tune=tune)
+    return Compiled(tracer, shapeless)
 
-    def fresh(traced: Callable[..., Any], shapeless: bool = False) -> Callable[..., Any]:
-        # MLX keys its cache by the function object, and clears it with any one compiled function.
-        return mx.compile(lambda *a, **k: traced(*a, **k), inputs, outputs, shapeless)
 
-    plain, optimized, failures = fresh(function, shapeless), fresh(tracer), tracer.failures
+def _is_emitted(fun: Callable[..., Any]) -> bool:
+    """Whether `restride.load` made it. Its module calls `mx.compile`, which may be this one."""
+    return str(getattr(fun, "__module__", "")).startswith("<restride-")
 
-    @functools.wraps(function, updated=())
-    def compiled(*args: Any, **kwargs: Any) -> Any:
-        nonlocal optimized
+
+class Compiled:
+    """What `compile` returns. As with MLX's, a class that holds one does not pass it `self`."""
+
+    def __init__(self, tracer: "Tracer", shapeless: bool) -> None:
+        functools.update_wrapper(self, tracer.fun, updated=())
+        self._tracer, self._shapeless = tracer, shapeless
+        self._fallback = Fallback("compile", tracer.fun, tracer.strict)
+        self._plain = tracer.compiled(tracer.fun, shapeless)
+        self._optimized = tracer.compiled(tracer)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        tracer = self._tracer
         if not (would_compile() or _would_compile_after_other_traces()):
-            hooks.pass_on(exact=exact, kernels=kernels)
-            return plain(*args, **kwargs)
-        result = optimized(*args, **kwargs)
-        if failures and (cause := failures.pop(threading.get_ident(), None)):
+            hooks.pass_on(exact=tracer.exact, kernels=tracer.kernels)
+            if lacks_compiler() and not is_tracing():
+                self._fallback.report(Unsupported(*NO_COMPILER))
+            return self._plain(*args, **kwargs)
+        result = self._optimized(*args, **kwargs)
+        if tracer.failures and (cause := tracer.failures.pop(threading.get_ident(), None)):
             if tracer.gives_up_at(cause):
-                optimized = fresh(tracer)
-            elif shapeless:
-                optimized = plain
+                self._optimized = tracer.compiled(tracer)
+            elif self._shapeless:
+                self._optimized = self._plain
             if not isinstance(cause, Exception):
                 raise cause
-            fallback.report(cause)
+            self._fallback.report(cause)
         return result
 
-    vars(compiled)["_tracer"] = tracer
-    return compiled
+    def __reduce__(self) -> str:
+        """It is copied and pickled as a function is."""
+        return str(getattr(self, "__qualname__", ""))
 
 
 def _would_compile_after_other_traces() -> bool:
@@ -124,10 +133,7 @@ def _would_compile_after_other_traces() -> bool:
 
 def tracer_of(function: Callable[..., Any]) -> "Tracer | None":
     """The tracer of a function that `compile` returned."""
-    tracer = getattr(function, "_tracer", None)
-    # `functools.wraps` copies the attribute to whatever wraps that function.
-    is_own = isinstance(tracer, Tracer) and tracer.fun is getattr(function, "__wrapped__", None)
-    return tracer if is_own else None
+    return function._tracer if isinstance(function, Compiled) else None
 
 
 class Tracer:
@@ -161,6 +167,11 @@ class Tracer:
                     trace.undo()
                     return None
             return trace.as_written()
+
+    def compiled(self, fun: Callable[..., Any], shapeless: bool = False) -> Callable[..., Any]:
+        """`fun` under `mx.compile`, with this function's state."""
+        # MLX keys its cache by the function object, and clears it with any one compiled function.
+        return mlx_compile(lambda *a, **k: fun(*a, **k), self.inputs, self.outputs, shapeless)
 
     def gives_up_at(self, cause: BaseException) -> bool:
         """Whether the call is to raise. An interrupt is no reason to fall back."""

@@ -1,6 +1,7 @@
 """`restride.grad` and `restride.value_and_grad`."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from .capture import hooks
 from .capture.recording import Recording
 from .capture.trace import Trace
 from .fallback import Fallback, Unsupported
+from .integers import is_cast_into, is_integer
 from .standalone import Programs, Scope
 from .tracing import is_shapeless
 
@@ -115,7 +117,10 @@ class _Call:
         if recording and recording.is_compiling:
             forward = functools.partial(self.as_part, recording)
         elif is_shapeless():
-            self.failure = Unsupported("it is part of a shapeless function, whose sizes may change")
+            self.failure = Unsupported(
+                "it is part of a shapeless function of MLX's, whose sizes may change",
+                "Use restride.compile for that function",
+            )
             forward = self.fun
         else:
             forward = functools.partial(self.alone, Scope(trees.arrays((args, kwargs))))
@@ -128,7 +133,11 @@ class _Call:
         if self.results is None:
             return answer
         structure = (self.value, answer[1]) if self.with_value else answer
-        return trees.rebuilt(structure, iter(trees.arrays(self.results())))
+        results = iter(trees.arrays(self.results()))
+        values = [next(results) for _ in self.values()]
+        zeros = trees.arrays(answer[1] if self.with_value else answer)
+        gradients = (zero if is_integer(zero) else next(results) for zero in zeros)
+        return trees.rebuilt(structure, itertools.chain(values, gradients))
 
     def as_part(self, recording: Recording, /, *args: Any, **kwargs: Any) -> Any:
         """Leaves the gradient to the program that `restride.compile` will build."""
@@ -136,7 +145,7 @@ class _Call:
         self.value = self.fun(*args, **kwargs)
         if (loss := self.loss(variables)) is None:
             return self.value
-        self.results = [*self.values(), *recording.gradient(loss, variables)].copy
+        self.results = [*self.values(), *recording.gradient(loss, _floats(variables))].copy
         return _constant([])
 
     def alone(self, scope: Scope, /, *args: Any, **kwargs: Any) -> Any:
@@ -148,7 +157,7 @@ class _Call:
             try:
                 if (loss := self.loss(variables)) is not None:
                     self.results = self.programs.prepare(
-                        scope, trace, loss, variables, self.values()
+                        scope, trace, loss, _floats(variables), self.values()
                     )
                     return _constant([] if scope.is_nested else scope.tracers)
             except Exception as cause:
@@ -164,10 +173,18 @@ class _Call:
         loss = self.value[0] if is_pair else self.value
         if not isinstance(loss, mx.array) or loss.ndim > 0 or not variables:
             return None
-        if not all(mx.issubdtype(x.dtype, mx.inexact) for x in (loss, *variables)):
-            self.failure = Unsupported("it is differentiated in integers")
+        integers = [*filter(is_integer, variables)]
+        if is_integer(loss) or is_cast_into(loss, integers):
+            self.failure = Unsupported(
+                "its gradient flows through integers",
+                "Cast them to floats before the call, or freeze them if they belong to a module",
+            )
             return None
-        return loss
+        return loss if len(integers) < len(variables) else None
+
+
+def _floats(arrays: list[mx.array]) -> list[mx.array]:
+    return [x for x in arrays if not is_integer(x)]
 
 
 def _constant(tracers: list[mx.array]) -> mx.array:

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import mlx.core as mx
-
 from .._kernels import are_generated_for
 from .._loader import Module
 from .._native import Program
 from .capture.graph import Graph
 from .compile import Tracer, tracer_of
 from .fallback import CaptureError, Fallback, Unsupported
-from .tracing import would_compile
+from .tracing import NO_COMPILER, lacks_compiler, would_compile
 from .translate.program import translate
 
 
@@ -26,7 +24,7 @@ class _Translator(Tracer):
             self.written, _ = translate(graph, exact=False, differentiable=False, generates=False)
         self.program, _ = translate(graph, exact=exact, differentiable=False, generates=kernels)
         # A strict tracer that fails puts the state back.
-        raise Unsupported("only its program is wanted")
+        raise RuntimeError("only its program is wanted")
 
 
 def program_of(
@@ -45,6 +43,8 @@ def program_of(
     The function's state is left as it was.
     """
     if not would_compile():
+        if lacks_compiler():
+            raise Fallback("compile", fun, strict=True).error(Unsupported(*NO_COMPILER))
         raise CaptureError("restride cannot trace while compilation is off, or inside a transform")
     generates = kernels is not False and are_generated_for(device)
     if own := tracer_of(fun):
@@ -53,10 +53,10 @@ def program_of(
         inputs = own.inputs if inputs is None else inputs
         outputs = own.outputs if outputs is None else outputs
     tracer = _Translator(fun, inputs, outputs, strict=True, exact=exact, kernels=generates)
-    mx.compile(lambda *a, **k: tracer(*a, **k), inputs, outputs)(*args, **kwargs)
+    tracer.compiled(tracer)(*args, **kwargs)
     if tracer.program is not None:
         return tracer.program, tracer.written, tracer.exact, tracer.kernels
-    cause = next(iter(tracer.failures.values()), Unsupported("it computes no array"))
+    cause = next(iter(tracer.failures.values()), Unsupported("it computes no array", "Return one"))
     if not isinstance(cause, Exception):
         raise cause
     raise Fallback("compile", fun, strict=True).error(cause) from cause

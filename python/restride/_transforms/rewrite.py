@@ -19,7 +19,7 @@ def rewrite(
     *,
     exact: bool,
     kernels: bool,
-    tune: bool,
+    tune: bool = False,
     differentiable: bool = False,
     **options: Any,
 ) -> Module:

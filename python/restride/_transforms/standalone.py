@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 
-from .._loader import Module, current_target
+from .._loader import Module
 from . import trees
-from .capture.graph import Graph, Node
-from .capture.outline import downstream, outline, positions_in
-from .capture.outside import opaque_results
+from .capture import hooks
+from .capture.graph import OPAQUE, Array, Graph, Node
+from .capture.internals import Primitive, default_stream, identity
 from .capture.trace import Trace
 from .fallback import Unsupported
 from .rewrite import rewrite
-from .tracing import has_elements, is_pending, is_tracing, view
+from .tracing import is_pending, is_tracing, mlx_compile, view
 
 _MAX_PROGRAMS = 64
 """How many optimized programs one function keeps."""
@@ -34,14 +35,8 @@ class Scope:
         self.is_nested = is_tracing()
         self.is_under_mlx: bool = self.enclosing.is_under_mlx if self.enclosing else self.is_nested
         self.tracers: list[mx.array] = []
-        # Cuts off the arguments' own graphs, which the exporter might refuse.
         if not self.is_nested:
-            mx.async_eval(arguments)
-        elif not self.enclosing:
-            named = {f"argument{k}": x for k, x in enumerate(arguments)}
-            boxes = outline(named)
-            for name in downstream(boxes, opaque_results(boxes)).intersection(named):
-                has_elements(named[name])
+            mx.async_eval(arguments)  # Their own graphs would be read on each call.
 
     @contextlib.contextmanager
     def watching(self, tree: Any) -> Iterator[Any]:
@@ -51,10 +46,8 @@ class Scope:
         yield trees.fill(tree, iter(trees.arrays(self.tracers)))
         # MLX gives the caller's arrays back to the places that still hold its own tracers.
         if any(x is not y for x, y in zip(originals, self.tracers, strict=True)):
-            held = trees.arrays(tree)
-            positions = positions_in(held, self.tracers)
-            pairs = zip(held, positions, strict=True)
-            trees.fill(tree, (x if k is None else originals[k] for x, k in pairs))
+            sources = dict(zip(map(identity, self.tracers), originals, strict=True))
+            trees.fill(tree, (sources.get(identity(x), x) for x in trees.arrays(tree)))
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -69,12 +62,20 @@ class Scope:
         return self.tracers + (self.enclosing.inputs() if self.enclosing else [])
 
 
+class _Program(NamedTuple):
+    module: Module
+    constants: dict[int, str]
+    """The text of each number that is built in, by its position among the graph's leaves."""
+    primitives: list[Primitive]
+    """What the opaque nodes call. Each use of the program brings its own."""
+
+
 class Programs:
     """The optimized gradients of one function, by its graph. Closures may change between calls."""
 
     def __init__(self, exact: bool, kernels: bool, tune: bool) -> None:
         self.exact, self.kernels, self.tune = exact, kernels, tune
-        self.modules: dict[Hashable, Module] = {}
+        self.modules: dict[Hashable, _Program] = {}
 
     def prepare(
         self,
@@ -87,31 +88,73 @@ class Programs:
         """A function that gives the values, then the gradients. Call it once MLX stops tracing."""
         # The exporter would take evaluated scalars that happen to be equal for one and the same.
         if not all(map(is_pending, scope.tracers)):
-            raise Unsupported("it evaluates arrays that depend on its arguments")
+            raise Unsupported(
+                "it evaluates arrays that depend on its arguments",
+                "Return them beside the loss, and choose between values with `mx.where`",
+                trace.site("evaluation"),
+            )
         inputs = scope.inputs()
         traced = trace.graph([*values, loss, *variables], inputs=inputs, tables=False)
         if scope.is_under_mlx and _may_bypass_a_tracer(traced, inputs):
             raise Unsupported(
-                "it may close over an array that a transform of MLX's is differentiating; "
-                "use restride.grad for that too"
+                "it may close over an array that a transform of MLX's is differentiating",
+                "Use restride.grad for that too",
             )
         gradient = Node("Gradient", (), traced.outputs[len(values) :])
         gradients = [gradient.result(variable.type) for variable in gradient.inputs[1:]]
         graph = Graph([*traced.outputs[: len(values)], *gradients])
 
-        operands = graph.operands()
         exact, kernels = self.exact or trace.is_exact, self.kernels and trace.allows_kernels
-        key = (graph.fingerprint(), exact, kernels, scope.is_nested, current_target()["device"])
-        module = self.modules.pop(key, None)
-        if module is None:
+        opaque = [node for node in graph.nodes if node.name in OPAQUE]
+        primitives = [*map(_primitive_of, opaque)]
+        # A custom vjp may close over an operand, which `mx.compile` refuses.
+        compiles = not scope.is_nested and all(node.name == "Opaque" for node in opaque)
+        key = (graph.fingerprint(), exact, kernels, scope.is_nested, default_stream())
+        program = self.modules.pop(key, None)
+        constants = _keep_steady_constants(graph.leaves, program)
+        operands = graph.operands()
+        if program is None or constants != program.constants:
+            own = [*map(copy.copy, primitives)]
+            for node, primitive in zip(opaque, own, strict=True):
+                node.function = primitive
             module = rewrite(
                 graph, exact=exact, kernels=kernels, tune=self.tune, differentiable=scope.is_nested
             )
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
-        self.modules[key] = module
+            program = _Program(module, constants, own)
+        self.modules[key] = program
         if len(self.modules) > _MAX_PROGRAMS:
             del self.modules[next(iter(self.modules))]
-        return functools.partial(module.traced if scope.is_nested else module.main, *operands)
+        return functools.partial(_run, program, primitives, operands, compiles)
+
+
+def _primitive_of(node: Node) -> Primitive:
+    assert node.origin is not None
+    return Primitive(node.origin(), [y.type for y in node.outputs])
+
+
+def _keep_steady_constants(leaves: list[Array], earlier: _Program | None) -> dict[int, str]:
+    """Makes each number that has ever changed an operand, and gives the rest."""
+    # `repr` tells 0.0 from -0.0, and has NaN equal to itself.
+    constants = {k: repr(x.elements) for k, x in enumerate(leaves) if x.elements is not None}
+    if earlier:
+        for k, _ in constants.items() - earlier.constants.items():
+            leaves[k].elements = None
+            del constants[k]
+    return constants
+
+
+def _run(
+    program: _Program, primitives: list[Primitive], operands: list[mx.array], compiles: bool
+) -> Sequence[mx.array]:
+    module = program.module
+    if not primitives:
+        return (module.main if compiles else module.traced)(*operands)
+    with hooks.lock:
+        for own, primitive in zip(program.primitives, primitives, strict=True):
+            own.become(primitive)
+        # The cache of `main` would keep the primitives of its first call.
+        return (mlx_compile(lambda *x: module.traced(*x)) if compiles else module.traced)(*operands)
 
 
 def _may_bypass_a_tracer(graph: Graph, inputs: list[mx.array]) -> bool:

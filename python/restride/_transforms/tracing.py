@@ -1,11 +1,16 @@
 """Questions about MLX's transforms that its Python API answers only by how it behaves."""
 
 import contextlib
+import functools
+import shutil
 from collections.abc import Iterator
 
 import mlx.core as mx
 
 from .capture.outline import outline
+
+mlx_compile = mx.compile
+"""MLX's own, also while `mx.compile` stands for restride's."""
 
 
 def placeholder() -> mx.array:
@@ -21,7 +26,7 @@ def placeholder() -> mx.array:
 
 
 _PROBE = placeholder()
-_token = mx.compile(lambda *probe: object())
+_token = mlx_compile(lambda *probe: object())
 _last_token = None
 
 
@@ -36,14 +41,34 @@ def would_compile() -> bool:
         return True
     # Each thread and each stream has a cache entry of its own.
     _last_token = token
-    return _token(_PROBE) is token
+    if _token(_PROBE) is not token:
+        return False
+    # In MLX 0.31.2 a thread's first `mx.compile` clears its cache. Within a trace that crashes.
+    mlx_compile(object)
+    return True
+
+
+NO_COMPILER = (
+    "MLX compiles nothing on the CPU unless `g++` is on the PATH",
+    "Install a C++ compiler",
+)
+
+
+def lacks_compiler() -> bool:
+    """Whether MLX cannot compile, which on the CPU it does not tell."""
+    return mx.default_device().type == mx.cpu and not _has_compiler()
+
+
+@functools.cache
+def _has_compiler() -> bool:
+    return shutil.which("g++") is not None
 
 
 @contextlib.contextmanager
 def inlining() -> Iterator[None]:
     """Makes compiled functions trace as written, where they would give fused primitives."""
-    was_enabled = _token() is _token()
-    mx.disable_compile()
+    if was_enabled := _token() is _token():
+        mx.disable_compile()
     try:
         yield
     finally:

@@ -92,13 +92,13 @@ def what_cannot_be_recorded_falls_back():
     def swap(x):
         return mx.distributed.recv_like(x, 0) if RANK else mx.distributed.send(x, 1)
 
-    for function, expected in [
-        (all_sum, DATA.sum(0)),
-        (lambda x: mx.vmap(mx.distributed.all_sum)(x), DATA.sum(0)),
-        (lambda x: mx.jvp(mx.distributed.all_sum, [x], [x])[1][0], DATA.sum(0)),
-        (swap, DATA[0]),
+    for function, expected, text in [
+        (all_sum, DATA.sum(0), r"Call it as `mx.distributed.NAME"),
+        (lambda x: mx.vmap(mx.distributed.all_sum)(x), DATA.sum(0), r"all_sum` at .*\n.*mx.vmap"),
+        (lambda x: mx.jvp(mx.distributed.all_sum, [x], [x])[1][0], DATA.sum(0), r"\n.*x: mx.jvp"),
+        (swap, DATA[0], r"(send|recv_like)` at .*distributed_step.py:\d+\n    return mx.distr"),
     ]:
-        with pytest.warns(restride.FallbackWarning):
+        with pytest.warns(restride.FallbackWarning, match=text):
             assert_close(restride.compile(function)(MINE), expected)
 
 

@@ -1,6 +1,7 @@
 """`restride.compile` takes what `mx.compile` takes, and gives what it gives."""
 
 import collections
+import copy
 import logging
 import runpy
 import threading
@@ -56,6 +57,18 @@ def test_arguments_are_checked_as_mlx_checks_them():
         restride.compile(3)
 
 
+def test_a_class_that_holds_the_function_passes_no_self():
+    class Layer:
+        pick = restride.compile(every_other_row)
+
+    assert_close([Layer().pick(X), Layer.pick(X)], [X[::2]] * 2)
+
+
+def test_a_module_that_holds_the_function_can_be_copied():
+    model = nn.Sequential(restride.compile(every_other_row))
+    assert_close(copy.deepcopy(model)(X), X[::2])
+
+
 def test_the_function_runs_once_for_each_signature():
     seen = []
 
@@ -90,7 +103,7 @@ def test_writing_to_an_argument_leaves_the_callers_array_alone():
 def test_closed_over_weights_are_not_copied():
     weight = mx.ones((1024, 1024))
     mx.eval(weight)
-    f = restride.compile(lambda x: (x @ weight)[-1])
+    f = restride.compile(lambda x: (x @ weight)[-1], tune=False)  # A trial makes up weights.
     before = mx.get_active_memory()
     mx.reset_peak_memory()
     assert f(mx.ones((2, 1024))).tolist() == [1024] * 1024

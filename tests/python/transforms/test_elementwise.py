@@ -7,10 +7,8 @@ import pytest
 from graphs import ON_GPU, as_numpy, assert_close, normal, primitives
 from mlx.utils import tree_flatten
 
-from restride._transforms.capture import hooks
 from restride._transforms.capture.graph import Graph, Node
 from restride._transforms.capture.read import read
-from restride._transforms.capture.recording import Recording
 from restride._transforms.rewrite import rewrite
 from restride._transforms.translate.program import translate
 
@@ -36,8 +34,7 @@ def pairs(left, right, dtype):
 
 def graph_of(function, args):
     mx.eval(args)
-    with hooks.record(Recording(is_compiling=True)):
-        results = function(*args)
+    results = function(*args)
     return read([y for _, y in tree_flatten(results)], inputs=args)
 
 

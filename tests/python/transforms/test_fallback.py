@@ -1,79 +1,71 @@
 """What cannot be captured runs under MLX's own transform, with one warning."""
 
 import logging
+import os
+import subprocess
+import sys
 import warnings
 
 import mlx.core as mx
 import pytest
-from graphs import assert_close, normal
+from graphs import ON_GPU, assert_close, normal
 
 import restride
 
 X = normal(4, 6)
 
 
-@mx.custom_function
-def doubled_gradient(x):
-    return -x
+@pytest.fixture
+def refused(monkeypatch):
+    """Makes the optimizer refuse every program."""
+    monkeypatch.setenv("RESTRIDE_AVOID", "no_such_hazard")
 
 
-@doubled_gradient.vjp
-def _(x, cotangent, output):
-    return 2 * cotangent
-
-
-def on_another_stream(x):
-    with mx.stream(mx.new_stream(mx.cpu)):
-        return -x
-
-
-def after_changing_the_default(x):
-    usual = mx.default_stream(mx.default_device())
-    mx.set_default_stream(mx.new_stream(mx.default_device()))
-    try:
-        return -x
-    finally:
-        mx.set_default_stream(usual)
-
-
-OBSTACLES = {
-    "custom_function": doubled_gradient,
-    "checkpoint": mx.checkpoint(mx.abs),
-    "LUF": lambda x: mx.linalg.lu_factor(mx.diag(x.flatten()), stream=mx.cpu)[0],
-    "mx.stream": on_another_stream,
-    "or the like": after_changing_the_default,
-}
-
-
-@pytest.mark.parametrize("reason", OBSTACLES)
-def test_one_warning_gives_the_reason_and_the_function_runs_once(reason):
+def test_one_warning_gives_the_reason_and_the_function_runs_once(refused):
     runs = []
 
     def function(x):
         runs.append(x.shape)
-        return OBSTACLES[reason](x)
+        return -x
 
     f = restride.compile(function)
-    with pytest.warns(restride.FallbackWarning, match=reason) as caught:
+    with pytest.warns(restride.FallbackWarning, match="no_such_hazard") as caught:
         for x in (X, X, X[0]):
-            assert_close(f(x), OBSTACLES[reason](x))
+            assert_close(f(x), -x)
     assert [warning.filename for warning in caught] == [__file__]
+    assert f"function ({__file__}:{function.__code__.co_firstlineno})" in str(caught[0].message)
     assert runs == [(4, 6), (6,)]
 
 
-def test_strict_raises_each_time_and_leaves_the_state_as_it_was():
+def test_strict_raises_each_time_and_leaves_the_state_as_it_was(refused):
     state = [{"x": X}, mx.random.state]
 
     @restride.compile(inputs=state, outputs=state, strict=True)
     def f():
-        state[0]["x"] = doubled_gradient(state[0]["x"])
+        state[0]["x"] = -state[0]["x"]
         state[0]["noise"] = mx.random.uniform()
 
     mx.random.seed(3)
     for _ in range(2):
-        with pytest.raises(restride.CaptureError, match="custom_function"):
+        with pytest.raises(restride.CaptureError, match="no_such_hazard"):
             f()
     assert_close([state[0], mx.random.state[0]], [{"x": X}, mx.random.key(3)])
+
+
+@pytest.mark.skipif(ON_GPU, reason="MLX needs no C++ compiler for a GPU")
+def test_without_a_compiler_it_optimizes_or_says_so():
+    """Before 0.32, MLX does not look for one until it has a kernel to build."""
+    code = """if True:
+        import mlx.core as mx, restride
+        f = restride.compile(lambda x: print("runs") or x[::-1])
+        assert [f(mx.arange(3)).tolist() for _ in range(2)] == [[2, 1, 0]] * 2
+    """
+    environment = {"PATH": "/nonexistent", "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
+    outcome = (done.returncode, done.stdout.count("runs"), done.stderr.count("Install a C++"))
+    assert outcome in [(0, 1, 0), (0, 2, 1)], done.stderr
 
 
 def test_an_interrupt_of_the_optimizer_leaves_the_state_as_it_was():
@@ -101,14 +93,13 @@ def test_an_interrupt_of_the_optimizer_leaves_the_state_as_it_was():
     assert_close(state["x"], -X)
 
 
-def test_a_shapeless_function_that_falls_back_is_shapeless():
-    runs, other = [], mx.new_stream(mx.default_device())
+def test_a_shapeless_function_that_falls_back_is_shapeless(refused):
+    runs = []
 
     @restride.compile(shapeless=True)
     def f(x):
         runs.append(x.shape)
-        with mx.stream(other):
-            return ~x
+        return ~x
 
     with pytest.warns(restride.FallbackWarning):
         for n in range(1, 6):
@@ -116,14 +107,14 @@ def test_a_shapeless_function_that_falls_back_is_shapeless():
     assert runs == [(1,), (2,)]
 
 
-def test_a_trace_that_is_thrown_away_leaves_nothing_behind():
-    def run(compile):
+def test_a_trace_that_is_thrown_away_leaves_nothing_behind(refused):
+    def run(compile, grad):
         state = [{"count": mx.array(0)}, mx.random.state]
 
         def f(x):
             state[0]["count"] += 1
             x[0] = x[1] + x[0]
-            return mx.contiguous(doubled_gradient(x)), mx.random.split(mx.random.state[0]), draw()
+            return grad(lambda x: x.square().sum())(x), mx.random.split(mx.random.state[0]), draw()
 
         def draw():
             return mx.random.permutation(8)
@@ -133,38 +124,34 @@ def test_a_trace_that_is_thrown_away_leaves_nothing_behind():
         return f(X), f(X), state[0]
 
     with pytest.warns(restride.FallbackWarning):
-        assert_close(run(restride.compile), run(mx.compile))
+        assert_close(run(restride.compile, restride.grad), run(mx.compile, mx.grad))
 
 
 def test_the_functions_own_error_comes_through_and_mlx_is_as_it_was():
-    contiguous = mx.contiguous
+    all_sum = mx.distributed.all_sum
 
     def f(x):
-        raise KeyError(mx.contiguous(x).shape)
+        raise KeyError(restride.grad(mx.sum)(x).shape)
 
     with pytest.raises(KeyError):
         restride.compile(f)(X)
-    assert mx.contiguous is contiguous
+    assert mx.distributed.all_sum is all_sum
     token = mx.compile(lambda: object())
     assert token() is token()
-
-
-def test_a_custom_gradient_keeps_its_meaning():
-    f = restride.grad(lambda x: doubled_gradient(x).sum())
-    for each in (f, restride.compile(restride.grad(f.__wrapped__))):
-        with pytest.warns(restride.FallbackWarning, match="custom_function"):
-            assert_close(each(X), mx.full(X.shape, 2.0))
-    with pytest.raises(restride.CaptureError, match="custom_function"):
-        restride.grad(f.__wrapped__, strict=True)(X)
 
 
 def test_a_gradient_of_a_function_that_reads_its_values():
     def f(x):
         a, b = x[0], x[1]
+        X.sum().item()  # This one does no harm.
         return a * b * b if (a + b).item() > 0 else a
 
-    with pytest.warns(restride.FallbackWarning, match="evaluates"):
+    with pytest.warns(restride.FallbackWarning, match="evaluates.*mx.where") as caught:
         assert restride.grad(f)(mx.ones(2)).tolist() == [1, 2]
+    assert str(caught[0].message).endswith(
+        f"`item` at {__file__}:{f.__code__.co_firstlineno + 3}\n"
+        "    return a * b * b if (a + b).item() > 0 else a"
+    )
 
 
 @pytest.mark.parametrize("w", [mx.array(2.0), mx.array(3.0), X], ids=["like 2", "scalar", "matrix"])
@@ -191,3 +178,5 @@ def test_a_closed_over_tracer_that_equals_a_constant_under_vmap():
 def test_a_gradient_in_integers():
     with pytest.warns(restride.FallbackWarning, match="integers"):
         assert restride.grad(lambda n: n * n)(mx.array(3)).item() == 6
+    with pytest.warns(restride.FallbackWarning, match="integers"):
+        assert restride.grad(lambda n: (n + 1) * 2.0)(mx.array(3)).item() == 2

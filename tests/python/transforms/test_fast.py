@@ -1,13 +1,11 @@
 """Without kernels, the ops of `mx.fast` stay fused on a GPU. On the CPU, MLX spells them out."""
 
-import warnings
-
 import mlx.core as mx
+import mlx.nn as nn
 import pytest
-from graphs import ON_GPU, assert_close, normal, primitives, rewritten
+from graphs import KERNEL, ON_GPU, assert_close, normal, primitives, rewritten
 
 import restride
-from restride._transforms.capture import hooks
 
 Q, K, V = (normal(2, heads, 16, 64, seed=k).astype(mx.float16) for k, heads in enumerate([4, 2, 2]))
 W, B = (normal(64, seed=k).astype(mx.float16) for k in range(2))
@@ -84,10 +82,7 @@ def test_gradients_make_the_same_fused_calls(name):
     expected = fused(mx.compile(theirs)(*args))
     assert fused(ours(*args)) == expected
     assert fused(restride.compile(ours)(*args)) == expected
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert fused(restride.compile(theirs, kernels=False)(*args)) == expected
-    assert len(caught) <= any(name.startswith(("Scaled", "Cross")) for name in expected)
+    assert fused(restride.compile(theirs, kernels=False)(*args)) == expected
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -111,21 +106,30 @@ def test_mlx_s_gradients_are_opened_too(name):
     assert_close(found, gradient(*args), TOLERANCE)
 
 
-def test_a_call_that_makes_what_cannot_be_exported(monkeypatch):
-    """That happens on a GPU only, so here softmax counts as such."""
-    monkeypatch.setattr(hooks, "_HIDDEN", {"Softmax", "ScaledDotProductAttention"})
-    kept = []
+@needs_gpu
+@pytest.mark.parametrize("checkpoint", [lambda f: f, mx.checkpoint], ids=["plain", "checkpoint"])
+@pytest.mark.parametrize("mask", ["causal", "array"])
+def test_a_step_under_mlx_s_own_gradient_keeps_its_fused_calls(mask, checkpoint):
+    """CUDA has a fused gradient for multiples of 128 queries."""
+    x, targets = normal(1, 2, 128, 64).astype(mx.bfloat16), mx.zeros((1, 2, 128), mx.int32)
+    attend = checkpoint(attention(mask=mx.tri(128, dtype=mx.bool_) if mask == "array" else mask))
+    model = nn.Linear(64, 64)
+    model.set_dtype(mx.bfloat16)
 
-    def loss(q):
-        kept.append(attention(mask=MASK)(q, K, V))
-        return kept[-1].astype(mx.float32).sum()
+    def loss(x):
+        logits = attend(model(x), mx.roll(x, 1, 2), x)
+        return nn.losses.cross_entropy(logits, targets, reduction="mean")
 
-    expected = mx.value_and_grad(loss)(Q)
-    assert_close(restride.value_and_grad(loss)(Q), expected, TOLERANCE)
-    assert_close(kept[1], kept[0], TOLERANCE)
-    assert "Depends" in primitives(restride.grad(loss)(Q), kept[2])
-    assert "Depends" not in primitives(restride.compile(restride.value_and_grad(loss))(Q))
-    assert len(kept) == 4
+    def step(compile):
+        mx.eval(model, x, targets)
+        return compile(nn.value_and_grad(model, loss), model.state, model.state)(x)
+
+    found = step(restride.compile)
+    calls, kernels = fused(found), primitives(found)[KERNEL]
+    expected = step(mx.compile)
+    assert calls == fused(expected) and kernels > 0
+    assert mask == "array" or "ScaledDotProductAttentionVJP" in calls
+    assert_close(found, expected, 5e-2)
 
 
 @pytest.mark.skipif("attention in a window" not in CASES, reason="this MLX has no windows")

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import warnings
 
 import mlx.core as mx
 import mlx.nn as nn
@@ -143,8 +142,6 @@ def test_under_mlx_transforms_under_compile(transform):
     def f(x):
         return (x * x * x).sum()
 
-    if ON_GPU:  # The inner program may call `mx.contiguous`, which the outer cannot capture.
-        warnings.simplefilter("ignore", restride.FallbackWarning)
     found = restride.compile(transform(restride.grad(f)))(X)
     assert_close(found, transform(mx.grad(f))(X))
 
@@ -162,6 +159,35 @@ def test_each_call_sees_its_closure_and_equal_graphs_share_a_program(unfused, ca
         for held["w"], held["scale"] in [(X, 2), (Y, 2), (Y, 3), (X, 2)]:
             assert_close(f(X), held["w"] * held["scale"])
     assert len(caplog.records) == 2
+
+
+def test_a_number_that_changes_is_optimized_for_once(unfused, caplog):
+    def loss(x, beta):
+        return (mx.tanh(x[1:] * beta) * x[:-1] * 0.5).sum()
+
+    f = restride.grad(loss)
+    with caplog.at_level(logging.DEBUG, "restride"):
+        for beta in (0.1, 0.2, 0.5, 1.0, -0.0, 0.1):
+            assert_close(f(X, beta), mx.grad(loss)(X, beta))
+    assert len(caplog.records) == 2
+
+
+def test_integer_arrays_on_a_module(wrap):
+    model = nn.Linear(6, 3)
+    model.unused, model.limit = mx.array([1, 2]), mx.array(2)
+
+    def loss(x):
+        return mx.where(mx.arange(3) < model.limit, model(x), 0).square().sum()
+
+    expected = nn.value_and_grad(model, loss)(X)
+    mx.eval(expected, model)
+    assert_close(wrap(restride.nn.value_and_grad(model, loss))(X), expected, 1e-4)
+
+
+def test_1024_parameters(unfused):
+    parameters = [mx.full(2, float(k)) for k in range(1024)]
+    found = restride.grad(lambda p: sum((a * a).sum() for a in p))(parameters)
+    assert mx.stack(found).tolist() == [[2 * k] * 2 for k in range(1024)]
 
 
 def test_a_loop_that_evaluates_nothing():
@@ -238,7 +264,7 @@ def test_only_what_the_function_writes_changes_in_a_container(ending):
         state["updated"] += 2
         if ending == "raises":
             raise KeyError
-        return (mx.checkpoint(mx.abs) if ending == "falls back" else mx.abs)(mx.contiguous(x)).sum()
+        return x.sum() * (x.sum().item() if ending == "falls back" else 1)
 
     before = {key: mx.array([1.0]) for key in ("kept", "replaced", "updated")}
     state = dict(before)

@@ -3,6 +3,7 @@
 They are small and random, unless RESTRIDE_PRETRAINED is set: then the real ones are downloaded.
 """
 
+import logging
 import os
 
 import mlx.core as mx
@@ -13,6 +14,9 @@ import pytest
 from graphs import assert_close
 from mlx.utils import tree_map
 from mlx_lm.models import gpt2, llama
+from mlx_lm.tuner import trainer
+from mlx_lm.tuner.callbacks import TrainingCallback
+from mlx_lm.tuner.utils import linear_to_lora_layers
 
 import restride
 
@@ -109,3 +113,32 @@ def test_a_fine_tune_follows_the_same_curve(model_and_tokens):
     expected = as_written(curve, mx.compile, nn.value_and_grad)
     assert expected[-1] < expected[0] - 0.01
     assert_close(curve(restride.compile, restride.nn.value_and_grad), expected, 1e-3)
+
+
+class Losses(TrainingCallback, list):
+    def on_train_loss_report(self, report):
+        self.append(report["train_loss"])
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_the_lora_trainer_of_mlx_lm(checkpoint, monkeypatch, tmp_path, caplog):
+    def losses():
+        # The trainer changes the class for good.
+        monkeypatch.setattr(llama.TransformerBlock, "__call__", original)
+        mx.random.seed(0)
+        model = llama.Model(llama.ModelArgs("llama", 32, 2, 64, 2, 1e-5, 50))
+        model.freeze()
+        linear_to_lora_layers(model, 2, {"rank": 2, "scale": 10.0, "dropout": 0.0})
+        optimizer = optimizers.SGD(0.05)
+        optimizer.init(model.trainable_parameters())
+        file, report = tmp_path / "adapters.safetensors", Losses()
+        options = trainer.TrainingArgs(2, 4, 0, 1, adapter_file=file, grad_checkpoint=checkpoint)
+        texts = [([5, 17, 5, 9, 0, 42], 0), ([8, 17, 3], 0)]
+        trainer.train(model, optimizer, texts, args=options, training_callback=report)
+        return mx.array(report)
+
+    original = llama.TransformerBlock.__call__
+    expected = as_written(losses)
+    with restride.patched(strict=True), caplog.at_level(logging.DEBUG, "restride"):
+        assert_close(losses(), expected, 1e-3)
+    assert len(caplog.records) == 1 and expected[-1] < expected[0] - 0.05

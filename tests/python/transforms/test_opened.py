@@ -176,9 +176,7 @@ def test_cross_entropy():
     mx.eval(logits, labels)
     narrow, chosen = (Array(Type(x.dtype, x.shape), leaf=x) for x in (logits, labels))
     wide = Node("AsType", (mx.float32,), [narrow]).result(Type(mx.float32, X.shape))
-    loss = Node("Fast", ("cross_entropy", ""), [wide, chosen]).result(
-        Type(mx.float32, labels.shape)
-    )
+    loss = Node("CrossEntropy", (), [wide, chosen]).result(Type(mx.float32, labels.shape))
     (found,) = rewrite(Graph([loss]), exact=False, kernels=True).traced(logits, labels)
     assert primitives(found)[KERNEL] == 1
     assert_close(found, wanted)

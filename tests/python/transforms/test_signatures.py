@@ -11,7 +11,6 @@ import restride
 from restride._transforms.capture import signatures
 from restride._transforms.capture.graph import Type
 from restride._transforms.capture.signatures import SIGNATURES, checked_arguments
-from restride._transforms.fallback import Unsupported
 from restride._transforms.translate import replay
 from restride._transforms.translate.replay.call import Call
 
@@ -57,7 +56,7 @@ def test_attention_on_each_release(monkeypatch, release, exported, meant):
     if meant:
         assert repr(checked_arguments(attention)) == repr(meant)
     else:
-        pytest.raises(Unsupported, checked_arguments, attention)
+        assert checked_arguments(attention) is None
 
 
 @pytest.mark.parametrize(
@@ -78,14 +77,13 @@ def test_attention_on_each_release(monkeypatch, release, exported, meant):
     ids=str,
 )
 def test_another_form_is_unknown(changed, label):
-    with pytest.raises(Unsupported, match="does not know"):
-        checked_arguments(changed, label)
+    assert checked_arguments(changed, label) is None
 
 
-def test_a_function_with_an_unknown_form_falls_back(monkeypatch):
+def test_a_primitive_in_an_unknown_form_is_applied_as_it_was(monkeypatch):
     monkeypatch.setitem(SIGNATURES, "Sort", SIGNATURES["Exp"])
-    with pytest.warns(restride.FallbackWarning, match=r"Sort in a form .* arguments \[1\]"):
-        assert_close(restride.compile(lambda x: mx.sort(x, 1))(X), mx.sort(X, 1))
+    found = restride.compile(lambda x: [mx.sort(x, 0), mx.sort(x, 1)])(X)
+    assert_close(found, [mx.sort(X, 0), mx.sort(X, 1)])
 
 
 def test_logarithms_keep_their_base():
@@ -114,12 +112,7 @@ def test_inverse_transforms_keep_their_lengths():
         return [mx.fft.irfft(z, n) for n in (10, 11)]
 
     z = mx.fft.rfft(normal(10))
-    try:
-        found = rewritten(f, z)
-    except Unsupported as error:
-        assert "FFT twice" in str(error) and signatures._RELEASE < (0, 32, 5)
-    else:
-        assert_close(found, f(z))
+    assert_close(rewritten(f, z), f(z))
 
 
 SQUARE, INDEX = Type(mx.float32, (4, 4)), Type(mx.int32, (4, 4))
@@ -142,7 +135,6 @@ SQUARE, INDEX = Type(mx.float32, (4, 4)), Type(mx.int32, (4, 4))
 )
 def test_a_wrong_replay_of_the_right_type_is_refused(monkeypatch, name, arguments, operands, wrong):
     call = Call(name, arguments, (SQUARE,))
-    replay.function_for(call, operands, opens=False)
+    assert replay.function_for(call, operands, opens=False)
     monkeypatch.setitem(replay._SAME if name in replay._SAME else replay._EQUIVALENT, name, wrong)
-    with pytest.raises(Unsupported, match="no public call makes again"):
-        replay.function_for(call, operands, opens=False)
+    assert replay.function_for(call, operands, opens=False) is None

@@ -5,7 +5,7 @@ import struct
 import mlx.core as mx
 import numpy as np
 import pytest
-from graphs import assert_close, normal
+from graphs import assert_close, normal, primitives
 
 import restride
 
@@ -56,7 +56,44 @@ def test_a_scatter_of_int64(early):
     assert restride.compile(f)(*args).tolist() == [-5, 2, 2**40]
 
 
-def test_an_operand_from_numpy_falls_back():
-    with pytest.warns(restride.FallbackWarning, match="streams"):
-        found = restride.compile(lambda x: mx.add(x, np.ones(6, np.float32), stream=OTHER))(X)
+def test_an_operand_from_numpy():
+    found = restride.compile(lambda x: mx.add(x, np.ones(6, np.float32), stream=OTHER))(X)
     assert_close(found, X + 1)
+
+
+def in_a_block(x):
+    with mx.stream(OTHER):
+        return mx.cumsum(x, 1)
+
+
+def after_changing_the_default(x):
+    device, usual = mx.default_device(), mx.default_stream(mx.Device(mx.cpu))
+    mx.set_default_device(mx.cpu)
+    mx.set_default_stream(OTHER)
+    try:
+        return mx.cumsum(x, 1)
+    finally:
+        mx.set_default_stream(usual)
+        mx.set_default_device(device)
+
+
+@pytest.mark.parametrize(
+    "scan", [in_a_block, after_changing_the_default, lambda x: x.cumsum(1, stream=OTHER)]
+)
+def test_however_the_stream_is_chosen(scan, tmp_path):
+    def f(x):
+        return mx.sort(scan(x)[mx.arange(0, 4, 2)], 0)
+
+    found = restride.compile(f, kernels=False)(X)
+    assert runs_on_other("Scan", found, tmp_path) and not runs_on_other("Sort", found, tmp_path)
+    assert "Gather" not in primitives(found)
+    assert_close(found, f(X))
+
+
+def test_float64_on_the_cpu_stream():
+    def f(x):
+        with mx.stream(mx.cpu):
+            y = (x.astype(mx.float64) + 1e9 - 1e9).astype(mx.float32)
+        return y[::-1].square().sum()
+
+    assert_close(restride.compile(restride.value_and_grad(f))(X), mx.value_and_grad(f)(X))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import mlx.core as mx
+
+OPAQUE = ("Opaque", "CustomFunction", "Checkpoint")
+"""The nodes whose arguments do not say what they compute."""
 
 
 class Type(NamedTuple):
@@ -38,8 +41,10 @@ class Node:
     arguments: tuple[Any, ...]
     inputs: list[Array]
     outputs: list[Array] = field(default_factory=list)
-    function: Callable[..., mx.array] | None = None
-    """The call that was intercepted, if the node is one."""
+    function: Callable[..., Any] | None = None
+    """What makes the results, if restride is not to choose that."""
+    origin: Callable[[], mx.array] | None = None
+    """Gives a result of the primitive that the node was read from."""
 
     def result(self, type: Type) -> Array:
         """Adds an output."""
@@ -50,17 +55,18 @@ class Node:
 class Graph:
     """What the outputs need: the nodes, each after its inputs, and the leaves."""
 
-    def __init__(self, outputs: list[Array]) -> None:
+    def __init__(self, outputs: list[Array], until: Collection[Array] = ()) -> None:
         self.outputs = outputs
         self.nodes: list[Node] = []
         self.leaves: list[Array] = []
         seen: set[Node | Array] = set()
+        ends = set(until)
         stack: list[Node | Array] = [*reversed(outputs)]
         while stack:
             item = stack.pop()
             if isinstance(item, Node):
                 self.nodes.append(item)
-            elif (item.source or item) not in seen:
+            elif (item.source or item) not in seen and item not in ends:
                 seen.add(item.source or item)
                 if item.source:
                     stack += [item.source, *reversed(item.source.inputs)]
@@ -72,13 +78,13 @@ class Graph:
         return [x.leaf for x in self.leaves if x.leaf is not None and x.elements is None]
 
     def fingerprint(self) -> Hashable:
-        """Equal for two graphs that compute the same function of their operands."""
+        """Equal for two graphs that differ only in their constants and their opaque primitives."""
         arrays = [*self.leaves, *(y for node in self.nodes for y in node.outputs)]
         number = {array: k for k, array in enumerate(arrays)}
         # `repr` tells 0.0 from -0.0, and has NaN equal to itself.
         return repr(
             [
-                [(x.type, x.elements) for x in arrays],
+                [(x.type, x.elements is None) for x in arrays],
                 [(n.name, n.arguments, [number[x] for x in n.inputs]) for n in self.nodes],
                 [number[y] for y in self.outputs],
             ]

@@ -1,8 +1,7 @@
-"""Puts a recording between the traced function and those of MLX's that it cannot export."""
+"""Puts a recording between the traced function and MLX, for what a graph does not show."""
 
 import contextlib
 import functools
-import itertools
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,48 +9,19 @@ from typing import Any
 import mlx.core as mx
 
 from .. import trees
-from .outline import outline
-from .recording import Recording, blanks, without_elements, without_vjp
-
-_HIDDEN = frozenset(["Contiguous", "CrossEntropy"])
-"""What an `mx.fast` call may make on a GPU, and the exporter refuses."""
-
-
-def _contiguous(recording: Recording, real: Any, x: Any, /, *args: Any, **options: Any) -> Any:
-    result = real(x, *args, **options)
-    if not isinstance(x, mx.array):
-        return result
-    arguments = (*args, *options.items())
-    return recording.add("Contiguous", x, [x], arguments, lambda x: real(x, *args, **options))
-
-
-def _as_function(
-    real: Any, args: Any, options: Any
-) -> tuple[list[mx.array], Any, Callable[..., Any]]:
-    """A call's arrays, its arguments without them, and the call as a function of the arrays."""
-    operands = trees.arrays((args, options))
-    template = trees.rebuilt((args, options), iter([mx.array(0) for _ in operands]))
-
-    def call(*operands: mx.array, **more: Any) -> Any:
-        args, options = trees.rebuilt(template, iter(operands))
-        return real(*args, **options | more)
-
-    return operands, template, call
-
-
-def _fast(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
-    operands, template, call = _as_function(real, args, options)
-    trial = call(*(mx.zeros(x.shape, x.dtype) for x in operands))
-    if _HIDDEN.isdisjoint(box.label for box in outline({"trial": trial}).values()):
-        return call(*operands)
-    unfused = without_vjp(call(*operands, stream=mx.cpu))
-    return recording.add("Fast", unfused, operands, (real.__name__, repr(template)), call)
+from ..fallback import CallSite
+from ..tracing import is_pending
+from .internals import address_of_primitive
+from .recording import Recording, blanks, without_elements
 
 
 def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
     result = real(x, **options)
     group = options.get("group") or mx.distributed.init()
-    if group.size() == 1 or not recording.is_compiling:
+    if group.size() == 1:
+        return result
+    recording.sites.setdefault("collective", CallSite.of(f"mx.distributed.{real.__name__}"))
+    if not recording.is_compiling:
         return result
     x = x if isinstance(x, mx.array) else mx.array(x)
     # Each model has the gradient that MLX gives the collective.
@@ -66,62 +36,32 @@ def _collective(recording: Recording, real: Any, x: Any, /, **options: Any) -> A
     return recording.add("Collective", model, [x], order, lambda x: real(x, **options))
 
 
-def _invert(recording: Recording, real: Any, x: Any, /, **options: Any) -> Any:
-    if not isinstance(x, mx.array) or not mx.issubdtype(x.dtype, mx.integer):
-        return real(x, **options)
-    return mx.bitwise_xor(x, mx.array(-1).astype(x.dtype), **options)
-
-
-def _is_usual(stream: Any) -> bool:
-    device = mx.default_device()
-    return bool(stream == (mx.default_stream(device) if isinstance(stream, mx.Stream) else device))
-
-
-def _stream(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
-    recording.changes_stream |= not all(map(_is_usual, (*args, *options.values())))
+def _transfer(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    recording.sites.setdefault("transfer", CallSite.of(f"mx.distributed.{real.__name__}"))
     return real(*args, **options)
 
 
-def _op(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
-    """Keeps an op on the stream that it was given, which MLX does not export."""
+def _evaluation(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    if not recording.is_compiling and any(map(is_pending, trees.arrays(args))):
+        recording.sites.setdefault("evaluation", CallSite.of(real.__name__.strip("_")))
+    return real(*args, **options)
+
+
+def _custom_function(recording: Recording, real: Any, /, *args: Any, **options: Any) -> Any:
+    """Tells its primitive from that of `mx.checkpoint`, which has the same name."""
     result = real(*args, **options)
-    if options.get("stream") is None or _is_usual(options["stream"]):
-        return result
-    operands, template, call = _as_function(real, args, options)
-    if not operands:
-        return result
-    # Calls are told apart by their text, which for a NumPy array is cut short.
-    recording.changes_stream |= any(
-        hasattr(each, "__array_interface__") for each in trees.walk(template)
-    )
-
-    def stand_in(k: int, model: mx.array) -> mx.array:
-        arguments = (real.__name__, repr(template), k)
-        return recording.add(
-            "OnStream", model, operands, arguments, lambda *x: trees.arrays(call(*x))[k]
-        )
-
-    return trees.rebuilt(result, itertools.starmap(stand_in, enumerate(trees.arrays(result))))
+    recording.custom |= {address_of_primitive(y): y for y in trees.arrays(result)}
+    return result
 
 
 _COLLECTIVES = ("all_sum", "all_max", "all_min", "all_gather", "sum_scatter")
-_FAST = ("cross_entropy", "scaled_dot_product_attention")
-_STREAMS = ("stream", "set_default_device", "set_default_stream")
+_EVALUATIONS = ("item", "tolist", "__bool__", "__float__", "__int__", "__repr__", "__format__")
 _HOOKS: list[tuple[Any, str, Callable[..., Any]]] = [
-    (mx, "bitwise_invert", _invert),
-    (mx.array, "__invert__", _invert),
-    (mx, "contiguous", _contiguous),
-]
-_HOOKS += [(mx, name, _stream) for name in _STREAMS]
-_HOOKS += [(mx.distributed, name, _collective) for name in _COLLECTIVES]
-_HOOKS += [(mx.fast, name, _fast) for name in _FAST if hasattr(mx.fast, name)]
-# `mx.linalg` is always replayed on the CPU, and a second call of `mx.random` would draw anew.
-_HOOKS += [
-    (module, name, _op)
-    for module in (mx, mx.fft)
-    for name, function in vars(module).items()
-    if "stream: " in (function.__doc__ or "").partition("\n")[0]
-    and name not in ("bitwise_invert", "contiguous", "load")
+    (mx.custom_function, "__call__", _custom_function),
+    (mx, "eval", _evaluation),
+    *((mx.array, name, _evaluation) for name in _EVALUATIONS),
+    *((mx.distributed, name, _collective) for name in _COLLECTIVES),
+    *((mx.distributed, name, _transfer) for name in ("send", "recv", "recv_like")),
 ]
 
 _thread = threading.local()

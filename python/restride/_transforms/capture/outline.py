@@ -8,7 +8,7 @@ from typing import NamedTuple
 import mlx.core as mx
 
 _LINE = re.compile(
-    r'^(?:\{ \d+ \[label ="(?P<label>.*)", shape=rectangle\]; \}'
+    r'^(?:\{ (?P<address>\d+) \[label ="(?P<label>.*)", shape=rectangle\]; \}'
     r'|"(?P<input>\w+)" -> \d+'
     r'|\d+ -> "(?P<output>\w+)")$',
     re.MULTILINE,
@@ -19,50 +19,36 @@ class Box(NamedTuple):
     """A primitive, and the names of the arrays around it."""
 
     label: str
+    address: int
     inputs: list[str]
     outputs: list[str]
+
+
+def root_of(arrays: Iterable[mx.array]) -> mx.array:
+    """An array whose inputs are a blank and then these."""
+    # On the CPU, because MLX refuses a float64 operand on a GPU.
+    root: mx.array = mx.depends([mx.zeros((), stream=mx.cpu)], list(arrays))[0]
+    return root
 
 
 def outline(arrays: dict[str, mx.array]) -> dict[str, Box]:
     """The box that makes each array on which these depend, after those of its inputs.
 
-    MLX names the other arrays in capitals.
+    An array with two names is drawn under the later one. MLX names the others in capitals.
     """
     text = io.StringIO()
-    mx.export_to_dot(text, **arrays)
+    # MLX would take the names as keywords, but at most 1,024 of them.
+    mx.export_to_dot(text, root_of(arrays.values()))
+    lines = _LINE.findall(text.getvalue())
+    drawn = (operand for _, _, operand, _ in lines[-1 - len(arrays) : -1])
+    names = dict(zip(drawn, arrays, strict=True))
     boxes = {}
-    for label, operand, result in _LINE.findall(text.getvalue()):
+    for address, label, operand, result in lines[: -3 - len(arrays)]:
         if label:
-            box = Box(label, [], [])
+            box = Box(label, int(address), [], [])
         elif operand:
-            box.inputs.append(operand)
+            box.inputs.append(names.get(operand, operand))
         else:
-            box.outputs.append(result)
+            box.outputs.append(result := names.get(result, result))
             boxes[result] = box
     return boxes
-
-
-def upstream(boxes: dict[str, Box], name: str) -> set[str]:
-    """This array, and those on which it depends."""
-    names = {name}
-    for result, box in reversed(boxes.items()):
-        if result in names:
-            names.update(box.inputs)
-    return names
-
-
-def downstream(boxes: dict[str, Box], sources: Iterable[str]) -> set[str]:
-    """These arrays, and those that depend on them."""
-    names = set(sources)
-    for result, box in boxes.items():
-        if not names.isdisjoint(box.inputs):
-            names.add(result)
-    return names
-
-
-def positions_in(arrays: list[mx.array], among: list[mx.array]) -> list[int | None]:
-    """For each of `arrays`, the position of another handle on the very same array, if any."""
-    (root,) = mx.depends([mx.array(0.0)], arrays)
-    positions = {f"array{k}": k for k in range(len(among))}
-    boxes = outline({"root": root, **dict(zip(positions, among, strict=True))})
-    return [positions.get(name) for name in boxes["root"].inputs[1:]]

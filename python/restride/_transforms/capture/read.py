@@ -2,42 +2,29 @@
 
 `mx.export_function` gives types and arguments, but first drops `stop_gradient` and copies, and
 merges equal nodes. The outline has all of those. Walking the two side by side gives the whole.
+A primitive that restride does not know, or that is on another stream, becomes an `Opaque` node.
 """
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import mlx.core as mx
 
 from ..fallback import Unsupported
 from ..tracing import has_elements
+from . import internals
 from .graph import Array, Graph, Node, Type
-from .outline import Box, outline
-from .outside import OPAQUE, evaluate_closed_over, opaque_results
-from .recording import StandIn
-from .signatures import checked_arguments, may_differ_in_type
+from .handles import Handles
+from .outline import Box, root_of
+from .recording import GUARD, Recording
+from .signatures import STATELESS, checked_arguments, is_exported, may_differ_in_type
 
 _DROPPED = ("Copy", "StopGradient")
 
-_UNDER_MLX = "under a transform of MLX's; use restride.grad or restride.value_and_grad"
-
-# The exporter refuses these, or worse: it reads a `Sum AllReduce` as if it were a `Reduce`.
-_OBSTACLES = {
-    r".* (AllReduce|ReduceScatter)|AllGather": (
-        "a collective that was not called as `mx.distributed.NAME` under restride.compile"
-    ),
-    r"Send|Recv": "`mx.distributed.send` or `recv`",
-    r"CustomTransforms": "`mx.custom_function` or `mx.checkpoint`",
-    r"ScaledDotProductAttentionVJP": f"fused attention {_UNDER_MLX}",
-    r"Contiguous": "`mx.contiguous` where it cannot be recorded",
-    r"CrossEntropy.*": f"fused cross entropy {_UNDER_MLX}",
-    OPAQUE.pattern: (
-        "a custom kernel, or an array from outside that has not been evaluated; "
-        "call `mx.eval` on such an array"
-    ),
-}
-_OBSTACLE = re.compile("|".join(_OBSTACLES))
+_COMMUNICATION = re.compile(r".* (AllReduce|ReduceScatter)|AllGather|Send|Recv")
+"""These must run in the order of their calls, which a graph does not show."""
 
 _MAX_TABLE = 4096
 """The most elements in a closed-over array of indices that the optimizer gets to see."""
@@ -45,34 +32,33 @@ _MAX_TABLE = 4096
 
 def read(
     outputs: list[mx.array],
-    stand_ins: Sequence[StandIn] = (),
+    recording: Recording | None = None,
     *,
     inputs: Sequence[mx.array] = (),
     tables: bool = True,
-    holder: object = None,
 ) -> Graph:
     """The graph of the outputs, back to `inputs` and to the arrays that no primitive makes.
 
     Of the latter, single numbers become constants, and with `tables` short integer arrays too.
-    `holder` leads to the arrays that the outputs close over.
     """
-    (root,) = mx.depends([mx.array(0.0)], outputs)
-    calls = {f"call{k}": each for k, each in enumerate(stand_ins)}
-    known = {f"input{k}": x for k, x in enumerate(inputs)}
-    named = {"root": root, **known, **{name: call.anchor for name, call in calls.items()}}
-    boxes = outline(named)
-    if opaque_results(boxes):
-        evaluate_closed_over(root, inputs, holder)
-        boxes = outline(named)
-    _refuse_obstacles(boxes)
-    records: list[Any] = []
-    mx.export_function(records.append, lambda: root)
-    reader = _Reader(boxes, records, calls, known, tables)
-    return _with_whole_gradients(Graph(reader.read("root")))
+    recording = recording or Recording(is_compiling=False)
+    hidden: set[str] = set()
+    while True:
+        try:
+            reader = _Reader(outputs, recording, inputs, tables, hidden)
+            return _with_whole_gradients(Graph(reader.read()))
+        except _WronglyMerged as merged:
+            hidden.add(merged.args[0])
+
+
+class _WronglyMerged(Exception):
+    """The exporter took two primitives with this label for one, though their types may differ."""
 
 
 def _with_whole_gradients(graph: Graph) -> Graph:
     """Makes the parts of each recorded gradient the results of one node."""
+    if not any(node.name == "Gradient" for node in graph.nodes):
+        return graph
     for node in graph.nodes:
         if node.name == "Gradient":
             node.outputs = []
@@ -85,23 +71,29 @@ def _with_whole_gradients(graph: Graph) -> Graph:
     return Graph(graph.outputs)
 
 
-def _refuse_obstacles(boxes: dict[str, Box]) -> None:
-    for label in sorted({box.label for box in boxes.values()}, reverse=True):
-        if _OBSTACLE.fullmatch(label):
-            what = next(text for names, text in _OBSTACLES.items() if re.fullmatch(names, label))
-            raise Unsupported(f"it uses {what}")
-
-
 class _Reader:
     def __init__(
         self,
-        boxes: dict[str, Box],
-        records: list[Any],
-        calls: dict[str, StandIn],
-        known: dict[str, mx.array],
+        outputs: list[mx.array],
+        recording: Recording,
+        inputs: Sequence[mx.array],
         tables: bool,
+        hidden: Collection[str],
     ) -> None:
-        self.boxes, self.calls, self.known, self.tables = boxes, calls, known, tables
+        self.recording, self.tables = recording, tables
+        self.calls = {f"call{k}": each for k, each in enumerate(recording.stand_ins)}
+        self.known = {f"input{k}": x for k, x in enumerate(inputs)}
+        named = {"root": root_of(outputs), "guard": GUARD, **self.known}
+        named |= {name: call.anchor for name, call in self.calls.items()}
+        self.handles = Handles(named)
+        if self.handles.evaluate_closed_over(set(self.known)):
+            self.handles = Handles(named)
+        self.boxes = self.handles.boxes
+        self.stream = internals.default_stream()
+        labels = {box.label for box in self.boxes.values()}.difference(_DROPPED)
+        self.hidden = {label for label in labels if label in hidden or not is_exported(label)}
+
+        records = self.export(outputs)
         headers = {record["type"]: record for record in records}
         self.constants = dict(headers["constants"]["constants"])
         self.primitives = {
@@ -115,10 +107,19 @@ class _Reader:
         self.used: set[int] = set()
         self.unlinked: list[tuple[list[Array], list[str], list[Any]]] = []
 
-    def read(self, root: str) -> list[Array]:
+    def export(self, outputs: list[mx.array]) -> list[Any]:
+        arrays = self.handles.arrays if self.hidden else {}
+        names = (name for name, box in self.boxes.items() if box.label in self.hidden)
+        root = root_of(outputs)  # The exporter changes its inputs, so it gets one of its own.
+        records: list[Any] = []
+        with internals.disguised([arrays[name] for name in names if name in arrays]):
+            mx.export_function(records.append, lambda: root)
+        return records
+
+    def read(self) -> list[Array]:
         outputs: list[Array] = []
         exported = self.primitives[self.root]["inputs"]
-        self.unlinked.append((outputs, self.boxes[root].inputs[1:], exported[1:]))
+        self.unlinked.append((outputs, self.boxes["root"].inputs[1:], exported[1:]))
         while self.unlinked:
             operands, drawn, exported = self.unlinked.pop()
             operands += [self.array(*pair) for pair in zip(drawn, exported, strict=True)]
@@ -129,38 +130,76 @@ class _Reader:
         if drawn in self.arrays:
             return self.arrays[drawn]
         name, shape, dtype = exported
-        type = Type(dtype, tuple(shape))
         box = self.boxes.get(drawn)
         if drawn in self.known:
-            self.arrays[drawn] = Array(type, leaf=self.known[drawn])
+            self.arrays[drawn] = Array(Type(dtype, tuple(shape)), leaf=self.known[drawn])
+        elif drawn == "guard":
+            raise Unsupported(
+                "a transform of MLX's is applied to a collective or to restride.grad",
+                "Move that call out of the transform",
+            )
         elif box is None:
-            self.arrays[drawn] = self.leaf(self.constants[name], type)
+            self.arrays[drawn] = self.leaf(self.constants[name], Type(dtype, tuple(shape)))
         elif box.label in _DROPPED:
             node = Node(box.label, (), [])
-            self.arrays[drawn] = node.result(type)
+            self.arrays[drawn] = node.result(Type(dtype, tuple(shape)))
             self.unlinked.append((node.inputs, box.inputs, [exported]))
         else:
-            self.primitive(box, self.primitives[name])
+            self.primitive(drawn, box, self.primitives[name])
         return self.arrays[drawn]
 
-    def primitive(self, box: Box, record: Any) -> None:
+    def primitive(self, drawn: str, box: Box, record: Any) -> None:
         first = 0
         if call := self.calls.get(box.outputs[0]):
             node = Node(call.name, call.arguments, [], function=call.function)
             first = 1
-        elif box.label == "Depends" and self.calls:
-            raise Unsupported("it mixes `mx.depends` with calls that MLX cannot export")
         else:
-            node = Node(record["name"], checked_arguments(record, box.label), [])
-            if id(record) in self.used and may_differ_in_type(node.name, node.arguments):
-                raise Unsupported(f"it uses {node.name} twice on one array, and MLX exports one")
-            self.used.add(id(record))
-        for drawn, (_, shape, dtype) in zip(box.outputs, record["outputs"], strict=True):
-            self.arrays[drawn] = node.result(Type(dtype, tuple(shape)))
+            node = Node(*self.identify(box, record), [])
+            node.origin = functools.partial(_array_named, self.handles, drawn)
+        for name, (_, shape, dtype) in zip(box.outputs, record["outputs"], strict=True):
+            self.arrays[name] = node.result(Type(dtype, tuple(shape)))
         self.unlinked.append((node.inputs, box.inputs[first:], record["inputs"][first:]))
+
+    def identify(self, box: Box, record: Any) -> tuple[str, tuple[Any, ...]]:
+        """The node's name and arguments."""
+        label, is_hidden = box.label, box.label in self.hidden
+        if is_hidden and _COMMUNICATION.fullmatch(label):
+            raise self.refusal(label)
+        if label == "CustomTransforms":
+            return "CustomFunction" if box.address in self.recording.custom else "Checkpoint", ()
+        if internals.stream_at(box.address) != self.stream:
+            return "Opaque", (label,)
+        if is_hidden:
+            is_known = (len(box.inputs), len(box.outputs)) == (STATELESS.get(label), 1)
+            return (label, ()) if is_known else ("Opaque", (label,))
+        if (arguments := checked_arguments(record, label)) is None:
+            return "Opaque", (label,)
+        if may_differ_in_type(record["name"], arguments):
+            if id(record) in self.used:
+                raise _WronglyMerged(label)
+            self.used.add(id(record))
+        return record["name"], arguments
+
+    def refusal(self, label: str) -> Unsupported:
+        if label in ("Send", "Recv"):
+            return Unsupported(
+                "it sends or receives an array, and restride could change the order of that",
+                "Send and receive outside the function",
+                self.recording.sites.get("transfer"),
+            )
+        return Unsupported(
+            "it calls a collective whose place in the order of calls restride cannot see",
+            "Call it as `mx.distributed.NAME(...)`, under restride.compile and outside "
+            "`mx.vmap` and `mx.jvp`",
+            self.recording.sites.get("collective"),
+        )
 
     def leaf(self, leaf: mx.array, type: Type) -> Array:
         """Equal scalars get one `leaf` from the exporter, and are told apart by the outline."""
         is_table = self.tables and mx.issubdtype(type.dtype, mx.integer)
         is_known = 0 < type.size <= (_MAX_TABLE if is_table else 1) and has_elements(leaf)
         return Array(type, None, leaf, leaf.tolist() if is_known else None)
+
+
+def _array_named(handles: Handles, name: str) -> mx.array:
+    return handles.arrays[name]

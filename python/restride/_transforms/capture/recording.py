@@ -1,7 +1,7 @@
-"""Calls that MLX cannot export, recorded while a function is traced.
+"""What is recorded while a function is traced.
 
-Each leaves a stand-in in the graph: an `mx.depends` on its operands, whose result has the right
-type. A graph with stand-ins must be rewritten or thrown away.
+A collective or a gradient of restride's leaves a stand-in in the graph: an `mx.depends` on its
+operands, whose result has the right type. A graph with stand-ins must be rewritten or thrown away.
 """
 
 from __future__ import annotations
@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import mlx.core as mx
 
+from ..fallback import CallSite
 from ..tracing import placeholder
 
-_GUARD = placeholder()
+GUARD = placeholder()
 
 
 class StandIn(NamedTuple):
@@ -31,9 +32,12 @@ class Recording:
     """The stand-ins of one trace, in the order of the calls."""
 
     is_compiling: bool
-    """Whether only the outputs outlive the trace. If not, a stand-in needs the right elements."""
+    """Whether only the outputs outlive the trace. If not, it can have no stand-ins."""
     stand_ins: list[StandIn] = field(default_factory=list)
-    changes_stream: bool = False
+    custom: dict[int, mx.array] = field(default_factory=dict)
+    """The results of each `mx.custom_function`, by the address of their primitive."""
+    sites: dict[str, CallSite] = field(default_factory=dict)
+    """The first call of each kind that can make the function fall back."""
     is_exact: bool = False
     allows_kernels: bool = True
 
@@ -53,23 +57,23 @@ class Recording:
     def gradient(self, loss: mx.array, variables: list[mx.array]) -> list[mx.array]:
         """The gradients of the loss, which the builder will work out."""
         # For one node with many results and many operands, the exporter takes cubic time.
-        whole = self.add("Gradient", _GUARD, [loss, *variables])
+        whole = self.add("Gradient", GUARD, [loss, *variables])
         models = enumerate(blanks(variables, loss))
         return [self.add("GradientPart", model, [whole], (k,)) for k, model in models]
 
 
 def without_elements(x: mx.array) -> mx.array:
     """`x`, for a model whose elements are wrong: MLX refuses to evaluate it."""
-    guarded: mx.array = mx.depends([x], [_GUARD])[0]
+    guarded: mx.array = mx.depends([x], [GUARD])[0]
     return guarded
 
 
-def without_vjp(x: mx.array) -> mx.array:
-    """`x`, for a model whose gradient is wrong or slow: MLX refuses to differentiate it."""
+def _without_vjp(x: mx.array) -> mx.array:
+    """`x`, for a model whose gradient is wrong: MLX refuses to differentiate it."""
     return x.flatten().view(mx.uint8).view(x.dtype).reshape(x.shape)
 
 
 def blanks(like: list[mx.array], origin: mx.array) -> list[mx.array]:
     """Arrays of these types that come from `origin`, and have neither elements nor a vjp."""
-    number = without_vjp(mx.depends([_GUARD], [origin])[0])
+    number = _without_vjp(mx.depends([GUARD], [origin])[0])
     return [mx.broadcast_to(number.astype(x.dtype), x.shape) for x in like]

@@ -3,12 +3,11 @@
 The arguments are those of the primitive's `state()` in MLX's headers, in that order.
 """
 
+import functools
 import re
 from typing import Any, NamedTuple
 
 import mlx.core as mx
-
-from ..fallback import Unsupported
 
 _RELEASE = tuple(map(int, re.findall(r"\d+", mx.__version__)[:3]))  # type: ignore[attr-defined]
 
@@ -132,7 +131,7 @@ SIGNATURES: dict[str, Signature] = {
     ),
     "Scan": _takes(
         1,
-        kind=Variant("CumMax", "CumMin", "CumSum", "CumProd", "CumLogAddExp"),
+        kind=Variant("CumMax", "CumMin", "CumSum", "CumProd"),
         axis=int,
         reverse=bool,
         inclusive=bool,
@@ -164,25 +163,35 @@ _OLDER: dict[str, list[tuple[tuple[int, ...], dict[str, Any]]]] = {
 """Arguments that a release before the given one may lack, with the values that it then means."""
 
 
-def checked_arguments(record: Any, label: str | None = None) -> tuple[Any, ...]:
+STATELESS = {"BitwiseInvert": 1, "CrossEntropy": 2}
+"""Primitives without arguments that restride knows and MLX does not export, with their operands."""
+
+
+@functools.cache
+def is_exported(label: str) -> bool:
+    """Whether a primitive with this label in the outline is in `SIGNATURES`."""
+    kinds = (kind for each in SIGNATURES.values() for kind in each.arguments.values())
+    variants = (kind.labels for kind in kinds if isinstance(kind, Variant))
+    return label in SIGNATURES or label.startswith("View ") or any(label in v for v in variants)
+
+
+def checked_arguments(record: Any, label: str | None = None) -> tuple[Any, ...] | None:
     """The arguments of an exported primitive, as `SIGNATURES` has them on every release.
 
-    `label` is the primitive's in the outline. Raises `Unsupported` if the primitive is unknown.
+    `label` is the primitive's in the outline. None means that the primitive is unknown.
     """
-    name, exported = record["name"], record["arguments"]
+    name = record["name"]
     if name not in SIGNATURES:
-        raise Unsupported(f"it uses the primitive {name}, which restride does not know")
+        return None
     operands, kinds, results = SIGNATURES[name]
-    counts = len(record["inputs"]), len(record["outputs"])
-    arguments = _completed(name, exported)
+    if len(record["inputs"]) not in operands or len(record["outputs"]) not in results:
+        return None
+    if not kinds:
+        return () if not record["arguments"] and label in (None, name) else None
+    arguments = _completed(name, record["arguments"])
     if arguments is not None and label is not None:
         arguments = _as_drawn(name, arguments, label)
-    if arguments is None or counts[0] not in operands or counts[1] not in results:
-        raise Unsupported(
-            f"it uses the primitive {label or name} in a form that restride does not know: "
-            f"{counts[0]} operands, {counts[1]} results and the arguments {exported}"
-        )
-    return tuple(arguments[key] for key in kinds)
+    return None if arguments is None else tuple(arguments[key] for key in kinds)
 
 
 def _completed(name: str, exported: list[Any]) -> dict[str, Any] | None:

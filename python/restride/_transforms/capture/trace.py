@@ -6,10 +6,10 @@ from typing import Any
 import mlx.core as mx
 
 from .. import trees
-from ..fallback import Unsupported
+from ..fallback import CallSite
 from ..tracing import inlining
 from .graph import Graph
-from .hooks import record
+from .hooks import current, record
 from .read import read
 from .recording import Recording
 
@@ -23,6 +23,8 @@ class Trace:
         self._fun = fun
         self._restore = trees.snapshot((args, kwargs, state))
         self._recording = Recording(is_compiling)
+        if enclosing := current():  # It will come across this trace's primitives.
+            self._recording.custom = enclosing.custom
         try:
             with record(self._recording), inlining():
                 self.result = fun(*args, **kwargs)
@@ -45,9 +47,11 @@ class Trace:
 
     def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
         """The graph of arrays that the run made. The options are those of `read`."""
-        if self._recording.changes_stream:
-            raise Unsupported("it uses `mx.stream` or the like, and MLX does not export streams")
-        return read(outputs, self._recording.stand_ins, holder=self, **options)
+        return read(outputs, self._recording, **options)
+
+    def site(self, kind: str) -> CallSite | None:
+        """Where the function first made a call of this kind."""
+        return self._recording.sites.get(kind)
 
     def undo(self) -> None:
         """Puts the state back."""
@@ -58,6 +62,7 @@ class Trace:
         if self._recording.stand_ins:
             self._recording.stand_ins.clear()
             args, kwargs, _ = self._restore()
-            with record(None), inlining():
+            self._recording.is_compiling = False
+            with record(self._recording), inlining():
                 self.result = self._fun(*args, **kwargs)
         return self.result

@@ -101,7 +101,7 @@ def _scatter_axis(site: Site, x: Value, index: Value, update: Value) -> Value | 
 
 
 def _cross_entropy(site: Site, *operands: Value) -> Value | None:
-    if site.arguments[0] != "cross_entropy" or not _is_real(site):
+    if not _is_real(site):
         return None
     # MLX's kernel reads the logits once. It loses only where they need not be stored at all.
     source = site.node.inputs[0].source
@@ -115,7 +115,7 @@ def _cross_entropy(site: Site, *operands: Value) -> Value | None:
 
 RULES: dict[str, Rule] = {
     "ArgReduce": _arg_reduce,
-    "Fast": _cross_entropy,
+    "CrossEntropy": _cross_entropy,
     "GatherAxis": _gather_axis,
     "LogSumExp": _logsumexp,
     "ScatterAxis": _scatter_axis,

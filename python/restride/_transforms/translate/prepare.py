@@ -1,18 +1,19 @@
 """Changes to a graph that need more than one node in view."""
 
 import itertools
-import math
 from collections import defaultdict
 
 import mlx.core as mx
 
 from ..capture.graph import Array, Graph, Node
+from .checkpoints import with_recomputation
 from .constants import RESHAPES, index_sequence, uniform_value
 from .indexing import COMBINE
 
 
 def prepared(graph: Graph, *, exact: bool) -> Graph:
     """The graph with the same leaves, made ready for translation node by node."""
+    graph = with_recomputation(graph)
     readers = defaultdict(list)
     for node in graph.nodes:
         for x in node.inputs:
@@ -20,29 +21,18 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
     for y in graph.outputs:
         readers[y].append(Node("Output", (), [y]))
     for node in graph.nodes:
-        if node.name == "RandomBits" and _words_per_key(node) % 2:
-            _draw_in_readers(node, readers[node.outputs[0]])
-        elif not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
+        if not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
             _split_addmm(node)
         elif not exact and node.name == "Reshape":
             _unscatter_strided_gradient(node)
-        elif node.name == "ScaledDotProductAttention" and len(node.outputs) == 2:
+        elif node.name == "ScaledDotProductAttention" and _has_unread_result(node, readers):
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
     return Graph(_with_collectives_in_order(graph))
 
 
-def _words_per_key(bits: Node) -> int:
-    return math.prod(bits.outputs[0].type.shape[len(bits.inputs[0].type.shape) - 1 :])
-
-
-def _draw_in_readers(bits: Node, readers: list[Node]) -> None:
-    """No public call gives an odd number of random words, but some give what is made of them."""
-    for node in readers:
-        if node.name == "AsType" and node.arguments == (mx.float32,):
-            node.name, node.inputs = "RandomFloats", bits.inputs
-        elif node.name == "ArgSort" and len(node.outputs[0].type.shape) == 1:
-            node.name, node.inputs = "RandomPermutation", bits.inputs
+def _has_unread_result(node: Node, readers: dict[Array, list[Node]]) -> bool:
+    return len(node.outputs) == 2 and not readers[node.outputs[1]]
 
 
 def _is_plain_addmm(node: Node) -> bool:

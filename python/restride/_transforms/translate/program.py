@@ -1,20 +1,20 @@
 """Translates a graph, node by node."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
-import mlx.core as mx
-
 from ..._native import Builder, Error, Program, Value
-from ..capture.graph import Array, Graph, Node, Type
-from ..fallback import Unsupported
+from ..capture.graph import OPAQUE, Array, Graph, Node, Type
 from . import replay
 from .prepare import prepared
 from .products import gradient_model
 from .replay.rows import row_axes
 from .rules import apply_rule
 from .site import Site
+
+_WITH_RULES = ("CustomFunction", "Checkpoint")
+"""Where no transform will ask for their rules, only their results matter."""
 
 
 def translate(
@@ -29,15 +29,14 @@ def translate(
     for leaf in graph.leaves:
         translation.add_leaf(leaf)
     graph = prepared(graph, exact=exact)
-    on_cpu = mx.default_device().type == mx.cpu
     differentiated = _upstream_of_gradients(graph)
     is_nested = any(node.name == "Gradient" for node in differentiated)
     for node in graph.nodes:
-        if not on_cpu and any(x.type.dtype == mx.float64 for x in (*node.inputs, *node.outputs)):
-            raise Unsupported("it uses float64, which needs a CPU stream")
         site = Site(translation.builder, node, node in differentiated, is_nested)
         if node.name == "StopGradient" and differentiable:
             results = [translation.builder.stop_gradient(*translation.call(site))]
+        elif node.name in _WITH_RULES and (differentiable or site.is_differentiated):
+            results = translation.call(site)
         else:
             results = translation.apply(site) or translation.call(site)
         translation.values.update(zip(node.outputs, results, strict=True))
@@ -60,7 +59,8 @@ class _Translation:
         self.builder = Builder()
         self.values: dict[Array, Value] = {}
         self.host: dict[str, Callable[..., Any]] = {}
-        self.names: dict[str, str] = {}
+        self.names: dict[Hashable, str] = {}
+        self.originals: set[str] = set()
 
     def add_leaf(self, x: Array) -> None:
         if x.elements is None:
@@ -88,13 +88,18 @@ class _Translation:
         node = site.node
         call, operands = replay.call_for(node)
         types = [x.type for x in operands]
-        key = repr([call, types])
+        key = node if node.name in OPAQUE else repr([call, types, [x.type for x in node.inputs]])
         if key not in self.names:
-            name = self.names[key] = f"{node.name} {len(self.names)}"
-            if node.function:
-                self.host[name] = replay.recorded(node, site.is_differentiated)
+            name = self.names[key] = f"{replay.title(node)} {len(self.names)}"
+            if function := replay.function_for(call, types, opens=self.opens):
+                self.host[name] = function
             else:
-                self.host[name] = replay.function_for(call, types, opens=self.opens)
+                self.host[name] = replay.as_captured(node)
+                self.originals.add(name)
+        if self.names[key] in self.originals:
+            # It takes the very operands that it had, and cannot work on fewer rows.
+            name = self.names[key]
+            return self.builder.call_host(name, [self.values[x] for x in node.inputs], call.results)
         values = [self.values[x] for x in operands]
         rows = row_axes(call, types)
 

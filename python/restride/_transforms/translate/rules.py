@@ -54,12 +54,9 @@ def _scans_carry_nan(dtype: mx.Dtype, device: mx.DeviceType) -> bool:
 def _scan(site: Site, x: Value) -> Value | None:
     kind, axis, reverse, inclusive = site.arguments
     b = site.builder
-    # The last is `logcumsumexp`.
-    scan = (b.cummax, b.cummin, b.cumsum, b.cumprod, None)[kind]
+    scan = (b.cummax, b.cummin, b.cumsum, b.cumprod)[kind]
     may_meet_nan = scan in (b.cummax, b.cummin) and mx.issubdtype(site.dtype, mx.floating)
-    if scan is None or (
-        may_meet_nan and not _scans_carry_nan(site.dtype, mx.default_device().type)
-    ):
+    if may_meet_nan and not _scans_carry_nan(site.dtype, mx.default_device().type):
         return None
     return scan(x, axis, reverse=reverse, exclusive=not inclusive)
 
@@ -122,6 +119,16 @@ def _strided_pullback(site: Site, g: Value) -> Value:
     return b.grad(b.sum(view * b.reshape(g, view.shape)), x)
 
 
+def _results_of_function(site: Site, *operands: Value) -> list[Value]:
+    """The last operands of a custom function or a checkpoint are its results."""
+    return list(operands[-len(site.node.outputs) :])
+
+
+def _with_gradients_of(site: Site, *operands: Value) -> list[Value]:
+    half = len(operands) // 2
+    return list(map(site.builder.with_gradient_of, operands[:half], operands[half:]))
+
+
 _OPENED = composites.RULES | fast.RULES | products.RULES
 _REAL_ONLY: dict[str, Rule] = {
     "Matmul": lambda site, a, b: site.builder.matmul(a, b),
@@ -134,10 +141,13 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(RESHAPES, _reshape),
     "Arange": arange,
     "AsStrided": lambda site, x: site.builder.as_strided(x, *site.arguments),
+    "BitwiseInvert": lambda site, x: ~x,
     "Broadcast": lambda site, x: site.builder.broadcast_to(x, site.shape),
+    "Checkpoint": _results_of_function,
     "Concatenate": _concatenate,
     # A value of its own, so that a gradient counts only the uses of the copy.
     "Copy": lambda site, x: site.builder.astype(x, site.dtype),
+    "CustomFunction": _results_of_function,
     "Full": lambda site, x: site.builder.broadcast_to(x, site.shape),
     "Gather": _gather,
     "GatherAxis": lambda site, x, at: site.builder.take_along_axis(x, at, *site.arguments),
@@ -149,4 +159,5 @@ _RULES: dict[str, Rule] = {
     "StopGradient": lambda site, x: site.builder.stop_gradient(x),
     "StridedPullback": _strided_pullback,
     "Transpose": lambda site, x: site.builder.transpose(x, *site.arguments),
+    "WithGradientsOf": _with_gradients_of,
 }

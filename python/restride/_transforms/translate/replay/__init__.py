@@ -1,4 +1,8 @@
-"""Makes the primitives that the optimizer does not know again, through MLX's public API."""
+"""Makes the primitives that the optimizer does not know again.
+
+Any primitive can be applied as it was captured. A public call serves where that gains something:
+it works on fewer rows, and `mx.compile` merges it with the same call inside its vjp.
+"""
 
 import functools
 from collections.abc import Callable
@@ -7,14 +11,14 @@ from typing import Any
 import mlx.core as mx
 
 from ...capture.graph import Array, Node, Type
-from ...fallback import Unsupported
+from ...capture.internals import Primitive
 from ..constants import before_broadcast, uniform_value
-from . import elementwise, fast, indexing, products, random, whole
+from . import elementwise, fast, indexing, products, whole
 from .call import Call
 from .quantized import dense_if_tall
 from .trial import Trial
 
-_FILES = (elementwise, fast, indexing, products, random, whole)
+_FILES = (elementwise, fast, indexing, products, whole)
 _SAME = {name: replay for file in _FILES for name, replay in file.SAME.items()}
 """Replays that must make the very same primitive. MLX is asked whether they do."""
 _EQUIVALENT = {name: replay for file in _FILES for name, replay in file.EQUIVALENT.items()}
@@ -53,44 +57,41 @@ def _before_transpose(x: Array) -> Array | None:
     return None
 
 
-def function_for(call: Call, operands: list[Type], *, opens: bool) -> Callable[..., Any]:
-    """The host function for a call, once a trial has shown that it does what was captured.
+def function_for(call: Call, operands: list[Type], *, opens: bool) -> Callable[..., Any] | None:
+    """The public call, if there is one and a trial shows that it does what was captured.
 
     With `opens`, it may give the same product by faster calls.
     """
     replay = _SAME.get(call.name) or _EQUIVALENT.get(call.name)
     if replay is None:
-        raise Unsupported(f"it uses the primitive {call.name}, for which MLX has no public call")
+        return None
     function: Callable[..., Any] = functools.partial(replay, call)
-    if _needs_cpu(call):
-        function = functools.partial(_on_cpu, function)
-    trial = Trial(function, operands)
+    try:
+        trial = Trial(function, operands)
+    except ValueError:  # MLX's vjps make primitives that its public calls refuse to.
+        return None
     if not (trial.is_same(call) if call.name in _SAME else trial.is_equivalent(call)):
-        raise Unsupported(f"it uses {call.name}{call.arguments}, which no public call makes again")
+        return None
     is_affine_product = call.name == "QuantizedMatmul" and call.arguments[2] == 0
     if opens and is_affine_product and mx.default_device().type == mx.gpu:
         return functools.partial(dense_if_tall, call, function)
     return function
 
 
-def _needs_cpu(call: Call) -> bool:
-    """Whether it meets the hazard `inc_int64`. Not every op's stream is recorded."""
-    if "Scatter" not in call.name or call.dtype.size < 8 or mx.default_device().type == mx.cpu:
-        return False
-    return call.name == "Scatter" or mx.metal.is_available()
-
-
-def _on_cpu(function: Callable[..., Any], *operands: mx.array) -> Any:
-    with mx.StreamContext(mx.cpu):
-        return function(*operands)
-
-
-def recorded(node: Node, is_differentiated: bool) -> Callable[..., Any]:
-    """The host function for a call that was recorded."""
-    function = node.function
-    assert function is not None
+def as_captured(node: Node) -> Callable[..., Any]:
+    """A function of the node's own inputs."""
+    if (function := node.function) is None:
+        assert node.origin is not None
+        types = [y.type for y in node.outputs]
+        if node.name != "AttentionForTraining":
+            return Primitive(node.origin(), types)
+        both = Primitive(node.origin(), [*types, Type(mx.float32, (*types[0].shape[:-1], 1))])
+        return lambda *operands: both(*operands)[0]
     if node.name == "Collective":
         return lambda x, *earlier: function(mx.depends([x], list(earlier))[0] if earlier else x)
-    if node.name == "Fast" and is_differentiated:
-        return functools.partial(fast.as_in_training, function, node.outputs[0].type)
     return function
+
+
+def title(node: Node) -> str:
+    """What the node is called in emitted code."""
+    return str(node.arguments[0]) if node.name == "Opaque" else node.name

@@ -50,16 +50,19 @@ def _attention(call: Call, q: mx.array, k: mx.array, v: mx.array, *rest: mx.arra
     return mx.fast.scaled_dot_product_attention(q, k, v, **options)
 
 
-def as_in_training(function: Callable[..., Any], result: Type, x: mx.array, *rest: mx.array) -> Any:
+def _as_in_training(
+    function: Callable[..., Any], result: Type, x: mx.array, *rest: mx.array
+) -> Any:
     """The primitives that a vjp of the call makes on its way, so that `mx.compile` merges them."""
     return mx.vjp(lambda x: function(x, *rest), [x], [mx.zeros(result.shape, result.dtype)])[0][0]
 
 
 def _attention_for_training(call: Call, *operands: mx.array) -> Any:
-    return as_in_training(functools.partial(_attention, call), call.results[0], *operands)
+    return _as_in_training(functools.partial(_attention, call), call.results[0], *operands)
 
 
 SAME: dict[str, Replay] = {
+    "CrossEntropy": lambda call, logits, targets: mx.fast.cross_entropy(logits, targets),
     "LayerNorm": _norm,
     "LayerNormVJP": _norm_pullback,
     "RMSNorm": _norm,

@@ -74,28 +74,12 @@ def _scatter_axis(call: Call, x: mx.array, index: mx.array, update: mx.array) ->
     return x + _scatter_axis_into_zeros(call, index, update)
 
 
-def _masked_scatter(call: Call, x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
-    """The first axis of each operand is a batch, which only `mx.vmap` makes longer than 1."""
-
-    def write(x: mx.array, mask: mx.array, values: mx.array) -> Any:
-        return _written(x, mask, values.flatten(), "set")
-
-    if len(x) > 1:
-        batched: mx.array = mx.vmap(write)(x, mask, values)
-        return batched
-    return mx.expand_dims(write(x.squeeze(0), mask.squeeze(0), values), 0)
-
-
 def _pad(call: Call, x: mx.array, value: mx.array) -> mx.array:
     return mx.pad(x, pad_widths(call.arguments, x.ndim), constant_values=value)
 
 
 SAME: dict[str, Replay] = {
-    "AsStrided": lambda call, x: mx.as_strided(x, *call.arguments),
-    "DynamicSlice": lambda call, x, start: mx.slice(x, start, *call.arguments),
-    "DynamicSliceUpdate": lambda call, x, v, start: mx.slice_update(x, v, start, *call.arguments),
     "GatherAxis": lambda call, x, index: mx.take_along_axis(x, index, *call.arguments),
-    "MaskedScatter": _masked_scatter,
 }
 EQUIVALENT: dict[str, Replay] = {
     "Gather": _gather,

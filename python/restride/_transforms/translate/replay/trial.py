@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import mlx.core as mx
 
+from ... import trees
 from ...capture.graph import Type
-from ...capture.signatures import checked_arguments
+from ...capture.read import read
 from ..constants import RESHAPES
 from .call import Call
 
-_LAYOUT = RESHAPES | {"AsType", "Broadcast", "Transpose"}
+_LAYOUT = RESHAPES | {"AsType", "Broadcast", "Contiguous", "Copy", "Transpose"}
 """What a public call may put around its primitive."""
 
 
@@ -26,21 +27,19 @@ class Trial:
     """The primitives that a replay makes of operands of these types."""
 
     def __init__(self, function: Callable[..., Any], operands: list[Type]) -> None:
-        records: list[Any] = []
-        blanks = (mx.zeros(x.shape, x.dtype) for x in operands)
-        mx.export_function(records.append, function, *blanks)
-        headers = {record["type"]: record for record in records}
-        origins = {name: {k} for k, (name, *_) in enumerate(headers["inputs"]["inputs"])}
+        blanks = [mx.zeros(x.shape, x.dtype) for x in operands]
+        graph = read(trees.arrays(function(*blanks)), inputs=blanks)
+        positions = {id(x): k for k, x in enumerate(blanks)}
+        origins = {x: {positions[id(x.leaf)]} for x in graph.leaves if id(x.leaf) in positions}
         self._dtypes = [x.dtype for x in operands]
-        self._results = tuple(
-            Type(t, tuple(shape)) for _, shape, t in headers["outputs"]["outputs"]
-        )
+        self._results = tuple(y.type for y in graph.outputs)
         self._steps: list[_Step] = []
-        for record in (each for each in records if each["type"] == "primitive"):
-            sources = [origins.get(name, set()) for name, *_ in record["inputs"]]
-            origins |= {name: set().union(*sources) for name, *_ in record["outputs"]}
-            dtypes = [dtype for *_, dtype in record["inputs"]]
-            self._steps.append(_Step(record["name"], checked_arguments(record), dtypes, sources))
+        for node in graph.nodes:
+            sources = [origins.get(x, set()) for x in node.inputs]
+            origins |= dict.fromkeys(node.outputs, set().union(*sources))
+            dtypes = [x.type.dtype for x in node.inputs]
+            name = node.arguments[0] if node.name == "Opaque" else node.name
+            self._steps.append(_Step(name, node.arguments, dtypes, sources))
 
     def is_same(self, call: Call) -> bool:
         """Whether it made this very primitive, of the operands in their order, and nothing else."""
@@ -64,7 +63,7 @@ class Trial:
             return False
         cores = _cores(call)
         is_made = any(_is_one(step, *core) for step in self._steps for core in cores)
-        return is_made or not cores or call.results[0].size == 0
+        return is_made or call.results[0].size == 0
 
 
 def _is_one(step: _Step, name: str, arguments: tuple[Any, ...]) -> bool:
@@ -83,8 +82,4 @@ def _cores(call: Call) -> list[tuple[str, tuple[Any, ...]]]:
             return [("ScatterAxis", call.arguments)]
         case "Scatter" | "SliceUpdate":
             return [(name, call.arguments[:1]) for name in ("Scatter", "SliceUpdate")]
-        case "RandomBits" | "RandomFloats" | "RandomPermutation":
-            return [("RandomBits", ())]
-        case "StopGradient":  # The exporter drops it.
-            return []
     return [(call.name, ())]
