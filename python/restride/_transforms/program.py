@@ -7,8 +7,9 @@ from .._kernels import are_generated_for
 from .._loader import Module
 from .._native import Program
 from .capture.graph import Graph
-from .compile import Tracer, tracer_of
+from .compile import tracer_of
 from .fallback import CaptureError, Fallback, Unsupported
+from .tracer import Tracer
 from .tracing import NO_COMPILER, lacks_compiler, would_compile
 from .translate.program import translate
 

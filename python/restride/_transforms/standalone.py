@@ -19,7 +19,7 @@ from .capture.internals import Primitive, default_stream, identity
 from .capture.trace import Trace
 from .fallback import Unsupported
 from .rewrite import rewrite
-from .tracing import is_pending, is_tracing, mlx_compile, view
+from .tracing import is_pending, is_tracing, under_mlx, view
 
 _MAX_PROGRAMS = 64
 """How many optimized programs one function keeps."""
@@ -154,7 +154,7 @@ def _run(
         for own, primitive in zip(program.primitives, primitives, strict=True):
             own.become(primitive)
         # The cache of `main` would keep the primitives of its first call.
-        return (mlx_compile(lambda *x: module.traced(*x)) if compiles else module.traced)(*operands)
+        return (under_mlx(module.traced) if compiles else module.traced)(*operands)
 
 
 def _may_bypass_a_tracer(graph: Graph, inputs: list[mx.array]) -> bool:

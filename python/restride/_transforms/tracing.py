@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import mlx.core as mx
 
@@ -11,6 +13,19 @@ from .capture.outline import outline
 
 mlx_compile = mx.compile
 """MLX's own, also while `mx.compile` stands for restride's."""
+
+_serials = itertools.count()
+
+
+def under_mlx(
+    fun: Callable[..., Any], inputs: object = None, outputs: object = None, shapeless: bool = False
+) -> Callable[..., Any]:
+    """`mx.compile`, with a cache that no other function has had or can clear.
+
+    MLX keys it by a function's address, and clears it in only one thread when the function goes.
+    """
+    compiled = mlx_compile(lambda _, /, *a, **k: fun(*a, **k), inputs, outputs, shapeless)
+    return functools.partial(compiled, next(_serials))
 
 
 def placeholder() -> mx.array:

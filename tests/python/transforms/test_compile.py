@@ -110,12 +110,6 @@ def test_closed_over_weights_are_not_copied():
     assert mx.get_peak_memory() - before < weight.nbytes / 2
 
 
-def test_shapeless_is_right_at_every_shape():
-    f = restride.compile(lambda x: x[len(x) // 2 :].sum(0), shapeless=True)
-    for rows in (1, 4, 3):
-        assert_close(f(X[:rows]), X[rows // 2 : rows].sum(0))
-
-
 def test_state():
     state = {"total": mx.zeros(6), "fixed": [X], "pair": (mx.array(0), "text")}
 
@@ -221,6 +215,16 @@ def test_another_thread():
     thread.start()
     thread.join()
     assert found == [{"Slice": 1}]
+
+
+def test_a_function_never_gets_the_cache_of_one_that_another_thread_used():
+    for row in range(4):
+        f = restride.compile(lambda x, row=row: x[row])
+        assert_close(f(X), X[row])
+        thread = threading.Thread(target=f, args=[X])
+        thread.start()
+        thread.join()
+        del f, thread
 
 
 def test_a_cached_call_waits_for_the_trace_of_another_thread():

@@ -79,13 +79,13 @@ class Graph:
 
     def fingerprint(self) -> Hashable:
         """Equal for two graphs that differ only in their constants and their opaque primitives."""
+        types = [y.type for node in self.nodes for y in node.outputs]
+        return (*((x.type, x.elements is None) for x in self.leaves), *types, self.wiring())
+
+    def wiring(self) -> str:
+        """The nodes with their arguments, and what each of them and each output reads."""
         arrays = [*self.leaves, *(y for node in self.nodes for y in node.outputs)]
         number = {array: k for k, array in enumerate(arrays)}
+        nodes = [(n.name, n.arguments, [number[x] for x in n.inputs]) for n in self.nodes]
         # `repr` tells 0.0 from -0.0, and has NaN equal to itself.
-        return repr(
-            [
-                [(x.type, x.elements is None) for x in arrays],
-                [(n.name, n.arguments, [number[x] for x in n.inputs]) for n in self.nodes],
-                [number[y] for y in self.outputs],
-            ]
-        )
+        return repr([nodes, [number[y] for y in self.outputs]])

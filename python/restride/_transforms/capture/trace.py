@@ -45,6 +45,10 @@ class Trace:
         """Whether the function called none that was made with `kernels=False`."""
         return self._recording.allows_kernels
 
+    @property
+    def has_stand_ins(self) -> bool:
+        return bool(self._recording.stand_ins)
+
     def graph(self, outputs: list[mx.array], **options: Any) -> Graph:
         """The graph of arrays that the run made. The options are those of `read`."""
         return read(outputs, self._recording, **options)

@@ -1,0 +1,153 @@
+"""How much a compiled function spends on each set of shapes."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from . import trees
+from .capture.read import read
+from .tracer import Tracer
+from .tracing import under_mlx
+
+T = TypeVar("T")
+
+_FREE_SHAPES = 4
+"""So many get kernels without question, as for a first step, a last batch and an evaluation."""
+
+_CALLS_FOR_KERNELS = 64
+"""Fewer calls seldom repay a build."""
+
+_CALLS_FOR_A_TRACE = 16
+"""A shapeless function is optimized for shapes that come so often."""
+
+
+@dataclass
+class _Family:
+    """The calls that MLX would serve with one shapeless trace."""
+
+    is_shape_bound: bool = False
+    structure: str | None = None
+    general: Callable[..., Any] | None = None
+    """MLX's shapeless function, once two traces have had the same structure."""
+    has_shapes: bool = False
+
+
+@dataclass
+class _Visits:
+    """The calls with one set of shapes, dtypes and constants."""
+
+    count: int = 0
+    lacks_kernels: bool = False
+    family: _Family | None = None
+    """None where the shapes are optimized from their first call."""
+    general: Callable[..., Any] | None = None
+
+
+def _table(tracer: Tracer, make: Callable[[], T], shapeless: bool = False) -> Callable[..., T]:
+    """Gives one object for all the calls that share an entry in MLX's cache."""
+    # MLX aborts if it drops a compiled function while it clears a cache, so that holds only keys.
+    key = under_mlx(lambda *a, **k: object(), tracer.inputs, None, shapeless)
+    values: dict[object, T] = defaultdict(make)
+    return lambda args, kwargs: values[key(*args, **kwargs)]
+
+
+class _Ledger:
+    """Traces with kernels, unless the earlier shapes were too seldom used to repay theirs."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self.tracer, self.calls, self.traces = tracer, 0, 0
+        self.thread = threading.local()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        is_rare = self.traces >= _FREE_SHAPES and self.calls < _CALLS_FOR_KERNELS * self.traces
+        self.traces += 1
+        if is_rare and self.tracer.kernels and (visits := getattr(self.thread, "visits", None)):
+            visits.lacks_kernels = True
+            return self.tracer.in_haste(*args, **kwargs)
+        return self.tracer(*args, **kwargs)
+
+
+class Shapes:
+    """Optimizes for each set of shapes, and again for those that come to deserve kernels."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._ledger = tracer, _Ledger(tracer)
+        self._first, self._with_kernels = tracer.compiled(self._ledger), tracer.compiled(tracer)
+        self._visits = _table(tracer, _Visits)
+
+    def call(self, args: Any, kwargs: Any) -> Any:
+        if self._ledger.traces < _FREE_SHAPES:
+            self._ledger.calls += 1
+            return self._first(*args, **kwargs)
+        return self._optimized(self._visit(args, kwargs), args, kwargs)
+
+    def _visit(self, args: Any, kwargs: Any) -> _Visits:
+        visits = self._visits(args, kwargs)
+        visits.count += 1
+        return visits
+
+    def _optimized(self, visits: _Visits, args: Any, kwargs: Any) -> Any:
+        self._ledger.calls += 1
+        if visits.lacks_kernels and visits.count >= _CALLS_FOR_KERNELS:
+            return self._with_kernels(*args, **kwargs)
+        self._ledger.thread.visits = visits
+        return self._first(*args, **kwargs)
+
+
+class AnyShapes(Shapes):
+    """Optimizes for the first shapes and for those that repeat, and leaves the rest to MLX."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        super().__init__(tracer)
+        self._families = _table(tracer, _Family, shapeless=True)
+
+    def call(self, args: Any, kwargs: Any) -> Any:
+        visits = self._visit(args, kwargs)
+        if visits.count == 1:
+            joined = self._families(args, kwargs)
+            visits.family, joined.has_shapes = joined if joined.has_shapes else None, True
+        family = visits.family
+        if family and visits.count < _CALLS_FOR_A_TRACE and not self._tracer.needs_shapes:
+            if general := visits.general or family.general:
+                return general(*args, **kwargs)
+            if not family.is_shape_bound:
+                restore = trees.snapshot([self._tracer.inputs, self._tracer.outputs])
+                try:
+                    return self._try_shapeless(visits, family, args, kwargs)
+                except Exception:  # Such as a slice, whose shape MLX cannot work out.
+                    family.is_shape_bound = True
+                    restore()
+        return self._optimized(visits, args, kwargs)
+
+    def _try_shapeless(self, visits: _Visits, family: _Family, args: Any, kwargs: Any) -> Any:
+        """A new trace, which is right for these shapes even if the function looks at them."""
+        tracer, structures = self._tracer, []
+
+        def traced(*args: Any, **kwargs: Any) -> Any:
+            inputs = trees.arrays((args, kwargs, tracer.inputs))
+            result = tracer.fun(*args, **kwargs)
+            structures.append(_structure(trees.arrays([result, tracer.outputs]), inputs))
+            return result
+
+        general = tracer.compiled(traced, shapeless=True)
+        result = general(*args, **kwargs)
+        visits.general = general
+        if family.structure is None:
+            family.structure = structures[0]
+        elif family.structure == structures[0]:
+            family.general = general
+        else:
+            family.is_shape_bound = True
+        return result
+
+
+def _structure(outputs: list[Any], inputs: list[Any]) -> str:
+    """All of a graph but the shapes that follow from those of its inputs."""
+    graph = read(outputs, inputs=inputs)
+    positions = {id(x): k for k, x in enumerate(inputs)}
+    leaves = [positions.get(id(x.leaf), (x.type, x.elements)) for x in graph.leaves]
+    return repr([leaves, graph.wiring()])
