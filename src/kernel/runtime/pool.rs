@@ -5,15 +5,16 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::{mem, num::NonZero, thread};
+use std::{mem, num::NonZero, process, thread};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-/// A thread for each core but the caller's. Without them, the caller does all the work.
-static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+/// A thread for each core but the caller's, and the process that has them. Without them, as after a
+/// fork, the caller does all the work.
+static HELPERS: LazyLock<Option<(ThreadPool, u32)>> = LazyLock::new(|| {
     let count = NonZero::new(thread::available_parallelism().ok()?.get() - 1)?;
     let builder = ThreadPoolBuilder::new().thread_name(|index| format!("restride-{index}"));
-    builder.num_threads(count.get()).build().ok()
+    Some((builder.num_threads(count.get()).build().ok()?, process::id()))
 });
 
 /// A pointer that blocks share, because each writes its own part of the memory.
@@ -36,8 +37,8 @@ type Work<'a> = dyn Fn(usize) + Sync + 'a;
 pub(super) fn for_each(blocks: usize, work: &Work<'_>) {
     let helpers = if blocks > 1 { HELPERS.as_ref() } else { None };
     match helpers {
-        Some(helpers) => spread(helpers, blocks, work),
-        None => (0..blocks).for_each(work),
+        Some((helpers, owner)) if *owner == process::id() => spread(helpers, blocks, work),
+        _ => (0..blocks).for_each(work),
     }
 }
 
