@@ -1,16 +1,20 @@
 """The ops around indexing: those that are translated, and those left to the stock dispatch."""
 
+import ctypes
+import math
+
 import numpy as np
 import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 import pytest
-from against_reference import UNREWRITTEN, assert_same, check, compile_both, floats
+import scipy.special
+from against_reference import UNREWRITTEN, WITHOUT_KERNELS, assert_same, check, compile_both, floats
 from pytensor.compile.builders import OpFromGraph
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor.elemwise import Elemwise
 
-from restride.pytensor import sources
+from restride.pytensor import RESTRIDE, sources
 
 pytestmark = pytest.mark.usefixtures("without_fusion")
 
@@ -92,6 +96,28 @@ def test_reductions_and_dots(dtype):
         ]
 
     assert is_translated(check(program, (abs(60 * X).astype(dtype),), mode=UNREWRITTEN))
+
+
+@pytest.mark.parametrize("mode", [RESTRIDE, WITHOUT_KERNELS], ids=["kernels", "ops"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gammaln_and_psi(dtype, mode):
+    near_zeros = [centre + side * np.logspace(-9, -1, 9) for centre in (1, 2) for side in (1, -1)]
+    parts = np.logspace(-30, 30, 200), np.arange(-20, 20, 1 / 16), [np.inf, np.nan, -1e-20]
+    x = np.concatenate([*parts, *near_zeros, 12 * floats(500)]).astype(dtype)
+    function, _ = compile_both(lambda x: [pt.gammaln(x), pt.psi(x)], (x,), mode=mode)
+    gammaln, psi = map(np.asarray, function(x))
+    error, exact = 16 * np.finfo(dtype).eps, x.astype("float64")
+    # SciPy's loses digits near 1 and 2. C's is the one that PyTensor's compiled back ends call.
+    lgamma = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(("lgamma", ctypes.CDLL(None)))
+    np.testing.assert_allclose(gammaln[x > 0], [*map(lgamma, exact[x > 0])], error)
+    # At their other zeros, terms of about 1 cancel.
+    np.testing.assert_allclose(gammaln, scipy.special.gammaln(exact), error, error)
+    # SciPy's loses digits beside the poles, which the recurrence keeps.
+    wanted, is_between = scipy.special.psi(exact), (x < 0) & (x != x.round())
+    steps = exact[is_between, None] + np.arange(64)
+    wanted[is_between] = scipy.special.psi(steps[:, -1] + 1) - [*map(math.fsum, 1 / steps)]
+    np.testing.assert_allclose(psi, wanted, error, error)
+    assert is_translated(function)
 
 
 def test_argmax_takes_the_first_and_prefers_nan():

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from pytensor.graph.basic import Apply
 from pytensor.scalar import basic as scalar
-from pytensor.scalar.math import Erf, Erfinv, Log1mexp, Sigmoid, Softplus
+from pytensor.scalar.math import Erf, Erfinv, GammaLn, Log1mexp, Psi, Sigmoid, Softplus
 from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, Elemwise
@@ -16,6 +16,7 @@ from pytensor.tensor.math import All, Any, Argmax, Dot
 from pytensor.tensor.special import LogSoftmax, Softmax
 
 from .. import Builder, Value, current_target
+from ._gamma import gammaln, psi
 from ._products import most_shared_first
 from ._registry import translates
 from ._schedule import is_discrete, is_mask
@@ -99,6 +100,8 @@ _OTHERS: dict[type, Callable[..., Value]] = {
     scalar.IsInf: lambda b, x: abs(x) == math.inf,
     scalar.RoundHalfAwayFromZero: _round_away_from_zero,
     Log1mexp: _log1mexp,
+    GammaLn: gammaln,
+    Psi: psi,
     Softplus: lambda b, x: b.binary("logaddexp", x, 0),
 }
 # These give a real number for a complex one.
@@ -228,7 +231,13 @@ def _cumulative(trace: Trace, node: Apply) -> Value:
 
 @translates(Dot, when=_is_real)
 def _dot(trace: Trace, node: Apply) -> Value:
-    return trace.builder.matmul(*_promoted(trace, node))
+    b, (left, right) = trace.builder, _promoted(trace, node)
+    is_thin = left.ndim == right.ndim == 2 and 1 in (*left.shape, right.shape[1])
+    is_wide = left.dtype in ("float32", "float64")
+    if trace.settings.kernels and is_thin and is_wide and left.shape[1] == right.shape[0]:
+        # A product with a vector is limited by memory, and so gains by joining its neighbours.
+        return b.sum(left[:, :, None] * right, 1)
+    return b.matmul(left, right)
 
 
 @translates(BatchedDot, when=_is_real)

@@ -13,7 +13,7 @@ from ._path import Fixed, Key, Step
 
 # Larger constants are arguments, so that the program's text stays small. The optimizer learns
 # more from integers, which may be indices, than from floats.
-_MAX_INLINE_INTEGERS = 512
+MAX_INLINE_INTEGERS = 512
 _MAX_INLINE_FLOATS = 16
 
 
@@ -63,12 +63,12 @@ class Region:
 
     def constant(self, array: np.ndarray) -> Value:
         dtype = device_dtype(array.dtype.name)
-        limit = _MAX_INLINE_INTEGERS if array.dtype.kind in "biu" else _MAX_INLINE_FLOATS
+        limit = MAX_INLINE_INTEGERS if array.dtype.kind in "biu" else _MAX_INLINE_FLOATS
+        # A kernel has one number in its text, but gets even the smallest array as an operand.
+        if array.size and array.tobytes() == array.flat[0].tobytes() * array.size:
+            return self.builder.full(array.shape, array.flat[0], dtype)
         if array.size <= limit:
             return self.builder.array(array, dtype)
-        bits = np.ascontiguousarray(array).view(np.uint8).reshape(array.size, -1)
-        if (bits == bits[0]).all():
-            return self.builder.full(array.shape, array.flat[0], dtype)
         return self.argument(Fixed(upload(array, mlx_dtype(dtype))), dtype, array.shape)
 
     def call(

@@ -5,12 +5,13 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.tensor.math import Argmax
 from pytensor.tensor.sort import ArgSortOp
 
 from .. import Value
 from ._path import Key, Step
+from ._region import MAX_INLINE_INTEGERS
 from ._schedule import is_mask
 from ._trace import Trace
 
@@ -152,6 +153,10 @@ class Subscript:
                 return _guarded(trace, trace.value(key), length)
         if trace.is_fixed(key) and not trace.shape(key):
             return trace.integer(key)
+        if isinstance(key, Constant) and key.data.size > MAX_INLINE_INTEGERS and is_used:
+            # It is in range, and so fits half the memory.
+            trace.compute([(key, "narrow")], lambda index: [index.astype(np.int32)], [key])
+            return trace.value((key, "narrow"))
         return trace.value(key)
 
 

@@ -73,7 +73,7 @@ def _compile(
     new: dict[Node, Node] = {}
     with unset_fake_temporarily():
         device = current_target()["device"]
-        has_kernels = options["kernels"] and not options["exact"] and device in ("cpu", "cuda")
+        has_kernels = options["kernels"] and not options["exact"]
         target = Target(device == "cpu", options["check_bounds"], has_kernels)
         test = functools.partial(why_not_covered, literals=literals, target=target)
         for region, others in partition(source, test):
