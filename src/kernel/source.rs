@@ -8,6 +8,7 @@ use crate::mlx::Device;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Dialect {
     /// C for the CPU: `void NAME(void* const* buffers, long block)` does one block.
+    /// `const int NAME_reuses[]` may give each result an operand over which it can be written.
     C,
     /// CUDA C++ with no header: `extern "C" __global__ void NAME(...)` takes a pointer for each buffer.
     Cuda,

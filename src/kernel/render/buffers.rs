@@ -17,10 +17,17 @@ pub(in crate::kernel) struct Buffers {
 }
 
 impl Buffers {
-    pub(super) fn parameters(&self, dialect: Dialect) -> String {
-        let qualifier = if dialect == Dialect::Metal { "" } else { "__restrict " };
-        let parameter =
-            |k| format!("{} {qualifier}{}", self.pointer_type(k, dialect), self.name(k));
+    /// `reused` has, for each result, the operand whose buffer it may share.
+    pub(super) fn parameters(&self, dialect: Dialect, reused: &[Option<usize>]) -> String {
+        let may_be_shared = |k: usize| match k.checked_sub(self.operands.len()) {
+            None => reused.contains(&Some(k)),
+            Some(result) => reused.get(result).is_some_and(Option::is_some),
+        };
+        let parameter = |k| {
+            let is_plain = dialect == Dialect::Metal || may_be_shared(k);
+            let qualifier = if is_plain { "" } else { "__restrict " };
+            format!("{} {qualifier}{}", self.pointer_type(k, dialect), self.name(k))
+        };
         let positions = 0..self.operands.len() + self.results.len();
         positions.map(parameter).collect::<Vec<_>>().join(", ")
     }

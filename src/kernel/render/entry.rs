@@ -12,6 +12,8 @@ pub(in crate::kernel) struct Routine {
     pub(super) body: Code,
     pub(super) blocks: i64,
     pub(super) threads: i64,
+    /// On a CPU, for each result, the operand over which it may be written.
+    pub(super) reused: Vec<Option<usize>>,
 }
 
 pub(in crate::kernel) struct Entry {
@@ -65,17 +67,39 @@ pub(in crate::kernel) fn entry(
         let head = format!("{qualifiers} void routine{number}({parameters}, {place})");
         code.text += &format!("{head} {{\n{}}}\n\n", body.text);
     }
+    if dialect == Dialect::C {
+        code.line("// For each result, the operand whose buffer it may take, or -1.");
+        code.line(&format!("const int {ENTRY}_reuses[] = {{{}}};\n", reuses(routines, buffers)));
+    }
     let head = match dialect {
         Dialect::C => Some(format!("void {ENTRY}(void* const* buffers, long block)")),
         Dialect::Cuda => Some(format!(
             "extern \"C\" __global__ void __launch_bounds__({threads}) {ENTRY}({})",
-            buffers.parameters(dialect)
+            buffers.parameters(dialect, &[])
         )),
         Dialect::Metal => None,
     };
     code.text.extend(head.map(|head| format!("{head} {{\n{}}}\n", body.text)));
     let launch = Launch { blocks: blocks.try_into().unwrap_or(u32::MAX), threads: threads as u32 };
     Entry { code: code.text, body: body.text, launch }
+}
+
+/// Routines run side by side, so an operand that two of them read cannot be overwritten.
+fn reuses(routines: &[(Routine, Vec<Vec<usize>>)], buffers: &Buffers) -> String {
+    let uses =
+        || routines.iter().flat_map(|(routine, uses)| uses.iter().map(move |x| (routine, x)));
+    let mut readers = vec![0; buffers.operands.len() + buffers.results.len()];
+    uses().flat_map(|(_, positions)| positions).for_each(|&position| readers[position] += 1);
+    let mut reuses = vec!["-1".to_owned(); buffers.results.len()];
+    for (routine, positions) in uses() {
+        let results = &positions[positions.len() - routine.reused.len()..];
+        for (result, operand) in results.iter().zip(&routine.reused) {
+            if let Some(operand) = operand.map(|k| positions[k]).filter(|&k| readers[k] == 1) {
+                reuses[result - buffers.operands.len()] = operand.to_string();
+            }
+        }
+    }
+    reuses.join(", ")
 }
 
 /// Gives the number of blocks. `passed` is what a routine takes after the block's number.

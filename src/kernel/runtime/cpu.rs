@@ -24,6 +24,8 @@ pub(super) type Entry = unsafe extern "C" fn(buffers: *const *mut c_void, block:
 pub struct CpuKernel {
     pub(super) entry: Entry,
     pub(super) blocks: u32,
+    /// The first element of the source's list of reusable operands, if it has one.
+    pub(super) reuses: Option<&'static i32>,
 }
 
 impl CpuKernel {
@@ -67,5 +69,7 @@ fn load(compiler: &Compiler, kernel: &Kernel) -> Result<CpuKernel> {
     // SAFETY: the dialect fixes the entry point's signature.
     let entry = unsafe { library.get::<Entry>(name.as_bytes()) }
         .map_err(|_| Error::new(format!("a kernel's source does not define `{name}`")))?;
-    Ok(CpuKernel { entry: *entry, blocks: kernel.launch.blocks })
+    // SAFETY: the dialect fixes this symbol's type too, and the library is never unloaded.
+    let reuses = unsafe { library.get::<&'static i32>(format!("{name}_reuses").as_bytes()) };
+    Ok(CpuKernel { entry: *entry, blocks: kernel.launch.blocks, reuses: reuses.ok().map(|x| *x) })
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -33,6 +34,8 @@ struct Description {
   uint32_t blocks;
   size_t result_count;
   const ResultType* results;
+  // Null, or for each result the operand over which it may be written, or -1.
+  const int32_t* reuses;
 };
 
 Dtype dtype_named(const char* name) {
@@ -82,6 +85,26 @@ void* allocate(array& a) {
   return address(a);
 }
 
+// Gives the result the buffer of a row-major operand of its size, if nothing else needs that.
+bool take_buffer(array& result, const array& operand) {
+  const size_t slack = 16384;
+  if (!operand.is_donatable() || operand.buffer_size() > result.nbytes() + slack) return false;
+  auto longest = std::max_element(result.shape().begin(), result.shape().end());
+  bool is_line = result.size() <= 1 || result.size() == size_t(*longest);
+  result.copy_shared_buffer(operand, result.strides(), {true, true, is_line}, result.size());
+  return true;
+}
+
+// Each result has a list of the operands, so with several no operand could be given away. MLX
+// drops those lists just after this call, unless it is tracing.
+void drop_other_lists(const std::vector<array>& inputs, std::vector<array>& outputs) {
+  auto is_tracer = [](const array& output) { return output.is_tracer(); };
+  if (std::any_of(outputs.begin(), outputs.end(), is_tracer)) return;
+  for (auto& output : outputs) {
+    if (&output.inputs() != &inputs) output.inputs().clear();
+  }
+}
+
 // MLX allocates results ahead of the stream until more than ten tasks are active, and counts one
 // for every five ops. A chain of kernels would then write to new memory throughout. So a kernel
 // counts as more tasks the more it writes, and soon gets back the buffers of those before it.
@@ -128,9 +151,13 @@ class Kernel : public Primitive {
       buffers.push_back(in_place ? address(input) : row_major_copy(input, encoder));
     }
     size_t bytes = 0;
-    for (auto& output : outputs) {
-      buffers.push_back(allocate(output));
-      bytes += output.nbytes();
+    drop_other_lists(inputs, outputs);
+    for (size_t i = 0; i < outputs.size(); i++) {
+      int k = description_->reuses ? description_->reuses[i] : -1;
+      bool is_reused =
+          k >= 0 && buffers[k] == address(inputs[k]) && take_buffer(outputs[i], inputs[k]);
+      buffers.push_back(is_reused ? address(outputs[i]) : allocate(outputs[i]));
+      bytes += is_reused ? 0 : outputs[i].nbytes();
     }
     int weight = weight_in_tasks(bytes);
     std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,

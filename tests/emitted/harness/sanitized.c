@@ -58,6 +58,11 @@ int main(int count, char** words) {
     memset(buffers[k], FILLER, size);
     if (k < operands && fread(buffers[k], 1, size, stdin) != size) return 2;
   }
+#ifdef REUSES
+  // The second run of a CPU's kernel writes over each operand that it says it may.
+  for (int k = operands; atoi(words[1]) && k < count - 3; k++)
+    if (REUSES[k - operands] >= 0) buffers[k] = buffers[REUSES[k - operands]];
+#endif
   // Backward, since blocks may run in any order.
   for (block = BLOCKS - 1; block >= 0; block--) run_block();
   for (int k = operands; k < count - 3; k++) fwrite(buffers[k], 1, atol(words[k + 3]), stdout);

@@ -40,8 +40,8 @@ def _op(device, kernel):
         wanted = [math.prod(shape) * dtype.size for shape, dtype in kernel.results]
         results = _run(program, given, wanted, misalignment=0)
         # MLX aligns an operand only to its elements, of which the widest have 8 bytes.
-        if device == "cuda" and results != _run(program, given, wanted, misalignment=8):
-            raise AssertionError("the kernel gives other results for operands that are not aligned")
+        if device != "metal" and results != _run(program, given, wanted, misalignment=8):
+            raise AssertionError("the results differ if operands are not aligned, or are reused")
         return [
             mx.array(np.frombuffer(data, np.uint8)).view(dtype).reshape(shape)
             for data, (shape, dtype) in zip(results, kernel.results, strict=True)
@@ -61,7 +61,9 @@ def _compile(device, kernel, operands, program):
         call = f"blockIdx.x = block, {kernel.name}({pointers})"
     elif device == "metal":
         source, call = metal.program(kernel, operands)
-    if device != "cpu":
+    if device == "cpu":
+        source += f"#define REUSES {kernel.name}_reuses\n"
+    else:
         headers = "".join((HERE / f"{name}.h").read_text() for name in ("gpu", device))
         source, language = headers + source, "c++"
         source += "#define THREADS_MEET\n" * ("shuffle_xor" in kernel.source)

@@ -135,3 +135,26 @@ def test_no_16_bit_element_exceeds_its_maximum(shape, dtype):
     for seed in range(4):
         below_all, below_own, *_ = restride.compile(gaps)(normal(*shape, seed=seed).astype(dtype))
         assert (below_all.min().item(), below_own.min().item()) == (0, 0)
+
+
+def adam_like(w, m, g):
+    m = 0.9 * m + mx.roll(g, 1, 0)
+    return w - m / m.sum(-1, keepdims=True), m
+
+
+@pytest.mark.skipif(mx.default_device().type != mx.cpu, reason="a GPU's kernel reuses no buffer")
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_an_update_is_in_place_unless_the_old_array_is_kept(is_kept):
+    step = restride.compile(adam_like, tune=False)
+    state, g = [mx.random.uniform(shape=(512, 512)) for _ in range(2)], mx.ones((512, 512))
+    mx.eval(step(*state, g))
+    copies = [np.array(x) for x in state]
+    wanted = [np.array(y) for y in adam_like(*state, g)]
+    kept, state = state * is_kept, step(*state, g)
+    mx.synchronize()
+    mx.reset_peak_memory()
+    held = mx.get_active_memory()
+    mx.eval(state)
+    assert (mx.get_peak_memory() - held >= g.nbytes) == is_kept
+    assert all(np.allclose(x, y, atol=1e-6) for x, y in zip(state, wanted, strict=True))
+    assert all(map(np.array_equal, kept, copies))

@@ -8,7 +8,7 @@ use super::{Buffers, Code, Routine};
 use crate::kernel::Dialect;
 use crate::kernel::body::{Id, Node};
 use crate::kernel::element::element_count;
-use crate::kernel::loops::{Nest, RowTiling, Tiling};
+use crate::kernel::loops::{Nest, RowTiling, Tiling, reusable};
 use crate::kernel::scalar::storage_type;
 pub(in crate::kernel) use scatter::cpu_scatter;
 
@@ -30,17 +30,31 @@ const VECTOR_BYTES: i64 = 32;
 const MAX_COPIES: usize = 4;
 
 pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> Routine {
-    in_tiles(tiling, buffers, |code| {
+    let parts: Vec<_> = tiling.nests.iter().map(|nest| vec![nest]).collect();
+    let mut reused = reusable(&parts, &buffers.operands, &buffers.results);
+    // A repeated step would read what it has overwritten.
+    if tiling.nests.iter().any(|nest| repeats_steps(tiling, nest, lanes(buffers))) {
+        reused.fill(None);
+    }
+    in_tiles(tiling, buffers, reused, |code| {
         tiling.nests.iter().for_each(|nest| Writer { code, tiling, nest, buffers }.write())
     })
 }
 
 pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> Routine {
-    in_tiles(&rows.tiling, buffers, |code| rows::write(code, rows, buffers))
+    let passes = rows.passes.along_row.iter().chain([&rows.passes.at_end]);
+    let passes = passes.map(|pass| &pass.nest).collect();
+    let reused = reusable(&[passes], &buffers.operands, &buffers.results);
+    in_tiles(&rows.tiling, buffers, reused, |code| rows::write(code, rows, buffers))
 }
 
-fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> Routine {
-    routine(buffers, |code| {
+fn in_tiles(
+    tiling: &Tiling,
+    buffers: &Buffers,
+    reused: Vec<Option<usize>>,
+    write: impl Fn(&mut Code),
+) -> Routine {
+    routine(buffers, reused, |code| {
         let mut blocks = 1;
         for (number, tiles) in tiling.tiles().enumerate().rev().filter(|&(_, tiles)| tiles > 1) {
             let (first, side) = (format!("first{number}"), tiling.tile[number]);
@@ -53,11 +67,35 @@ fn in_tiles(tiling: &Tiling, buffers: &Buffers, write: impl Fn(&mut Code)) -> Ro
 }
 
 /// `write_block` gives the number of blocks.
-fn routine(buffers: &Buffers, write_block: impl Fn(&mut Code) -> i64) -> Routine {
+fn routine(
+    buffers: &Buffers,
+    reused: Vec<Option<usize>>,
+    write_block: impl Fn(&mut Code) -> i64,
+) -> Routine {
     let mut body = Code::body();
     let blocks = write_block(&mut body);
     body.close_to(1);
-    Routine { parameters: buffers.parameters(Dialect::C), body, blocks, threads: 1 }
+    Routine {
+        parameters: buffers.parameters(Dialect::C, &reused),
+        body,
+        blocks,
+        threads: 1,
+        reused,
+    }
+}
+
+/// How many steps fill a vector.
+fn lanes(buffers: &Buffers) -> i64 {
+    let types = buffers.operands.iter().chain(&buffers.results);
+    VECTOR_BYTES / types.map(|ty| ty.dtype.bytes()).min().unwrap_or(1) as i64
+}
+
+/// Whether the inner loop ends with a whole vector that overlaps the one before.
+fn repeats_steps(tiling: &Tiling, nest: &Nest, lanes: i64) -> bool {
+    nest.loops.iter().rposition(|each| !each.is_unrolled).is_some_and(|inner| {
+        let count = nest.loops[inner].count();
+        tiling.tile[inner] >= tiling.counts[inner] && count > lanes && count % lanes != 0
+    })
 }
 
 /// Writes the part of a nest that lies in the block's tile.
@@ -111,16 +149,14 @@ impl Writer<'_> {
     }
 
     fn open_inner_loop(&mut self, number: usize, bounds: &[(String, String)]) {
-        let types = self.buffers.operands.iter().chain(&self.buffers.results);
-        let lanes = VECTOR_BYTES / types.map(|ty| ty.dtype.bytes()).min().unwrap_or(1) as i64;
+        let lanes = lanes(self.buffers);
         let (count, (start, end)) = (self.nest.loops[number].count(), &bounds[number]);
         if count == 1 || self.nest.stores.iter().any(|store| !store.when.is_empty()) {
             self.open_loop(number, bounds);
             // An edge is not worth the time that it takes to vectorize it, and this prevents that.
             return self.code.line("__asm__(\"\");");
         }
-        let is_tiled = self.tiling.tile[number] < self.tiling.counts[number];
-        if is_tiled || count < lanes || count % lanes == 0 {
+        if !repeats_steps(self.tiling, self.nest, lanes) {
             self.before_vector_loop();
             return self.open_loop(number, bounds);
         }

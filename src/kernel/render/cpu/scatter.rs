@@ -8,7 +8,7 @@ use crate::kernel::render::{Buffers, Routine};
 pub(in crate::kernel) fn cpu_scatter(loops: &ScatterTiling, buffers: &Buffers) -> Routine {
     let ScatterTiling { nest, outer, head, start, length, total } = loops;
     let blocks = (total + length - 1) / length;
-    routine(buffers, |code| {
+    routine(buffers, vec![None], |code| {
         code.line(&format!(
             "const long first = block * {length}, \
              end = first + {length} < {total} ? first + {length} : {total};"

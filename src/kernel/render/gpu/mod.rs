@@ -58,7 +58,13 @@ fn routine(
         body.close_to(1);
     }
     body.text += &main.text;
-    Routine { parameters: buffers.parameters(dialect), body, blocks, threads }
+    Routine {
+        parameters: buffers.parameters(dialect, &[]),
+        body,
+        blocks,
+        threads,
+        reused: Vec::new(),
+    }
 }
 
 /// Gives the operands that must be aligned.
