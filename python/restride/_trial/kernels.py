@@ -94,6 +94,8 @@ class Trial:
             return SLOW if tune and self._is_slow(op) else GOOD
 
     def _fault(self, op: Op, reference: Callable[..., Sequence[mx.array]]) -> str | None:
+        # A last digit may tip the rounding to 16 bits, wherever in the kernel that is.
+        share = 2**-6 if "float16" in str(self._program) else 2**-10
         # Negative numbers reach more branches, but make many functions NaN.
         for signed in (False, True):
             operands = data.arguments(self._program, signed=signed)
@@ -103,7 +105,7 @@ class Trial:
             except (RuntimeError, ValueError) as cause:
                 return f"does not build or run ({' '.join(str(cause).split())[:300]})"
             for k, (got, wanted) in enumerate(zip(results, reference(*operands), strict=False)):
-                if wrong := _disagreements(got, wanted):
+                if wrong := _disagreements(got, wanted, share):
                     return f"gives {wrong} wrong elements of {got.size} in result {k}"
         return None
 
@@ -117,11 +119,10 @@ class Trial:
         return own > _SLOWER * other
 
 
-def _disagreements(got: mx.array, wanted: mx.array) -> int:
-    """How many elements differ by more than the order of a sum or a last digit explains."""
+def _disagreements(got: mx.array, wanted: mx.array, share: float) -> int:
+    """How many elements differ, if they are floats, by more than this share of their size."""
     if not mx.issubdtype(got.dtype, mx.inexact):
         return int((got != wanted).sum())
-    share = 2**-6 if got.dtype.size == 2 else 2**-10
     if got.dtype.size == 2:
         got, wanted = got.astype(mx.float32), wanted.astype(mx.float32)
     size = mx.where(mx.isfinite(mx.abs(wanted)), mx.abs(wanted), 0)

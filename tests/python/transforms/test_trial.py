@@ -76,6 +76,14 @@ def test_a_right_kernel_passes_and_draws_no_random_number(untested, caplog):
     assert mx.random.uniform().item() == wanted
 
 
+def test_a_tipped_rounding_is_no_fault(untested, caplog):
+    def gate(x, y):
+        return (mx.sigmoid(20 * x + mx.roll(y, 1)) * y).astype(mx.bfloat16).astype(mx.float32)
+
+    restride.compile(gate, tune=False)(mx.array(X), mx.array(X))
+    assert verdicts(caplog) == ["good"]
+
+
 def test_a_wrong_kernel_is_not_used_and_one_warning_says_so(untested, plant):
     plant(" = v1 + v2;", " = v1 - v2;")
     with pytest.warns(restride.FallbackWarning, match="wrong elements.*probe --kernels") as caught:
