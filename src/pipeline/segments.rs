@@ -1,4 +1,4 @@
-//! Cuts a large program into stretches that are optimized one by one, so that time and memory
+//! Cuts a large program into segments that are optimized one by one, so that time and memory
 //! grow in step with its size.
 
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::search::extract::Extracted;
 /// No rewrite spans more ops than this.
 const SEGMENT: usize = 4096;
 
-/// Replaces each stretch by what `optimize` makes of it. A stretch is a graph of its own, with
+/// Replaces each segment by what `optimize` makes of it. A segment is a graph of its own, with
 /// the values that it takes from earlier ones as further inputs.
 pub(super) fn rewrite(
     program: &Program,
@@ -19,7 +19,7 @@ pub(super) fn rewrite(
         let (graph, roots) = optimize(graph, &roots)?;
         return Ok(program.with_graph(&graph, &roots));
     }
-    log::info!("{} ops are optimized in stretches of at most {SEGMENT}", graph.len());
+    log::info!("{} ops are optimized in segments of at most {SEGMENT}", graph.len());
     let mut last_user: Vec<usize> = vec![0; graph.len()];
     for value in graph.values() {
         graph[value].operands.iter().for_each(|operand| last_user[operand.index()] = value.index());
