@@ -11,7 +11,7 @@ from .capture import hooks
 from .capture.graph import Graph
 from .capture.trace import Trace
 from .rewrite import rewrite
-from .tracing import under_mlx
+from .tracing import under_mlx, without_collections
 
 _Rewrite = Callable[[Graph, bool, bool], Module]
 
@@ -52,7 +52,8 @@ class Tracer:
             trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
             self.needs_shapes |= trace.has_stand_ins
             try:
-                return self.optimize(trace, rewrite)
+                with without_collections():
+                    return self.optimize(trace, rewrite)
             except BaseException as cause:
                 self.failures[threading.get_ident()] = cause
                 if self.gives_up_at(cause):

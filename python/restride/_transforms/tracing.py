@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 import shutil
 from collections.abc import Callable, Iterator
@@ -89,6 +90,18 @@ def inlining() -> Iterator[None]:
     finally:
         if was_enabled:
             mx.enable_compile()
+
+
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """Pauses Python's collector, which would walk a graph again and again while it is built."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def is_tracing() -> bool:

@@ -31,15 +31,20 @@ def small(name):
     return llama.Model(llama.ModelArgs("llama", 64, 2, 128, 4, 1e-5, 100, num_key_value_heads=2))
 
 
-@pytest.fixture(params=[SMOLLM2, GPT2], ids=["llama", "gpt2"])
-def model_and_tokens(request):
+def loaded(name):
     if os.environ.get("RESTRIDE_PRETRAINED"):
-        model, tokenizer = mlx_lm.load(request.param)
+        model, tokenizer = mlx_lm.load(name)
         model.set_dtype(mx.float32)
         tokens = tokenizer.encode(PROMPT)
     else:
-        model, tokens = small(request.param), [5, 17, 5, 99, 0, 42, 8, 17]
+        model, tokens = small(name), [5, 17, 5, 99, 0, 42, 8, 17]
     mx.eval(model.parameters())
+    return model, tokens
+
+
+@pytest.fixture(params=[SMOLLM2, GPT2], ids=["llama", "gpt2"])
+def model_and_tokens(request):
+    model, tokens = loaded(request.param)
     return model, mx.array([tokens])
 
 
@@ -125,15 +130,15 @@ def test_the_lora_trainer_of_mlx_lm(checkpoint, monkeypatch, tmp_path, caplog):
     def losses():
         # The trainer changes the class for good.
         monkeypatch.setattr(llama.TransformerBlock, "__call__", original)
-        mx.random.seed(0)
-        model = llama.Model(llama.ModelArgs("llama", 32, 2, 64, 2, 1e-5, 50))
+        model, tokens = loaded(SMOLLM2)
         model.freeze()
-        linear_to_lora_layers(model, 2, {"rank": 2, "scale": 10.0, "dropout": 0.0})
-        optimizer = optimizers.SGD(0.05)
+        mx.random.seed(0)
+        linear_to_lora_layers(model, 2, {"rank": 2, "scale": 20.0, "dropout": 0.0})
+        optimizer = optimizers.SGD(0.01)
         optimizer.init(model.trainable_parameters())
         file, report = tmp_path / "adapters.safetensors", Losses()
         options = trainer.TrainingArgs(2, 4, 0, 1, adapter_file=file, grad_checkpoint=checkpoint)
-        texts = [([5, 17, 5, 9, 0, 42], 0), ([8, 17, 3], 0)]
+        texts = [(tokens, 0), (tokens[3:], 0)]
         trainer.train(model, optimizer, texts, args=options, training_callback=report)
         return mx.array(report)
 

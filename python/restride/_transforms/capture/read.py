@@ -7,7 +7,7 @@ A primitive that restride does not know, or that is on another stream, becomes a
 
 import functools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import mlx.core as mx
@@ -104,6 +104,7 @@ class _Reader:
         }
         self.root = headers["outputs"]["outputs"][0][0]
         self.arrays: dict[str, Array] = {}
+        self.forms: dict[Hashable, tuple[Any, ...] | None] = {}
         self.used: set[int] = set()
         self.unlinked: list[tuple[list[Array], list[str], list[Any]]] = []
 
@@ -172,7 +173,11 @@ class _Reader:
         if is_hidden:
             is_known = (len(box.inputs), len(box.outputs)) == (STATELESS.get(label), 1)
             return (label, ()) if is_known else ("Opaque", (label,))
-        if (arguments := checked_arguments(record, label)) is None:
+        # The layers of a model repeat a few forms.
+        form = (label, len(box.inputs), len(box.outputs), repr(record["arguments"]))
+        if form not in self.forms:
+            self.forms[form] = checked_arguments(record, label)
+        if (arguments := self.forms[form]) is None:
             return "Opaque", (label,)
         if may_differ_in_type(record["name"], arguments):
             if id(record) in self.used:
