@@ -31,6 +31,16 @@ def test_a_long_sum(name, dynamic):
     torch.testing.assert_close(found.double(), SUMS[name](x.double()), rtol=2e-6, atol=0)
 
 
+@pytest.mark.parametrize("length", [2**16, 2**16 + 3])
+def test_a_long_cumsum_in_kernels(length):
+    x = torch.rand(2, length, 3) + 100
+    x[1, 999] = torch.tensor([torch.inf, torch.nan, 0])
+    found = compiled(lambda x: x.cumsum(-2), kernels=True)(x)
+    torch.testing.assert_close(
+        found, x.double().cumsum(1).float(), rtol=2e-7, atol=0, equal_nan=True
+    )
+
+
 @pytest.mark.parametrize("kernels", [False, True])
 def test_integers_wrap(kernels, fused):
     x = torch.tensor([2**31 - 1, 3], dtype=torch.int32)

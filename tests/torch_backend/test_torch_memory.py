@@ -43,7 +43,16 @@ def test_any_change_of_a_weight_is_seen(device):
 def test_each_result_has_memory_of_its_own(length, device, fused):
     def function(x):
         y, places = x * 2, torch.arange(length, device=device)
-        copies = x.clone(), x[1:].clone(), y, y.clone(), y[1:].clone()
+        copies = (
+            x.clone(),
+            x.flip(0),
+            y.flip(0),
+            x.view(2, -1).T.contiguous(),
+            x[1:].clone(),
+            y,
+            y.clone(),
+            y[1:].clone(),
+        )
         return *copies, x[:1].repeat(length), places.flip(0) % 7, x.index_fill(0, places[:2], 9)
 
     run, x = compiled(function), torch.randn(length, device=device)

@@ -37,8 +37,7 @@ def _passes_trial(device: torch.device) -> bool:
     tensor = torch.empty(4, dtype=torch.float32, device=device)
     try:
         view = view_of(tensor, [0])
-        mx.eval(view)
-        [back] = on_cuda([view]) if device == _CUDA else [on_cpu(view)]
+        [back] = on_cuda([view]) if device == _CUDA else on_cpu([view])
     except (RuntimeError, TypeError, ValueError):
         return False
     return back.data_ptr() == tensor.data_ptr()
@@ -64,16 +63,32 @@ def view_of(tensor: torch.Tensor, order: Sequence[int]) -> mx.array:
     return mx.as_strided(anchor, [shape[k] for k in order], [strides[k] for k in order], offset)
 
 
-def on_cpu(array: mx.array) -> torch.Tensor:
-    """A tensor in the memory of a row-major array that has been evaluated."""
-    dtype = _TORCH_DTYPES[array.dtype]
-    if array.size == 0:
-        return torch.empty(array.shape, dtype=dtype, device="cpu")
-    return torch.frombuffer(array, dtype=dtype).view(array.shape)
+def on_cpu(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
+    """Evaluates the arrays, and gives tensors in their memory, with their strides.
+
+    MLX is several times slower than PyTorch at laying out a view, so that is left to the caller.
+    """
+    # NumPy has no bfloat16.
+    plain = [array.view(mx.int16) if array.dtype == mx.bfloat16 else array for array in arrays]
+    mx.eval(plain)
+    tensors = map(_from_numpy, map(np.asarray, plain))
+    pairs = zip(tensors, arrays, strict=True)
+    return [x.view(torch.bfloat16) if array.dtype == mx.bfloat16 else x for x, array in pairs]
+
+
+def _from_numpy(array: np.ndarray) -> torch.Tensor:
+    """PyTorch has no negative strides, so an array with one is copied."""
+    if min(array.strides, default=0) >= 0:
+        return torch.from_numpy(array)
+    flipped = tuple(axis for axis, stride in enumerate(array.strides) if stride < 0)
+    return torch.from_numpy(np.flip(array, flipped)).flip(flipped)
 
 
 def on_cuda(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
-    """Tensors in the memory of row-major arrays that are not empty. It evaluates the arrays."""
+    """Evaluates arrays that are not empty, and gives contiguous tensors in MLX's memory."""
+    if not arrays:
+        return []
+    arrays = [mx.contiguous(array) for array in arrays]
     addresses = mx.concatenate([_address(array) for array in arrays])
     mx.eval(addresses, arrays)
     tensors = []

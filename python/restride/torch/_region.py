@@ -49,15 +49,16 @@ class Region:
             wait()
         with mx.stream(self._device):  # the code is right for this device alone
             try:
-                arrays = self._main(*map(self._array, args, self._orders))
-                tensors = self._tensors([mx.contiguous(array) for array in arrays])
+                tensors = self._tensors(self._main(*map(self._array, args, self._orders)))
             except BaseException:
                 mx.synchronize()  # nothing may read the arguments once they are given back
                 raise
         needs_copy = _unfit_to_keep(tensors, args)
         return [
             # Detached, the tensor is no view in autograd's eyes, and may be updated in place.
-            tensor.to(device, copy=copy).permute(order).detach()
+            tensor.to(device, copy=copy, memory_format=torch.contiguous_format)
+            .permute(order)
+            .detach()
             for tensor, (device, order), copy in zip(
                 tensors, self._results, needs_copy, strict=True
             )
@@ -75,19 +76,20 @@ class Region:
                 return mx.asarray(x.detach().permute(order), mlx_dtype(x.dtype))
         return to_mlx(x.permute(order))
 
-    def _tensors(self, arrays: list[mx.array]) -> list[torch.Tensor]:
-        """Evaluates the arrays, and gives tensors in their memory."""
-        places = [k for k, array in enumerate(arrays) if self._stays_on_cuda[k] and array.size]
-        tensors = {}
-        if places:
-            tensors = dict(zip(places, _memory.on_cuda([arrays[k] for k in places]), strict=True))
-        mx.eval(arrays)
-        return [tensors[k] if k in tensors else _memory.on_cpu(x) for k, x in enumerate(arrays)]
+    def _tensors(self, arrays: Sequence[mx.array]) -> list[torch.Tensor]:
+        if not any(self._stays_on_cuda):
+            return _memory.on_cpu(arrays)
+        stays = [bool(x.size) and stay for x, stay in zip(arrays, self._stays_on_cuda, strict=True)]
+        on_cuda = iter(_memory.on_cuda([x for x, stay in zip(arrays, stays, strict=True) if stay]))
+        on_cpu = iter(
+            _memory.on_cpu([x for x, stay in zip(arrays, stays, strict=True) if not stay])
+        )
+        return [next(on_cuda if stay else on_cpu) for stay in stays]
 
 
 def _unfit_to_keep(results: list[torch.Tensor], args: Sequence[torch.Tensor | int]) -> list[bool]:
     """Which results must be copied. MLX may give a view of an argument or of another result."""
-    large = [k for k, x in enumerate(results) if x.numel() >= _MIN_SHARED]
+    large = [k for k, x in enumerate(results) if x.numel() >= _MIN_SHARED and x.is_contiguous()]
     unfit = [True] * len(results)
     if not large:
         return unfit

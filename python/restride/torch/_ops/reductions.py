@@ -1,15 +1,16 @@
 """Reductions, scans and sorts."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from ... import Builder, Value
+from ... import Value
 from .._sizes import Size
-from .context import Context, along, is_float, lowers, product
+from .context import Context, along, is_float, lowers, product, replaced
 
 Axes = int | Sequence[int] | None
 
 _LONGEST_FLOAT32_SCAN = 256
+_BLOCK = 16
 
 
 def _axes(x: Value, axes: Axes) -> list[int]:
@@ -67,18 +68,34 @@ def var(cx: Context, x: Value, axes: Axes, *, correction: float | None, keepdim:
     return var_mean(cx, x, axes, correction=correction, keepdim=keepdim)[0]
 
 
-def _running(scan: Callable[..., Value], cx: Context, x: Value, axis: int) -> Value:
+def _for_a_scan(cx: Context, x: Value, axis: int) -> Value:
+    """PyTorch keeps the running total of float32 in float64."""
     x = cx.ranked(cx.cast(cx.cast(x), cx.wide))
-    # PyTorch keeps the running total of float32 in float64.
     length = x.shape[axis]
     is_short = isinstance(length, int) and length <= _LONGEST_FLOAT32_SCAN
-    if cx.dtype == "float32" and cx.target.may_be_cpu and not is_short:
-        x = cx.cast(x, "float64")
-    return scan(cx.b, x, axis)
+    is_widened = cx.dtype == "float32" and cx.target.may_be_cpu and not is_short
+    return cx.cast(x, "float64") if is_widened else x
 
 
-lowers("cumsum")(functools.partial(_running, Builder.cumsum))
-lowers("cumprod")(functools.partial(_running, Builder.cumprod))
+@lowers("cumprod")
+def cumprod(cx: Context, x: Value, axis: int) -> Value:
+    return cx.b.cumprod(_for_a_scan(cx, x, axis), axis)
+
+
+@lowers("cumsum")
+def cumsum(cx: Context, x: Value, axis: int) -> Value:
+    b, x = cx.b, _for_a_scan(cx, x, axis)
+    axis %= x.ndim
+    length = x.shape[axis]
+    if not (cx.target.has_kernels and isinstance(length, int) and x.dtype == "float64" != cx.dtype):
+        return b.cumsum(x, axis)
+    # A kernel scans each block in its registers, so only the blocks' totals are stored as float64.
+    widths = [(0, -length % _BLOCK if k == axis else 0) for k in range(x.ndim)]
+    padded = b.pad(x, widths) if length % _BLOCK else x
+    blocks = b.reshape(padded, replaced(x.shape, axis, -(-length // _BLOCK), _BLOCK))
+    before = b.cumsum(b.sum(blocks, axis + 1, keepdims=True), axis, exclusive=True)
+    totals = b.reshape(cx.cast(b.cumsum(blocks, axis + 1) + before), padded.shape)
+    return totals[along(x, axis, slice(length))]
 
 
 def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim: bool) -> Value:
