@@ -20,7 +20,7 @@
 (rust-rule fold-small-array "f(constants) => a literal array, if it is small"
   (+ (arange :start ?a :step ?b :count ?n) (arange :start ?c :step ?d :count ?n))
   (astype (arange :start ?a :step ?b :count ?n) :dtype ?t)
-  :exact true)
+  :exact true :unproved "it evaluates constant arrays, whose lengths are fixed")
 
 ; x * 1 = x / 1 = x - 0 = x ** 1 = x. A complex product turns an infinity into NaN.
 (rule times-one (* ?x 1) => ?x :if (or (integer ?x) (float ?x)) :exact true :stage simplify)

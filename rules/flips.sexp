@@ -57,10 +57,10 @@
   => (flip (reduce ?x :kind ?r :axis ?b :keepdims true) :axis (without ?a ?b))
   :if (or (float ?x) (not (inexact ?x))) :stage simplify)
 
-; cumsum(flip(x)) = flip(cumsum(x)), from the other end if its own axis is flipped.
-(rule cumsum-of-flip
-  (cumsum (flip ?x :axis ?a) :axis ?k :reverse ?r)
-  => (flip (cumsum ?x :axis ?k :reverse (differ ?r (among ?k ?a))) :axis ?a))
+; scan(flip(x)) = flip(scan(x)), from the other end if its own axis is flipped.
+(rule scan-of-flip
+  (scan (flip ?x :axis ?a) :kind ?r :axis ?k :reverse ?b :exclusive ?e)
+  => (flip (scan ?x :kind ?r :axis ?k :reverse (differ ?b (among ?k ?a)) :exclusive ?e) :axis ?a))
 
 ; flip(a) @ m = flip(a @ m), for a matrix m, if the flip spares the axis that is summed.
 (rule matmul-of-flip

@@ -22,20 +22,23 @@
   :if (never-negative ?a ?b ?n) :exact true :stage simplify)
 
 (rust-rule gather-as-slices "x[constant index] => concatenate(x[run], ...), if the index is a few even runs"
-  (gather ?x (full :value ?v :dtype int32) :axis ?k)
-  (gather ?x (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k)
-  (gather ?x (abs (arange :start ?a :step ?b :count ?n)) :axis ?k)
+  (gather ?x (concatenate (arange :start ?a :step ?b :count ?n) (arange :start ?c :step ?d :count ?m) :axis ?j) :axis ?k)
+  :tests ((gather ?x (full :value ?v :dtype int32) :axis ?k)
+          (gather ?x (astype (arange :start ?a :step ?b :count ?n) :dtype uint32) :axis ?k)
+          (gather ?x (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k)
+          (gather ?x (abs (arange :start ?a :step ?b :count ?n)) :axis ?k))
   :exact true)
 
 (rust-rule scatter-as-update "scatter(x, v, constant index) => update(x, run, v), if the index is one even run"
-  (scatter ?x ?v (full :value ?c :dtype int32) :axis ?k :mode ?m)
-  (scatter ?x ?v (negative (arange :start ?a :step ?b :count ?n)) :axis ?k :mode ?m)
+  (scatter ?x ?v (arange :start ?a :step ?b :count ?n) :axis ?k :mode ?m :repeats in-order)
+  :tests ((scatter ?x ?v (full :value ?c :dtype int32) :axis ?k :mode ?m)
+          (scatter ?x ?v (negative (arange :start ?a :step ?b :count ?n)) :axis ?k :mode ?m))
   :exact true)
 
 (rust-rule scatter-without-repeats "scatter(x, v, constant indices) => the same, known to repeat no element"
   (scatter ?x ?v (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode ?m :repeats in-order)
   (scatter ?x ?v ?i (% (arange :start ?a :step ?b :count ?n) 3) :axis ?k :mode ?m :repeats in-order)
-  :exact true :stage simplify)
+  :exact true :stage simplify :unproved "it evaluates constant arrays, whose lengths are fixed")
 
 ; x[arange(n), j] names each row once, whatever n is.
 (rule scatter-once-in-each-row
@@ -55,66 +58,11 @@
   => (full :value ?v :shape (gathered-shape ?s ?i ?k) :dtype ?d)
   :exact true :stage simplify)
 
-; f(x, y)[i] = f(x[i], y[i])
-(rule gather-of-elementwise
-  (gather (?f ?x ?y ...) ?i :axis ?k) => (?f (gather ?x ?i :axis ?k) (gather ?y ?i :axis ?k) ...)
-  :if (and (same-shape ?x ?y) ...) :exact true :only partly-used)
-
-; broadcast(x)[i] = broadcast(x[i]), or just broadcast(x) along a repeated axis.
-(rule gather-of-broadcast
-  (gather (broadcast_to ?x :shape ?s) ?i :axis ?k)
-  => (broadcast_to (gather ?x ?i :axis ?k) :shape (gathered-shape ?s ?i ?k))
-  :if (equal (length ?x ?k) (length-in ?s ?k)) :exact true)
+; broadcast(x)[i] = broadcast(x), along a repeated axis.
 (rule gather-along-broadcast
   (gather (broadcast_to ?x :shape ?s) ?i :axis ?k)
   => (broadcast_to (reshape ?x :shape (ungathered-shape ?x ?i ?k)) :shape (gathered-shape ?s ?i ?k))
   :if (unit-axes ?x (only ?k)) :exact true :stage simplify)
-
-; The same for x[i, j], as in logits[arange(batch), last].
-(rule gather-pairs-of-elementwise
-  (gather (?f ?x ?y ...) ?i ?j :axis ?k) => (?f (gather ?x ?i ?j :axis ?k) (gather ?y ?i ?j :axis ?k) ...)
-  :if (and (same-shape ?x ?y) ...) :exact true :only partly-used)
-(rule gather-pairs-of-full
-  (gather (full :value ?v :shape ?s :dtype ?d) ?i ?j :axis ?k)
-  => (full :value ?v :shape (gathered-shape (without-axis ?s ?k) ?i ?k) :dtype ?d)
-  :exact true :stage simplify)
-(rule gather-pairs-of-broadcast
-  (gather (broadcast_to ?x :shape ?s) ?i ?j :axis ?k)
-  => (broadcast_to (gather ?x ?i ?j :axis ?k) :shape (gathered-shape (without-axis ?s ?k) ?i ?k))
-  :if (and (equal (length ?x ?k) (length-in ?s ?k))
-           (equal (length-in (without-axis (shape ?x) ?k) ?k) (length-in (without-axis ?s ?k) ?k)))
-  :exact true)
-
-; transpose(x)[i] = transpose(x[i]), for a vector i.
-(rule gather-of-transpose
-  (gather (transpose ?x :axes ?p) ?i :axis ?k) => (transpose (gather ?x ?i :axis (source-axis ?p ?k)) :axes ?p)
-  :if (equal (rank ?i) 1) :exact true :only partly-used)
-
-; reshape(x)[i] = reshape(x[i]), if the reshape keeps the indexed axis.
-(rule gather-of-reshape
-  (gather (reshape ?x :shape ?s) ?i :axis ?k)
-  => (reshape (gather ?x ?i :axis (kept-axis ?k ?s (shape ?x))) :shape (gathered-shape ?s ?i ?k))
-  :exact true :only partly-used)
-
-; sum(x, a)[i] = sum(x[i], a), for a vector i on another axis.
-(rule gather-of-reduce
-  (gather (reduce ?x :kind ?r :axis ?a :keepdims true) ?i :axis ?k)
-  => (reduce (gather ?x ?i :axis ?k) :kind ?r :axis ?a :keepdims true)
-  :if (and (equal (rank ?i) 1) (not (among ?k ?a))) :only partly-used)
-
-; (a @ m)[rows] = a[rows] @ m, and (a @ m)[:, columns] = a @ m[:, columns], for a matrix m.
-(rule gather-rows-of-matmul
-  (gather (matmul ?a ?m) ?i :axis ?k) => (matmul (gather ?a ?i :axis ?k) ?m)
-  :if (and (equal (rank ?m) 2) (not (among ?k (only (last ?a)))) (at-least (+ (rank ?a) (rank ?i)) 3))
-  :only partly-used)
-(rule gather-columns-of-matmul
-  (gather (matmul ?a ?m) ?i :axis ?k) => (matmul ?a (gather ?m ?i :axis 1))
-  :if (and (equal (rank ?m) 2) (equal (rank ?i) 1) (among ?k (only (last ?a)))) :only partly-used)
-
-; x[i][j] = x[i[j]], for a vector i.
-(rule gather-of-gather
-  (gather (gather ?x ?i :axis ?k) ?j :axis ?k) => (gather ?x (gather ?i ?j :axis 0) :axis ?k)
-  :if (equal (rank ?i) 1) :exact true :only unshared)
 
 ; Read after write, and x[i] = x[i] + v as an inc. Both are false if an index repeats.
 (rule gather-of-scatter

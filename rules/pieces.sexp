@@ -46,9 +46,21 @@
   (concatenate
     (reduce ?a :kind ?r :axis ?s :keepdims true) (reduce ?b :kind ?r :axis ?s :keepdims true) :axis ?k))
 
+(rust-rule concatenate-of-siblings
+  "stack(f(a, b), f(c, d), ...) => f(stack(a, c, ...), stack(b, d, ...)), for gathers, products, scans and sorts"
+  (concatenate (gather ?x ?i :axis ?k) (gather (negative ?x) ?i :axis ?k) (gather (abs ?x) ?i :axis ?k) :axis ?a)
+  :tests (
+  (concatenate (gather ?x ?i :axis ?k) (gather ?x (flip ?i) :axis ?k) (gather ?x ?i :axis ?k) :axis ?a)
+  (stack (matmul ?x ?y) (matmul (abs ?x) (negative ?y)) (matmul ?x (flip ?y)) :axis 1)
+  (concatenate (matmul ?x ?y) (matmul (abs ?x) ?y) (matmul (flip ?x) ?y) :axis ?a)
+  (stack (cummax ?x :axis 0) (cummax (flip ?x) :axis 0) (cummax (abs ?x) :axis 0) :axis -1)
+  (stack (argsort ?x) (argsort (flip ?x)) (argsort (abs ?x)))
+  (concatenate (take_along_axis ?x ?i :axis ?k) (take_along_axis (abs ?x) ?i :axis ?k) (take_along_axis ?x (flip ?i) :axis ?k) :axis ?a)))
+
 (rust-rule updates-as-concatenate
   "update(update(x, w, a), u, b) ... => a concatenation or an interleaving of a, b and what is left of x"
-  (update (update ?x ?w ?a :mode ?m) ?u ?b :mode ?n)
+  (set (inc ?x (along ?x ?k 0 1 ?n) ?a) (along ?x ?k ?s 1 ?m) ?b)
   (set (set ?x (along ?x ?k 0 2 ?n) ?a) (along ?x ?k 1 2 ?n) ?b)
-  (update (set (inc ?x ?w ?a) ?u ?b) ?z ?c :mode ?m)
+  :tests ((update (update ?x ?w ?a :mode ?m) ?u ?b :mode ?n)
+          (update (set (inc ?x ?w ?a) ?u ?b) ?z ?c :mode ?m))
   :exact true :stage regroup)

@@ -51,6 +51,6 @@
 (rule reduce-nothing
   (reduce ?x :kind ?r :axis ?a :keepdims true) => ?x
   :if (unit-axes ?x ?a) :stage simplify)
-(rule cumsum-nothing
-  (cumsum ?x :axis ?k :reverse ?r) => ?x
+(rule scan-nothing
+  (scan ?x :kind ?c :axis ?k :reverse ?r) => ?x
   :if (unit-axes ?x (only ?k)) :stage simplify)

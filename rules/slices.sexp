@@ -37,25 +37,3 @@
 (rule get-of-elementwise
   (get (?f ?x ?y ...) ?w) => (?f (get ?x ?w) (get ?y ?w) ...)
   :if (and (same-shape ?x ?y) ...) :exact true :only partly-used)
-
-; sum(x, a)[w] = sum(x[w], a), with all of the axes a. A device may sum a smaller array in another order.
-(rule get-of-reduce
-  (get (reduce ?x :kind ?r :axis ?a :keepdims true) ?w)
-  => (reduce (get ?x (widen ?w ?x ?a)) :kind ?r :axis ?a :keepdims true)
-  :if (counts-one ?w ?a) :only partly-used)
-
-; cumsum(x, k)[w] = cumsum(x[w], k), if w takes all of axis k.
-(rule get-of-cumsum
-  (get (cumsum ?x :axis ?k :reverse ?r) ?w) => (cumsum (get ?x ?w) :axis ?k :reverse ?r)
-  :if (whole-along ?w ?x ?k) :only partly-used)
-
-; (a @ b)[rows, columns] = a[rows, :] @ b[:, columns]
-(rule get-of-matmul
-  (get (matmul ?a ?b) ?w) => (matmul (get ?a (left-of-matmul ?w ?a)) (get ?b (right-of-matmul ?w ?b)))
-  :only partly-used)
-
-; x[i][w] = x[w][i[w]], each with its own axes of w.
-(rule get-of-gather
-  (get (gather ?x ?i :axis ?k) ?w)
-  => (gather (get ?x (source-of-gather ?w ?x ?i ?k)) (get ?i (index-of-gather ?w ?i ?k)) :axis ?k)
-  :exact true :only partly-used)

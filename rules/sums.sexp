@@ -25,5 +25,6 @@
 
 ; The terms of an unrolled loop. Once they are stacked, the rules for pieces roll the loop up.
 (rust-rule sum-as-reduction "f(a) + f(b) + f(c) + f(d) ... => sum(stack(f(a), f(b), f(c), f(d), ...))"
-  (+ (+ (+ (?f ?a) (?f ?b)) (?f ?c)) (?f ?d))
+  (+ (+ (+ (square ?a) (square ?b)) (square ?c)) (square ?d))
+  :tests ((+ (+ (+ (?f ?a) (?f ?b)) (?f ?c)) (?f ?d)))
   :stage regroup)

@@ -89,4 +89,4 @@
 (rust-rule where-as-update "where(m, v, x) => set(x, w, v[w]), if the constant mask m is a window w"
   (where (== (arange :start ?a :step ?b :count ?n) 1) ?v ?x)
   (where (broadcast_to (> (arange :start ?a :step ?b :count ?n) 1) :shape (shape ?x)) ?v ?x)
-  :exact true)
+  :exact true :unproved "it evaluates constant arrays, whose lengths are fixed")

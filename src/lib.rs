@@ -35,7 +35,7 @@ pub use error::{Error, Result, Span};
 pub use ir::{Binary, DType, Dim, Program, Scalar, Tensor, Type, Unary, Value};
 
 pub use front::builder::{Builder, Index, Operand, Update};
-pub use ir::{Literal, Opaque, Repeats};
+pub use ir::{Literal, Opaque, Reach, Repeats};
 
 pub use mlx::{Device, Target, Version};
 

@@ -24,11 +24,12 @@ def explain(
     rules: str | None = None,
     budget: int | None = None,
     kernels: bool | None = None,
+    assume_finite: bool = False,
 ) -> Explanation:
     """A report on what `restride.compile` makes of `fun(*args)`, or `optimize` of a `Program`.
 
     The report prints as text, and draws itself in a notebook. The function is traced, not run.
-    One that `restride.compile` returned brings its own state, `exact` and `kernels`. The keywords
+    One that `restride.compile` returned brings its own state and options. The keywords
     from `mlx` on are those of `optimize`, but for a function the defaults are those of
     `restride.compile`: the target is `current_target()`, and kernels are generated.
 
@@ -40,7 +41,13 @@ def explain(
     Raises:
         CaptureError: if the function cannot be optimized.
     """
-    report = partial(_native.explain, check_bounds=check_bounds, rules=rules, budget=budget)
+    report = partial(
+        _native.explain,
+        check_bounds=check_bounds,
+        rules=rules,
+        budget=budget,
+        assume_finite=assume_finite,
+    )
     if isinstance(fun, Program):
         if args or kwargs or inputs is not None or outputs is not None:
             raise TypeError("restride.explain takes no arguments or state with a Program")
@@ -49,8 +56,11 @@ def explain(
         )
     if not callable(fun):
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
+    from ._transforms.compile import tracer_of
     from ._transforms.program import program_of
 
+    if (own := tracer_of(fun)) and own.assume_finite:
+        report = partial(report, assume_finite=True)
     here = current_target()
     device = device or here["device"]
     state = {"inputs": inputs, "outputs": outputs}

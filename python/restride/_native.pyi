@@ -20,6 +20,7 @@ _Operand: TypeAlias = Value | Dim | _Number
 # NumPy's name for a dtype, or a dtype of MLX, NumPy or PyTorch.
 _DType: TypeAlias = object
 # A string is short for `Dim(name)`.
+_Along: TypeAlias = tuple[int, Sequence[int | None], str | tuple[int, int, int, int]]
 _Shape: TypeAlias = Sequence[_Integer | str]
 _Axes: TypeAlias = int | Sequence[int]
 # One item, or a tuple of them.
@@ -334,6 +335,12 @@ class Builder:
     ) -> Value:
         """Running minima along an axis, or along the flattened array."""
 
+    def sort(self, x: Value, /, axis: int = -1) -> Value:
+        """The elements in ascending order along an axis. NaN comes last."""
+
+    def argsort(self, x: Value, /, axis: int = -1) -> Value:
+        """The positions that sort `x` along an axis, as `uint32`. Ties keep their order."""
+
     def matmul(self, a: Value, b: Value, /) -> Value:
         """The matrix product, with NumPy's rules for vectors and for batch axes."""
 
@@ -358,12 +365,13 @@ class Builder:
         kwargs: Mapping[str, object] | None = None,
         *,
         row_axes: int = 0,
+        along: Sequence[_Along] = ...,
     ) -> list[Value]:
         """An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
 
         `results` has the dtype and the shape of each result. `args` and `kwargs` hold None,
-        numbers, `Dim`s, strings, MLX dtypes, and lists or tuples of those. `row_axes` is as for
-        `call_host`.
+        numbers, `Dim`s, strings, MLX dtypes, and lists or tuples of those. `row_axes` and
+        `along` are as for `call_host`.
         """
 
     def call_host(
@@ -373,12 +381,14 @@ class Builder:
         results: Sequence[tuple[_DType, _Shape]],
         *,
         row_axes: int = 0,
+        along: Sequence[_Along] = ...,
     ) -> list[Value]:
         """An opaque call of the function that `restride.load` is given under `name`.
 
         Equal calls on equal operands may be merged, and a call that no output needs is dropped.
         `row_axes` promises that the call treats each position on that many leading axes of its
-        first operand and its one result apart, so that it may be made on fewer rows.
+        first operand and its one result apart, so that it may be made on fewer rows. `along`
+        makes such a promise for any axes and operands; docs/python-builder.md has its form.
         """
 
 @final
@@ -417,6 +427,7 @@ def optimize(
     rules: str | None = None,
     budget: int | None = None,
     kernels: bool = False,
+    assume_finite: bool = False,
 ) -> Optimized:
     """Finds the cheapest program that gives the same answers on the target.
 
@@ -428,6 +439,7 @@ def optimize(
         check_bounds: raise `IndexError` in a call where an index array is out of range.
         rules: the text of a rule file, whose rules are trusted and added to the shipped ones.
         budget: how many terms the rules may add for each op. With 0 it is only lowered.
+        assume_finite: also use rewrites that are right only if no value is NaN or infinite.
     """
 
 @final
@@ -462,6 +474,7 @@ def explain(
     rules: str | None = None,
     budget: int | None = None,
     kernels: bool = False,
+    assume_finite: bool = False,
 ) -> Explanation:
     """As `optimize`, but gives a report with the title `name`."""
 

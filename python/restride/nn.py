@@ -22,6 +22,7 @@ def value_and_grad(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[..., Any]:
     """A function that gives `fn`'s value and its gradient in the model's trainable parameters.
 
@@ -34,7 +35,12 @@ def value_and_grad(
         return fn(*args, **kwargs)
 
     differentiated = grad.value_and_grad(
-        of_parameters, strict=strict, exact=exact, kernels=kernels, tune=tune
+        of_parameters,
+        strict=strict,
+        exact=exact,
+        kernels=kernels,
+        tune=tune,
+        assume_finite=assume_finite,
     )
 
     @functools.wraps(fn, updated=())

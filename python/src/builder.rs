@@ -3,6 +3,7 @@
 use pyo3::{prelude::*, types::PyMapping};
 use restride::{Binary, Opaque, Scalar, Type, Unary, Update};
 
+use crate::along::{Along, with_needs};
 use crate::constant::tensor;
 use crate::convert::{Axes, DType, Number, Several, Shape, axes, literal};
 use crate::dim::Integer;
@@ -403,6 +404,18 @@ impl Builder {
         build_on(slf, x, |b, x| b.scan(Binary::Minimum, x, axis, reverse, exclusive))
     }
 
+    /// The elements in ascending order along an axis. NaN comes last.
+    #[pyo3(signature = (x, /, axis=-1))]
+    fn sort(slf: &This<'_>, x: &Value, axis: i64) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.sort(x, axis))
+    }
+
+    /// The positions that sort `x` along an axis, as `uint32`. Ties keep their order.
+    #[pyo3(signature = (x, /, axis=-1))]
+    fn argsort(slf: &This<'_>, x: &Value, axis: i64) -> PyResult<Value> {
+        build_on(slf, x, |b, x| b.argsort(x, axis))
+    }
+
     /// The matrix product, with NumPy's rules for vectors and for batch axes.
     #[pyo3(signature = (a, b, /))]
     fn matmul(slf: &This<'_>, a: &Value, b: &Value) -> PyResult<Value> {
@@ -433,8 +446,9 @@ impl Builder {
 
     /// An opaque call: `mlx.core.<path>(*operands, *args, **kwargs)`.
     ///
-    /// `results` has the dtype and the shape of each result. `row_axes` is as for `call_host`.
-    #[pyo3(signature = (path, operands, results, args=Vec::new(), kwargs=None, *, row_axes=0))]
+    /// `results` has the dtype and the shape of each result. `row_axes` and `along` are as for `call_host`.
+    #[pyo3(signature = (path, operands, results, args=Vec::new(), kwargs=None, *, row_axes=0, along=Vec::new()))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's parameters")]
     fn call_mlx(
         slf: &This<'_>,
         path: &str,
@@ -443,6 +457,7 @@ impl Builder {
         args: Vec<Object<'_>>,
         kwargs: Option<Bound<'_, PyMapping>>,
         row_axes: usize,
+        along: Vec<Along>,
     ) -> PyResult<Vec<Value>> {
         let positional = args.iter().map(|arg| literal(arg, 0)).collect::<PyResult<_>>()?;
         let mut keywords = Vec::new();
@@ -452,21 +467,27 @@ impl Builder {
             }
         }
         let callee = Opaque::mlx(path, positional, keywords, types(results)).or_raise()?;
-        call(slf, callee.row_wise(row_axes), &operands)
+        call(slf, with_needs(callee.row_wise(row_axes), along)?, &operands)
     }
 
     /// An opaque call of the function that `restride.load` is given under `name`.
     ///
     /// `row_axes` promises that the call treats each position on that many leading axes of its
     /// first operand and its one result apart, so that it may be made on fewer rows.
-    #[pyo3(signature = (name, operands, results, *, row_axes=0))]
+    /// `along` makes such a promise for any axes and operands.
+    #[pyo3(signature = (name, operands, results, *, row_axes=0, along=Vec::new()))]
     fn call_host(
         slf: &This<'_>,
         name: &str,
         operands: Values<'_>,
         results: Vec<(DType, Shape)>,
         row_axes: usize,
+        along: Vec<Along>,
     ) -> PyResult<Vec<Value>> {
-        call(slf, Opaque::host(name, types(results)).row_wise(row_axes), &operands)
+        call(
+            slf,
+            with_needs(Opaque::host(name, types(results)).row_wise(row_axes), along)?,
+            &operands,
+        )
     }
 }

@@ -51,7 +51,7 @@ impl Explanation {
 #[pyfunction]
 #[pyo3(signature = (
     program, name, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
-    rules=None, budget=None, kernels=false
+    rules=None, budget=None, kernels=false, assume_finite=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn explain(
@@ -65,12 +65,15 @@ pub fn explain(
     rules: Option<&str>,
     budget: Option<usize>,
     kernels: bool,
+    assume_finite: bool,
 ) -> PyResult<Explanation> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
         restride::explain(
             program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?.kernels(kernels),
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?
+                .kernels(kernels)
+                .assume_finite(assume_finite),
         )
     };
     detached(py, work).map(|explanation| Explanation(explanation.source(name, "")))

@@ -1,5 +1,6 @@
 //! `restride._native`: the library's public API for Python. `_native.pyi` has its types.
 
+mod along;
 mod builder;
 mod constant;
 mod convert;

@@ -92,7 +92,7 @@ impl Optimized {
 #[pyfunction]
 #[pyo3(signature = (
     program, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
-    rules=None, budget=None, kernels=false
+    rules=None, budget=None, kernels=false, assume_finite=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn optimize(
@@ -105,12 +105,15 @@ pub fn optimize(
     rules: Option<&str>,
     budget: Option<usize>,
     kernels: bool,
+    assume_finite: bool,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
         restride::optimize(
             program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?.kernels(kernels),
+            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?
+                .kernels(kernels)
+                .assume_finite(assume_finite),
         )
     };
     detached(py, work).map(Optimized)

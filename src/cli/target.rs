@@ -45,6 +45,10 @@ pub(super) struct TargetArgs {
     #[arg(long)]
     pub exact: bool,
 
+    /// Also use rewrites that are right only if no value is NaN or infinite
+    #[arg(long)]
+    pub assume_finite: bool,
+
     /// Make an index that is out of range at run time an error
     #[arg(long)]
     pub check_bounds: bool,
@@ -68,6 +72,7 @@ impl TargetArgs {
             .rules(super::rules::load(Rules::default(), &self.rules)?)
             .target(self.machine.target()?)
             .exact(self.exact)
+            .assume_finite(self.assume_finite)
             .check_bounds(self.check_bounds)
             .kernels(self.kernels)
             .budget(self.budget))

@@ -23,6 +23,7 @@ impl Explanation {
             "source": self.source.1,
             "target": self.options.target.to_string(),
             "caveat": self.caveat(),
+            "speedup_if_finite": self.speedup_if_finite,
             "before": self.side(&self.written.to_string(), &self.before),
             "after": self.side(&self.optimized.program().to_string(), &self.after),
             "counterparts": counterparts(&self.before, &self.after),

@@ -2,6 +2,7 @@
 
 mod chain;
 mod counterparts;
+mod finite;
 mod hazards;
 mod json;
 mod page;
@@ -29,6 +30,8 @@ pub struct Explanation {
     /// The program as written, only lowered.
     before: Listing,
     after: Listing,
+    /// What `--assume-finite` would gain, if it is off and would.
+    speedup_if_finite: Option<f64>,
     steps: Vec<Step>,
     hazards: Vec<Avoided>,
     /// A name, and the text that the program was read from.
@@ -56,6 +59,7 @@ pub fn explain(program: &Program, options: &Options) -> Result<Explanation> {
     let optimized = observe(&written, options, &mut recorder)?;
     let (before, after) = (lowered(&written, options)?, optimized.listing());
     Ok(Explanation {
+        speedup_if_finite: finite::speedup(&written, options, &after.work())?,
         steps: recorder.finish()?,
         hazards: hazards::avoided(&written, &options.target, &before, &after),
         options: options.clone(),
@@ -158,6 +162,9 @@ impl Explanation {
             let [length, integer] = [Dim::named("n"), Dim::integer("k")].map(|dim| dim.typical());
             caveat +=
                 &format!(" A named length counts as {length}, and an int input as {integer}.");
+        }
+        if let Some(speedup) = self.speedup_if_finite {
+            caveat += &format!(" {}", finite::advice(speedup));
         }
         caveat
     }

@@ -1,5 +1,6 @@
 //! What a program is: a typed graph of a few core ops, with symbolic axis lengths.
 
+mod along;
 mod cond;
 mod dim;
 mod dtype;
@@ -11,12 +12,15 @@ mod opaque;
 mod program;
 mod reduction;
 mod scalar;
+mod sort;
 mod specialize;
 mod tensor;
 mod types;
 mod typing;
 mod window;
 
+pub(crate) use along::Along;
+pub use along::Reach;
 pub(crate) use cond::Cond;
 pub use dim::Dim;
 pub(crate) use dim::{Expr, Sizes};
@@ -31,6 +35,7 @@ pub use program::Program;
 pub(crate) use program::{Assertion, Input, Requirement};
 pub(crate) use reduction::Scan;
 pub use scalar::Scalar;
+pub(crate) use sort::Sort;
 pub use tensor::Tensor;
 pub(crate) use tensor::size;
 pub use types::Type;

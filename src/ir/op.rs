@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DType, Dim, Opaque, Scalar, Scan, Shape, Tensor, Type, Window};
+use super::{DType, Dim, Opaque, Scalar, Scan, Shape, Sort, Tensor, Type, Window};
 
 /// What a node computes. Each means what NumPy's function of that name means.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -101,6 +101,8 @@ pub(crate) enum Op {
     },
     /// Keeps the dtype.
     Scan(Scan),
+    /// Of integers or real floats.
+    Sort(Sort),
     /// Floating point only. The right operand is a matrix, or has the left one's batch axes.
     Matmul,
 
@@ -339,7 +341,7 @@ impl Op {
             Constant(_) | Size { .. } | Arange { .. } | SliceGrad { .. } => Family::Other,
             Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => Family::Other,
             Pad { .. } | Concatenate { .. } | Roll { .. } => Family::Other,
-            Reduce { .. } | Scan(_) | Matmul | Opaque { .. } => Family::Other,
+            Reduce { .. } | Scan(_) | Sort(_) | Matmul | Opaque { .. } => Family::Other,
         }
     }
 
@@ -386,7 +388,7 @@ impl Op {
             Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {
                 false
             }
-            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul | Op::Opaque { .. } => false,
+            Op::Reduce { .. } | Op::Scan(_) | Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => false,
         }
     }
 
@@ -400,6 +402,8 @@ impl Op {
             Binary(op) => op.is_reproducible(dtype),
             // The order of a sum is the device's choice.
             Reduce { .. } | Scan(_) | Matmul | Scatter { .. } => !dtype.is_inexact(),
+            // So is the order of the two zeros.
+            Sort(_) => !dtype.is_inexact(),
             Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => true,
             Broadcast(_) | Reshape(_) | Transpose(_) | Flip(_) | Slice(_) | Strided { .. } => true,
             Where | Cast(_) | SliceGrad { .. } | Update { .. } | Gather { .. } => true,
@@ -437,6 +441,7 @@ impl Op {
             Op::Roll { .. } => "roll",
             Op::Reduce { kind, .. } => kind.name(),
             Op::Scan(scan) => scan.name(),
+            Op::Sort(sort) => sort.name(),
             Op::Matmul => "matmul",
             Op::Opaque { .. } => "opaque",
         }

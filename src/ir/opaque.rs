@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{DType, Dim, Scalar, Type};
+use super::limits::MAX_RANK;
+use super::{Along, Cond, DType, Dim, Reach, Scalar, Type};
 use crate::error::{Result, ensure};
 
 /// A call that the optimizer treats as a black box with typed results.
@@ -15,8 +16,8 @@ use crate::error::{Result, ensure};
 pub struct Opaque {
     pub(crate) callee: Callee,
     pub(crate) results: Vec<Type>,
-    /// See [`Opaque::row_wise`]; 0 where nothing is promised.
-    pub(crate) row_axes: usize,
+    /// What some axes of its one result need of the operands, in the order of those axes.
+    pub(crate) needs: Vec<(usize, Along)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,11 +81,61 @@ impl Opaque {
     /// position on those axes is computed from the same position of that operand, and from the
     /// whole of the others. The call may then be made with any lengths on those axes.
     pub fn row_wise(self, axes: usize) -> Opaque {
-        Opaque { row_axes: axes, ..self }
+        let row = |call: Opaque, axis| call.along(axis, &[Some(axis)], Reach::Same);
+        (0..axes.min(MAX_RANK + 1)).fold(self, row)
+    }
+
+    /// Promises what one axis of the call's one result needs, so that a part which nothing reads
+    /// can be left out.
+    ///
+    /// `operands` has, for each operand from the first, the axis that goes with `axis`, or `None`
+    /// if all of that operand is needed. The call may then be made on a part of those axes.
+    pub fn along(mut self, axis: usize, operands: &[Option<usize>], reach: Reach) -> Opaque {
+        self.needs.retain(|(own, _)| *own != axis);
+        self.needs.push((axis, Along { axes: operands.into(), reach }));
+        self.needs.sort_by_key(|(own, _)| *own);
+        self
+    }
+
+    pub(crate) fn along_axis(&self, axis: usize) -> Option<&Along> {
+        self.needs.iter().find(|(own, _)| *own == axis).map(|(_, along)| along)
+    }
+
+    /// Whether a part of the result needs only a part of the operand at this position.
+    pub(crate) fn can_cut(&self, operand: usize) -> bool {
+        self.needs.iter().any(|(_, along)| along.axis_of(operand).is_some())
+    }
+
+    /// What the lengths must satisfy for the promises to make sense. `None` if they never can.
+    pub(crate) fn fits(&self, operands: &[&Type]) -> Option<Cond> {
+        let mut conditions = Vec::new();
+        for (at, (axis, along)) in self.needs.iter().enumerate() {
+            let [result] = &self.results[..] else { return None };
+            let length = result.shape.get(*axis)?;
+            along.operands().next()?;
+            for (rank, (operand, own)) in along.operands().enumerate() {
+                let mut earlier = self.needs[..at].iter();
+                earlier.all(|(_, other)| other.axis_of(operand) != Some(own)).then_some(())?;
+                let own = operands.get(operand)?.shape.get(own)?;
+                conditions.push(match along.reach {
+                    Reach::Causal if rank > 0 => own.at_least(length),
+                    Reach::Same | Reach::Prefix | Reach::Suffix | Reach::Causal => {
+                        own.equals(length)
+                    }
+                    Reach::Window { size: 0, .. } | Reach::Window { step: 0, .. } => return None,
+                    Reach::Window { size, step, padding: (before, after) } => {
+                        let [size, step, before, after] =
+                            [size, step, before, after].map(i64::from);
+                        ((own + before + after - size).floor_div(step) + 1).equals(length)
+                    }
+                });
+            }
+        }
+        Some(Cond::all(conditions))
     }
 
     pub(crate) fn new(callee: Callee, results: Vec<Type>) -> Opaque {
-        Opaque { callee, results, row_axes: 0 }
+        Opaque { callee, results, needs: Vec::new() }
     }
 
     /// The integers among its arguments.

@@ -122,6 +122,9 @@ impl Op {
             }
             Op::Transpose(_) | Op::Flip(_) | Op::Concatenate { .. } => self.clone(),
             Op::Gather { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => self.clone(),
+            Op::Sort(sort) => {
+                Op::Sort(super::Sort { start: map(&sort.start), count: map(&sort.count), ..*sort })
+            }
             Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => self.clone(),
         }
     }
@@ -153,7 +156,7 @@ impl Opaque {
             }
         };
         let results = self.results.iter().map(|ty| ty.map_dims(map)).collect();
-        Opaque { callee, results, row_axes: self.row_axes }
+        Opaque { callee, results, needs: self.needs.clone() }
     }
 }
 

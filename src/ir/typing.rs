@@ -165,13 +165,13 @@ impl Op {
             {
                 a.with_length(a.rank() - 1, b.shape[b.rank() - 1].clone())
             }
-            (Op::Opaque { call, result }, _) if call.row_axes == 0 => {
-                call.results.get(*result)?.clone()
+            (Op::Sort(sort), [x])
+                if sort.axis < x.rank() && (x.dtype.is_integer() || x.dtype.is_float()) =>
+            {
+                let dtype = if sort.positions { DType::Uint32 } else { x.dtype };
+                x.with_length(sort.axis, sort.count.clone()).with_dtype(dtype)
             }
-            (Op::Opaque { call, result: 0 }, [x, ..]) => match &call.results[..] {
-                [result] if call.row_axes <= x.rank().min(result.rank()) => result.clone(),
-                _ => return None,
-            },
+            (Op::Opaque { call, result }, _) => call.results.get(*result)?.clone(),
             _ => return None,
         })
     }
@@ -190,6 +190,7 @@ impl Op {
             Op::Pad { widths, .. } => widths.iter().map(|(before, _)| before).collect(),
             Op::Strided { strides, offset, .. } => strides.iter().chain([offset]).collect(),
             Op::Roll { shift, .. } => vec![shift],
+            Op::Sort(sort) => vec![&sort.start],
             Op::Opaque { call, .. } => call.dims(),
             Op::Input { .. } | Op::Full { .. } | Op::Constant(_) => Vec::new(),
             Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => Vec::new(),
@@ -265,11 +266,11 @@ impl Op {
                 same_shape(&a.shape[..batch], &b.shape[..batch])
                     & a.shape[a.rank() - 1].equals(&b.shape[batch])
             }
-            Op::Opaque { call, .. } if call.row_axes == 0 => Cond::TRUE,
-            Op::Opaque { call, result } => {
-                let rows = ..call.row_axes;
-                same_shape(&operands[0].shape[rows], &call.results[*result].shape[rows])
+            Op::Sort(sort) => {
+                let length = &operands[0].shape[sort.axis];
+                sort.start.at_least(0) & sort.count.at_least(0) & sort.end().at_most(length)
             }
+            Op::Opaque { call, .. } => call.fits(operands).unwrap_or(Cond::FALSE),
         }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) fn can_generate(op: &Op) -> bool {
         Update { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
         Gather { .. } | TakeAlong { .. } | Reduce { .. } | Scan(_) => true,
         Input { .. } | Constant(_) | SliceGrad { .. } | Scatter { .. } => false,
-        Matmul | Opaque { .. } => false,
+        Sort(_) | Matmul | Opaque { .. } => false,
     }
 }
 
@@ -173,6 +173,7 @@ impl Site<'_> {
             | Op::Constant(_)
             | Op::SliceGrad { .. }
             | Op::Scatter { .. }
+            | Op::Sort(_)
             | Op::Matmul
             | Op::Opaque { .. } => {
                 unreachable!("no kernel computes `{}`", op.name())

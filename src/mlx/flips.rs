@@ -39,6 +39,7 @@ impl Target {
                 let mut batch = operands[1].shape.iter().rev().skip(2);
                 self.first_of(BATCH).filter(|_| batch.any(|length| !length.at_most(1).proved()))
             }
+            Sort(_) => self.first_of(KERNEL).or(self.first_of(SORT)),
             Opaque { call, .. } => self.first_of(KERNEL).or(self.first_of(SORT)).or_else(|| {
                 let has_batch = operands.iter().any(|operand| operand.rank() > 2);
                 let misread =

@@ -51,6 +51,7 @@ pub(crate) fn may_reverse(op: &Op) -> bool {
         Broadcast(_) | Reshape(_) | Transpose(_) => false,
         Input { .. } | Full { .. } | Constant(_) | Size { .. } | Arange { .. } => false,
         Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Scan(_) | Matmul => false,
+        Sort(_) => false,
         SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => {
             false
         }
@@ -133,7 +134,7 @@ impl Layout {
             Unary(_) | Binary(_) | Where | Cast(_) | Reduce { .. } | Scan(_) => return None,
             SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } => return None,
             TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => return None,
-            Matmul | Opaque { .. } => return None,
+            Sort(_) | Matmul | Opaque { .. } => return None,
         }
         Some(view)
     }

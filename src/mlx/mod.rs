@@ -132,7 +132,7 @@ impl Target {
             Broadcast(_) | Reshape(_) | Transpose(_) | Slice(_) | Strided { .. } => true,
             Update { .. } | Gather { .. } | Scatter { .. } | TakeAlong { .. } => true,
             Binary(_) | Where | Cast(_) | Pad { .. } | Concatenate { .. } | Roll { .. } => true,
-            Reduce { .. } | Scan(_) | Matmul | Opaque { .. } => true,
+            Reduce { .. } | Scan(_) | Sort(_) | Matmul | Opaque { .. } => true,
         }
     }
 }

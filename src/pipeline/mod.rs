@@ -17,7 +17,7 @@ use crate::mlx::{Device, Hazard, Target};
 use crate::schedule::{Generator, Schedule, reformed};
 use crate::search::egraph::Terms;
 use crate::search::extract::{Extracted, extract};
-use crate::search::rules::Rules;
+use crate::search::rules::{Licence, Rules};
 use crate::search::saturate::{Firing, Report, Stop, saturate};
 use dump::Dump;
 pub use trials::Forecast;
@@ -33,6 +33,7 @@ const SMALLEST_BUDGETED: usize = 100;
 pub struct Options {
     pub(crate) target: Target,
     pub(crate) exact: bool,
+    pub(crate) assume_finite: bool,
     check_bounds: bool,
     pub(crate) kernels: bool,
     pub(crate) rules: Rules,
@@ -46,6 +47,7 @@ impl Default for Options {
         Options {
             target,
             exact: false,
+            assume_finite: false,
             check_bounds: false,
             kernels: false,
             rules,
@@ -64,6 +66,12 @@ impl Options {
     /// Whether to use only rewrites that keep every bit.
     pub fn exact(self, exact: bool) -> Options {
         Options { exact, ..self }
+    }
+
+    /// Whether rewrites may assume that no value of the program is NaN or infinite, so that a
+    /// product with zero is zero. Where one is, a result that would have been NaN may be a number.
+    pub fn assume_finite(self, assume_finite: bool) -> Options {
+        Options { assume_finite, ..self }
     }
 
     /// Whether an index that is out of range at run time is an error.
@@ -168,6 +176,7 @@ pub(crate) fn observe(
     observer: &mut dyn Observer,
 ) -> Result<Optimized> {
     let mut report = Report::default();
+    let licence = Licence { exact: options.exact, assume_finite: options.assume_finite };
     let (written, wanted) = (program, options.generator()?);
     // Kernels for symbolic sizes are made when a call gives the numbers.
     let generator = wanted.filter(|_| !written.is_symbolic());
@@ -175,7 +184,7 @@ pub(crate) fn observe(
         let mut egraph = Terms::of(graph, roots);
         let budget = options.budget.saturating_mul(graph.len().max(SMALLEST_BUDGETED));
         let witness = &mut |egraph: &Terms, firing: Firing| observer.rewriting(egraph, firing);
-        report.absorb(saturate(&mut egraph, &options.rules, options.exact, budget, witness));
+        report.absorb(saturate(&mut egraph, &options.rules, licence, budget, witness));
         observer.saturated(&egraph);
         let extracted = extract(&egraph, &options.target, generator)?;
         observer.extracted((graph, roots), &extracted);
@@ -198,9 +207,10 @@ pub(crate) fn observe(
     };
     let mut plan = Plan::of(&program, &schedule);
     if wanted.is_some() && (generator.is_none() || !plan.kernels.is_empty()) {
-        let Options { exact, budget, .. } = *options;
+        let Options { exact, assume_finite, budget, .. } = *options;
         let rules = options.rules.users_text();
-        plan.recipe = Some(Recipe { program: written.clone(), exact, budget, rules });
+        plan.recipe =
+            Some(Recipe { program: written.clone(), exact, assume_finite, budget, rules });
     }
     let findings = audit(&plan, &options.target);
     if let Some(finding) = findings.iter().find(|finding| finding.hazard != Hazard::Tf32Product) {

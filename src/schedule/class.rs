@@ -42,7 +42,7 @@ impl Call {
             Take { .. } | Gather | TakeAlong { .. } => Class::Gather,
             SliceUpdate { .. } | Scatter(_) => Class::Update,
             Full | Arange { .. } | Pad(_) | Concatenate { .. } | Roll { .. } => Class::Library,
-            Reduce { .. } | Scan(_) | Matmul => Class::Library,
+            Reduce { .. } | Scan(_) | Sort { .. } | Matmul => Class::Library,
             Generated { .. } => Class::Generated,
             Opaque { .. } => Class::Opaque,
         }
@@ -60,6 +60,7 @@ impl Call {
             Take { .. } | Gather | TakeAlong { .. } | SliceUpdate { .. } | Scatter(_) => None,
             Pad(_) | Concatenate { .. } | Roll { .. } => None,
             Reduce { .. } | Scan(_) | Matmul | Opaque { .. } | Generated { .. } => None,
+            Sort { .. } => None,
         }
     }
 }
@@ -107,7 +108,7 @@ impl Step {
             }
             Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Scatter(_) => false,
             Call::Pad(_) | Call::Concatenate { .. } | Call::Scan(_) | Call::Matmul => false,
-            Call::Generated { .. } | Call::Opaque { .. } => false,
+            Call::Sort { .. } | Call::Generated { .. } | Call::Opaque { .. } => false,
         };
         (skipped || self.may_be_first_operand()).then_some(first)
     }

@@ -149,6 +149,12 @@ pub(crate) enum Call {
         axes: Axes,
     },
     Scan(Scan),
+    /// `mx.sort`, or with a pivot `mx.partition`; with `positions`, their `arg` forms.
+    Sort {
+        axis: usize,
+        pivot: Option<Dim>,
+        positions: bool,
+    },
     Matmul,
 
     /// One result of the generated kernel with this position. It gets its operands in row-major

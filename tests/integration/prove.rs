@@ -14,35 +14,49 @@ const INDEX_RULES: [&str; 5] = [
 ];
 
 /// The shipped rules that only `restride rules test` checks. No other may join them unseen.
-const UNPROVED: [&str; 14] = [
+const UNPROVED: &[&str] = &[
     "fold-small-array",
     "where-as-update",
     "arange-plus",
     "arange-times",
-    "gather-as-slices",
-    "scatter-as-update",
     "scatter-without-repeats",
-    "scatter-once-in-each-row",
     "scatter-into-sum",
     "factor-into-scatter",
-    "gather-of-row-wise",
+    "get-of-strided",
+    "scatter-of-placed",
+    "linear-of-placed",
+    "gather-of-arange",
+    "gather-as-strided",
+    "diagonal-as-comparison",
+    "sum-of-one-hot",
+    "sum-of-one-hot-product",
+    "one-hot-matmul",
+    "last-of-sort",
+    "first-of-sort",
+    "first-of-float-sort",
+    "end-of-argsort",
+    "argsort-of-permutation",
+    "permutations-cancel",
+    "scatter-by-permutation",
     "concatenate-of-fills",
-    "updates-as-concatenate",
-    "sum-as-reduction",
 ];
 
 /// The shipped rules whose proofs ignore rounding.
-const FOR_REALS_ONLY: [&str; 10] = [
+const FOR_REALS_ONLY: &[&str] = &[
     "plus-zero",
     "reduce-nothing",
-    "cumsum-nothing",
+    "scan-nothing",
     "inc-by-zero",
     "inc-of-zeros",
     "sum-of-pad",
     "negative-of-scatter",
+    "elements-of-matmul",
+    "cumsum-of-placed",
+    "concatenate-of-siblings",
     "sum-as-updates",
     "sum-beside-updates",
     "sum-as-shifts",
+    "sum-as-reduction",
 ];
 
 /// The exit status and the entry of each rule.
@@ -53,6 +67,11 @@ fn prove(flags: &[&str], input: &str) -> (i32, Vec<Value>) {
     let count = |verdict: &str| rules.iter().filter(|rule| rule["verdict"] == verdict).count();
     assert_eq!(report["proved"], count("proved"));
     assert_eq!(report["tested_only"], count("tested_only"));
+    let of_both = |key: &str| {
+        ["patterns", "in_rust"].map(|kind| report[kind][key].as_u64().unwrap() as usize)
+    };
+    assert_eq!(of_both("proved").iter().sum::<usize>(), count("proved"));
+    assert_eq!(of_both("rules").iter().sum::<usize>(), rules.len());
     assert_eq!(report["refuted"], count("refuted"));
     assert_eq!(report["reals_only"], for_reals_only(&rules).len());
     (ran.status, rules)
@@ -76,7 +95,7 @@ fn all_but_the_listed_rules_are_proved_and_all_on_slices_flips_and_pads() {
 
     let definitions = INDEX_RULES.iter().flat_map(|file| file.split("\n(rule ").skip(1));
     let names: Vec<&str> = definitions.filter_map(|rest| rest.split_whitespace().next()).collect();
-    assert!(names.len() >= 50);
+    assert!(names.len() >= 45);
     for name in names {
         let rule = rules.iter().find(|rule| rule["name"] == name).unwrap();
         assert!(rule["verdict"] == "proved" && rule["rank"] == 2, "{rule}");

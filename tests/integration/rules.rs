@@ -206,7 +206,7 @@ fn a_test_with_no_answer_stays_so_under_not() {
 
 #[test]
 fn a_rule_in_rust_can_be_tested_but_not_loaded() {
-    let file = include_str!("../../rules/rows.sexp");
+    let file = include_str!("../../rules/sums.sexp");
     assert_eq!(test(file, &["--count", "5"]).0, 0);
     let error = Rules::default().load(file).unwrap_err();
     assert_eq!(error.message(), "`rust-rule` is only for the shipped rules");

@@ -28,6 +28,7 @@ def compile(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[P, R]: ...
 
 
@@ -41,6 +42,7 @@ def compile(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 
 
@@ -54,6 +56,7 @@ def compile(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[..., Any]:
     """`mx.compile`, with the function's graph optimized first.
 
@@ -69,19 +72,37 @@ def compile(
         strict: raise `CaptureError` where the function cannot be optimized. By default it runs
             under `mx.compile`, with one `FallbackWarning`.
         exact: use only rewrites that keep every bit.
+        assume_finite: also use rewrites that are right only if no value is NaN or infinite.
         kernels: generate kernels. Without them only MLX's own ops run.
         tune: where the cost model is unsure, time the forms of the function on this device, and
             keep the fastest. Without it, the model alone chooses.
     """
     if fun is None:
         return lambda fun: compile(
-            fun, inputs, outputs, shapeless, strict=strict, exact=exact, kernels=kernels, tune=tune
+            fun,
+            inputs,
+            outputs,
+            shapeless,
+            strict=strict,
+            exact=exact,
+            kernels=kernels,
+            tune=tune,
+            assume_finite=assume_finite,
         )
     if not callable(fun):
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     if _is_emitted(fun):
         return mlx_compile(fun, inputs, outputs, shapeless)
-    tracer = Tracer(fun, inputs, outputs, strict=strict, exact=exact, kernels=kernels, tune=tune)
+    tracer = Tracer(
+        fun,
+        inputs,
+        outputs,
+        strict=strict,
+        exact=exact,
+        kernels=kernels,
+        tune=tune,
+        assume_finite=assume_finite,
+    )
     return Compiled(tracer, shapeless)
 
 

@@ -26,9 +26,12 @@ def grad(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[..., Any]:
     """`mx.grad`, with the gradient worked out and optimized here. See `value_and_grad`."""
-    return _differentiated("grad", fun, argnums, argnames, strict, exact, kernels, tune)
+    return _differentiated(
+        "grad", fun, argnums, argnames, strict, exact, kernels, tune, assume_finite
+    )
 
 
 def value_and_grad(
@@ -40,6 +43,7 @@ def value_and_grad(
     exact: bool = False,
     kernels: bool = True,
     tune: bool = True,
+    assume_finite: bool = False,
 ) -> Callable[..., Any]:
     """`mx.value_and_grad`, with the gradient worked out and optimized here.
 
@@ -55,8 +59,11 @@ def value_and_grad(
         exact: use only rewrites that keep every bit.
         kernels: generate kernels, as `restride.compile` does.
         tune: time the forms of the gradient where the cost model is unsure, as it does too.
+        assume_finite: also use rewrites that are right only if no value is NaN or infinite.
     """
-    return _differentiated("value_and_grad", fun, argnums, argnames, strict, exact, kernels, tune)
+    return _differentiated(
+        "value_and_grad", fun, argnums, argnames, strict, exact, kernels, tune, assume_finite
+    )
 
 
 def _differentiated(
@@ -68,6 +75,7 @@ def _differentiated(
     exact: bool,
     kernels: bool,
     tune: bool,
+    assume_finite: bool,
 ) -> Callable[..., Any]:
     names = [argnames] if isinstance(argnames, str) else list(argnames)
     transform = functools.partial(getattr(mx, name), argnums=argnums, argnames=names)
@@ -75,7 +83,7 @@ def _differentiated(
     if argnums is None:
         argnums = [] if names else [0]
     positions = [argnums] if isinstance(argnums, int) else sorted(argnums)
-    programs = Programs(exact, kernels, tune)
+    programs = Programs(exact, kernels, tune, assume_finite)
     fallback = Fallback(name, fun, strict)
 
     def variables_of(args: Any, kwargs: Any) -> list[mx.array]:

@@ -11,7 +11,12 @@ from .compile import compile
 
 @contextlib.contextmanager
 def patched(
-    *, strict: bool = False, exact: bool = False, kernels: bool = True, tune: bool = True
+    *,
+    strict: bool = False,
+    exact: bool = False,
+    kernels: bool = True,
+    tune: bool = True,
+    assume_finite: bool = False,
 ) -> Iterator[None]:
     """Makes `mx.compile` stand for `restride.compile`, with these options, in every thread.
 
@@ -20,7 +25,7 @@ def patched(
     """
     before = mx.compile
     vars(mx)["compile"] = functools.partial(
-        compile, strict=strict, exact=exact, kernels=kernels, tune=tune
+        compile, strict=strict, exact=exact, kernels=kernels, tune=tune, assume_finite=assume_finite
     )
     try:
         yield

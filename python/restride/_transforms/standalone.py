@@ -73,8 +73,9 @@ class _Program(NamedTuple):
 class Programs:
     """The optimized gradients of one function, by its graph. Closures may change between calls."""
 
-    def __init__(self, exact: bool, kernels: bool, tune: bool) -> None:
+    def __init__(self, exact: bool, kernels: bool, tune: bool, assume_finite: bool) -> None:
         self.exact, self.kernels, self.tune = exact, kernels, tune
+        self.assume_finite = assume_finite
         self.modules: dict[Hashable, _Program] = {}
 
     def prepare(
@@ -118,7 +119,12 @@ class Programs:
             for node, primitive in zip(opaque, own, strict=True):
                 node.function = primitive
             module = rewrite(
-                graph, exact=exact, kernels=kernels, tune=self.tune, differentiable=scope.is_nested
+                graph,
+                exact=exact,
+                kernels=kernels,
+                tune=self.tune,
+                assume_finite=self.assume_finite,
+                differentiable=scope.is_nested,
             )
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
             program = _Program(module, constants, own)

@@ -29,9 +29,11 @@ class Tracer:
         exact: bool,
         kernels: bool,
         tune: bool = False,
+        assume_finite: bool = False,
     ) -> None:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
         self.strict, self.exact, self.kernels, self.tune = strict, exact, kernels, tune
+        self.assume_finite = assume_finite
         # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
         self.failures: dict[int, BaseException] = {}
         self.needs_shapes = False
@@ -87,4 +89,6 @@ class Tracer:
         return result
 
     def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
-        return rewrite(graph, exact=exact, kernels=kernels, tune=self.tune)
+        return rewrite(
+            graph, exact=exact, kernels=kernels, tune=self.tune, assume_finite=self.assume_finite
+        )

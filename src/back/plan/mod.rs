@@ -39,6 +39,7 @@ pub(crate) struct Plan {
 pub(crate) struct Recipe {
     pub program: Program,
     pub exact: bool,
+    pub assume_finite: bool,
     pub budget: usize,
     /// The text of the user's rules.
     pub rules: String,

@@ -136,6 +136,15 @@ impl Tracer<'_> {
                     Reduction::Min => x(0).min_axes(&axes, true),
                 }
             }
+            Call::Sort { axis, pivot, positions } => {
+                let pivot = pivot.as_ref().map(|pivot| self.int(pivot)).transpose()?;
+                match (pivot, positions) {
+                    (None, false) => ops::sort_axis(x(0), *axis as i32),
+                    (None, true) => ops::argsort_axis(x(0), *axis as i32),
+                    (Some(pivot), false) => ops::partition_axis(x(0), pivot, *axis as i32),
+                    (Some(pivot), true) => ops::argpartition_axis(x(0), pivot, *axis as i32),
+                }
+            }
             Call::Scan(scan) => {
                 let (axis, reverse, inclusive) = (scan.axis as i32, scan.reverse, !scan.exclusive);
                 match scan.kind {

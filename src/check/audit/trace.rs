@@ -192,6 +192,7 @@ impl Trace {
             | Call::Generated { .. } => self.push(Array { is_row_major: true, ..new }),
             Call::Take { .. } | Call::TakeAlong { .. } | Call::Roll { .. } => self.push(new),
             Call::Reduce { .. } | Call::Scan(_) | Call::Strided { .. } => self.push(new),
+            Call::Sort { .. } => self.push(new),
         })
     }
 
@@ -214,6 +215,9 @@ impl Trace {
             ],
             Call::Opaque { .. } => {
                 &[(Hazard::FusedFlip, reversed), (Hazard::SortFlippedRows, reversed)]
+            }
+            Call::Sort { .. } => {
+                &[(Hazard::SortFlippedRows, reversed), (Hazard::EmptyOperand, is_empty(new))]
             }
             Call::Reduce { kind, .. } => &[
                 (Hazard::RowSumFlipped, reversed && new.shape.len() > 1),

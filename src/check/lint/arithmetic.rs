@@ -146,6 +146,7 @@ impl Linter<'_> {
             Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Strided { .. } => {}
             Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::TakeAlong { .. } | Op::Concatenate { .. } | Op::Roll { .. } | Op::Matmul => {}
+            Op::Sort(_) => {}
             Op::Opaque { .. } => {}
         }
     }
@@ -202,7 +203,7 @@ impl Linter<'_> {
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::Scatter { .. } | Op::TakeAlong { .. } | Op::Pad { .. } => {}
             Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } => {}
-            Op::Matmul | Op::Opaque { .. } => {}
+            Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 
@@ -258,6 +259,7 @@ impl Linter<'_> {
                 Op::Input { .. } | Op::Unary(_) | Op::Binary(_) | Op::SliceGrad { .. } => false,
                 Op::Update { .. } | Op::Scatter { .. } | Op::TakeAlong { .. } => false,
                 Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } | Op::Matmul => false,
+                Op::Sort(sort) => sort.positions || operand(0),
                 Op::Opaque { .. } => false,
             };
             found.push(is_so);

@@ -121,7 +121,7 @@ impl Linter<'_> {
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) => {}
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {}
-            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul | Op::Opaque { .. } => {}
+            Op::Reduce { .. } | Op::Scan(_) | Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 

@@ -6,7 +6,7 @@ use super::spelled::Item;
 use super::{Linter, Maker};
 use crate::error::Span;
 use crate::front::builder::Subscripted;
-use crate::ir::{Axes, Mode, Op, Opaque, Scan, Value};
+use crate::ir::{Axes, Mode, Op, Scan, Value};
 use crate::mlx::layout::{Axis, is_dense};
 use crate::mlx::{Hazard, Layout};
 
@@ -138,8 +138,8 @@ impl Linter<'_> {
                 let picked = *axis..axis + node.operands.len() - 1;
                 self.report_if(is_own && misgathers(from, picked), Hazard::TakeOfTranspose, value);
             }
-            Op::Opaque { call, .. } => {
-                if source.reversed_by.is_some() && from.axes.len() > 1 && sorts(call) {
+            Op::Sort(_) | Op::Opaque { .. } => {
+                if source.reversed_by.is_some() && from.axes.len() > 1 && sorts(&node.op) {
                     self.report(Hazard::SortFlippedRows, self.span(value), source.blame(self));
                 }
             }
@@ -180,6 +180,7 @@ fn misgathers(source: &Layout, picked: std::ops::Range<usize>) -> bool {
     source.is_column_major() && kept.len() > 1 && picked.iter().all(|k| Some(k) > kept.last())
 }
 
-fn sorts(call: &Opaque) -> bool {
+fn sorts(op: &Op) -> bool {
+    let Op::Opaque { call, .. } = op else { return matches!(op, Op::Sort(_)) };
     ["sort", "partition", "topk"].iter().any(|name| call.name().ends_with(name))
 }

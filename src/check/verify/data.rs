@@ -2,6 +2,7 @@
 
 use super::agreement::Format;
 use super::choices::Choices;
+use crate::ir::interpret::evaluate;
 use crate::ir::{DType, Graph, Op, Repeats, Scalar, Sizes, Tensor, Type, Value};
 
 /// Which numbers to draw.
@@ -137,6 +138,19 @@ impl Choices {
         };
         (0..count).map(index).collect()
     }
+}
+
+/// Whether no value that the roots need is NaN or infinite, as `--assume-finite` promises.
+pub(super) fn is_finite_throughout(
+    graph: &Graph,
+    roots: &[Value],
+    inputs: &[Option<&Tensor>],
+    sizes: &Sizes,
+) -> bool {
+    let needed = graph.needed_by(roots.iter().copied());
+    let values: Vec<Value> = graph.values().filter(|value| needed[value.index()]).collect();
+    let is_finite = |tensor: &Tensor| tensor.elements().all(Scalar::is_finite);
+    evaluate(graph, &values, inputs, sizes).is_ok_and(|all| all.iter().all(is_finite))
 }
 
 /// The shape of a value in one call.

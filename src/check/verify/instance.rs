@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use super::accuracy::Written;
 use super::agreement::{agree, is_sum};
 use super::choices::Choices;
-use super::data::{Flavor, Inputs};
+use super::data::{Flavor, Inputs, is_finite_throughout};
 use super::sample::Sample;
 use crate::error::{Error, Result};
 use crate::ir::interpret::evaluate;
@@ -25,6 +25,8 @@ pub(super) struct Instance {
     /// An error if the right-hand side is not a valid program.
     pub right: Result<Value>,
     pub exact: bool,
+    /// Whether the sides need agree only where every number of the left one is finite.
+    pub finite: bool,
 }
 
 /// What the two sides gave, where they disagree.
@@ -42,11 +44,11 @@ pub(super) enum Outcome {
 }
 
 impl Instance {
-    fn new(graph: &Graph, left: Value, right: Result<Value>, exact: bool) -> Instance {
+    fn new(graph: &Graph, left: Value, right: Result<Value>, rule: &Rule) -> Instance {
         let mut live = Graph::default();
         let left = live.import(graph, &[left], |_| None)[0];
         let right = right.map(|right| live.import(graph, &[right], |_| None)[0]);
-        Instance { graph: live, left, right, exact }
+        Instance { graph: live, left, right, exact: rule.exact, finite: rule.finite }
     }
 
     /// `None` if the rule does not apply to the sample.
@@ -63,7 +65,7 @@ impl Instance {
             Err(Unbuilt::Invalid(error)) => Err(error),
             Ok(value) => Ok(value),
         };
-        Some(Instance::new(builder.graph(), left, right, rule.exact))
+        Some(Instance::new(builder.graph(), left, right, rule))
     }
 
     /// What a rule in Rust makes of a term of an e-graph to which nothing has been added.
@@ -83,7 +85,7 @@ impl Instance {
             Op::Input { position, .. } => Some(values[usize::from(rewrite.inputs[*position])]),
             _ => None,
         });
-        Some(Instance::new(&graph, values[usize::from(term.id())], Ok(right[0]), rule.exact))
+        Some(Instance::new(&graph, values[usize::from(term.id())], Ok(right[0]), rule))
     }
 
     pub fn roots(&self) -> Vec<Value> {
@@ -138,6 +140,11 @@ impl Instance {
             backend.map_or(Ok(reference), |backend| backend(&self.graph, root, &inputs))
         };
         let Ok(expected) = run(self.left) else { return Outcome::Void };
+        if self.finite
+            && !is_finite_throughout(&self.graph, &[self.left], &arguments, &Sizes::new())
+        {
+            return Outcome::Void;
+        }
         let found = self.right.clone().and_then(|right| {
             if let Some((other, root)) = self.with_first_winning(right)
                 && interpret(&other, root)? != interpret(&self.graph, right)?

@@ -36,15 +36,17 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 fn rule_entry(rule: &Rule) -> Entry {
-    let Rule { name, equation, exact, .. } = rule;
+    let Rule { name, equation, exact, finite, .. } = rule;
     let stages: Vec<&str> = rule.stages.iter().map(|stage| stage.name()).collect();
     let in_rust = matches!(rule.body, Body::Coded(_));
-    let marks = [exact.then_some("exact"), in_rust.then_some("in Rust")];
+    let marks =
+        [exact.then_some("exact"), finite.then_some("finite"), in_rust.then_some("in Rust")];
     let marks: Vec<&str> = stages.iter().copied().chain(marks.into_iter().flatten()).collect();
     (
         format!("{name} [{}]\n    {equation}\n", marks.join(", ")),
         json!({
-            "name": name, "equation": equation, "exact": exact, "stages": stages, "in_rust": in_rust
+            "name": name, "equation": equation, "exact": exact, "finite": finite,
+            "stages": stages, "in_rust": in_rust
         }),
     )
 }

@@ -67,6 +67,13 @@ impl Report<'_> {
         self.results.iter().filter(|(_, verdict)| label(verdict) == wanted).count()
     }
 
+    /// How many of the patterns, or of the rules in Rust, are proved, and how many there are.
+    fn share(&self, in_rust: bool) -> (usize, usize) {
+        let those =
+            self.results.iter().filter(|(rule, _)| matches!(rule.body, Body::Coded(_)) == in_rust);
+        (those.clone().filter(|(_, verdict)| label(verdict) == "proved").count(), those.count())
+    }
+
     fn count_for_reals(&self) -> usize {
         self.results.iter().filter(|(_, verdict)| is_for_reals(verdict)).count()
     }
@@ -102,6 +109,13 @@ impl Report<'_> {
             0 => {}
             count => text += &format!("\nOf the proofs, {count} {REALS_ONLY}"),
         }
+        if let [(a, patterns @ 1..), (b, in_rust @ 1..)] =
+            [false, true].map(|kind| self.share(kind))
+        {
+            text += &format!(
+                "\nProved: {a} of {patterns} patterns, and {b} of {in_rust} rules in Rust.\n"
+            );
+        }
         let [proved, tested, refuted] = ["proved", "tested only", "refuted"].map(|l| self.count(l));
         let (total, version) = (self.results.len(), &self.version);
         let share = 100 * proved / total;
@@ -132,7 +146,10 @@ impl Report<'_> {
             }
             entry
         };
+        let share = |(proved, rules)| json!({"proved": proved, "rules": rules});
         json!({
+            "patterns": share(self.share(false)),
+            "in_rust": share(self.share(true)),
             "z3": self.version,
             "rules": self.results.iter().map(entry).collect::<Vec<_>>(),
             "proved": self.count("proved"),

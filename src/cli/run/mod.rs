@@ -39,6 +39,10 @@ pub(super) struct Args {
     #[arg(long)]
     exact: bool,
 
+    /// Also use rewrites that are right only if no value is NaN or infinite
+    #[arg(long)]
+    assume_finite: bool,
+
     /// Make an index that is out of range an error
     #[arg(long)]
     check_bounds: bool,

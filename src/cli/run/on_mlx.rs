@@ -25,8 +25,11 @@ pub(super) fn run(
     let _kernels = KernelFolder::enter(args.kernel_cache.as_deref())?;
     let target = target()?;
     log::info!("running on {target}");
-    let options =
-        Options::default().target(target).exact(args.exact).check_bounds(args.check_bounds);
+    let options = Options::default()
+        .target(target)
+        .exact(args.exact)
+        .assume_finite(args.assume_finite)
+        .check_bounds(args.check_bounds);
     let mut optimized = None;
     if args.kernels {
         let program = program.specialized(&bind(program, inputs)?).map_err(blame)?;

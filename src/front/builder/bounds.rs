@@ -52,7 +52,7 @@ fn first_index(op: &Op) -> Option<(usize, usize)> {
         Op::Arange { .. } | Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => None,
         Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) => None,
         Op::SliceGrad { .. } | Op::Update { .. } | Op::Pad { .. } | Op::Concatenate { .. } => None,
-        Op::Roll { .. } | Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => None,
+        Op::Roll { .. } | Op::Reduce { .. } | Op::Scan(_) | Op::Sort(_) | Op::Matmul => None,
         Op::Strided { .. } | Op::Opaque { .. } => None,
     }
 }

@@ -11,6 +11,7 @@ mod reduce;
 mod scan;
 mod shape;
 mod signature;
+mod sort;
 mod subscript;
 mod written;
 

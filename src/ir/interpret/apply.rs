@@ -77,6 +77,10 @@ pub(crate) fn apply(op: &Op, operands: &[&Tensor], sizes: &Sizes) -> Result<Tens
 
         Op::Reduce { kind, axes } => reduce::reduce(x(), *kind, *axes),
         Op::Scan(scan) => Ok(reduce::scan(x(), *scan)),
+        Op::Sort(sort) => {
+            let start = length(&sort.start, sizes)?;
+            reduce::sort(x(), sort, start..start + length(&sort.count, sizes)?)
+        }
         Op::Matmul => reduce::matmul(x(), operands[1]),
 
         Op::Opaque { call, .. } => {

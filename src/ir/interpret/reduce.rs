@@ -1,11 +1,11 @@
-//! Reductions, scans and matrix products.
+//! Reductions, scans, sorts and matrix products.
 
 use num_complex::Complex64;
 
 use super::arithmetic::{binary, widen};
 use super::layout::{by_axis, tabulate};
 use crate::error::{Result, ensure};
-use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Scan, Tensor, size};
+use crate::ir::{Axes, Binary, DType, Reduction, Scalar, Scan, Sort, Tensor, size};
 
 /// The sum in the widest type of its kind; the caller rounds it.
 fn sum(dtype: DType, terms: impl Iterator<Item = Scalar>) -> Scalar {
@@ -73,6 +73,32 @@ pub(super) fn scan(x: &Tensor, Scan { kind, axis, reverse, exclusive }: Scan) ->
         words[at] = result.to_word();
     }
     Tensor::from_words(dtype, x.shape().to_vec(), words)
+}
+
+pub(super) fn sort(x: &Tensor, sort: &Sort, places: std::ops::Range<usize>) -> Result<Tensor> {
+    let (length, inner) = (x.shape()[sort.axis], size(&x.shape()[sort.axis + 1..]));
+    ensure!(places.end <= length, "`{}` of {length} elements has no {places:?}", sort.name());
+    let mut shape = x.shape().to_vec();
+    shape[sort.axis] = places.len();
+    let place = |row: usize, k: usize| (row / inner * length + k) * inner + row % inner;
+    let order = |row: usize| {
+        let mut order: Vec<usize> = (0..length).collect();
+        order.sort_by(|&a, &b| {
+            let (a, b) = (x.element(place(row, a)), x.element(place(row, b)));
+            let of_floats = a
+                .real()
+                .partial_cmp(&b.real())
+                .unwrap_or(a.real().is_nan().cmp(&b.real().is_nan()));
+            a.integer().cmp(&b.integer()).then(of_floats)
+        });
+        order
+    };
+    let orders: Vec<Vec<usize>> = (0..size(&shape) / places.len().max(1)).map(order).collect();
+    tabulate(if sort.positions { DType::Uint32 } else { x.dtype() }, &shape, |at| {
+        let row = at / inner / places.len() * inner + at % inner;
+        let k = orders[row][places.start + at / inner % places.len()];
+        if sort.positions { Scalar::Int(k as i128) } else { x.element(place(row, k)) }
+    })
 }
 
 pub(super) fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {

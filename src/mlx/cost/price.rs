@@ -2,7 +2,7 @@
 
 use super::traffic::picked_bytes;
 use super::work::{Kind, Work};
-use crate::ir::{Binary, Dim, Mode, Op, Repeats, Type, Unary, Window};
+use crate::ir::{Binary, Dim, Mode, Op, Opaque, Reach, Repeats, Type, Unary, Window};
 use crate::mlx::Layout;
 
 /// What an op does with one of its operands.
@@ -32,7 +32,7 @@ impl Use {
             Matmul => Use::Held,
             Update { .. } | Scatter { .. } | Gather { .. } | TakeAlong { .. } => Use::Streamed,
             SliceGrad { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Use::Streamed,
-            Reduce { .. } | Scan(_) | Opaque { .. } => Use::Streamed,
+            Reduce { .. } | Scan(_) | Sort(_) | Opaque { .. } => Use::Streamed,
         }
     }
 }
@@ -73,8 +73,20 @@ impl Price {
             }
             Op::Strided { .. } => operands[0].copy(),
             // Priced as a scan, so that fewer rows are cheaper unless most of them need a copy.
-            Op::Opaque { call, .. } if call.row_axes > 0 => {
-                (result.write() + operands[0].packing()).and(Kind::Scanned, operands[0].elements())
+            Op::Opaque { call, .. } if !call.needs.is_empty() => {
+                let cut = operands.iter().enumerate().filter(|(k, _)| call.can_cut(*k));
+                let (packing, most) = cut
+                    .fold((Work::default(), elements), |(work, most), (_, x)| {
+                        (work + x.packing(), most.max(x.elements()))
+                    });
+                let flops = 2.0 * elements * terms_of_product(call, operands);
+                (result.write() + packing).and(Kind::Scanned, most).and(Kind::Flops, flops)
+            }
+            // A partition costs about six scans, and so does each level of a sort.
+            Op::Sort(sort) => {
+                let levels = result.length(sort.axis).max(1.0).log2();
+                let scans = 6.0 * (operands[0].elements() + levels * elements);
+                (result.write() + operands[0].packing()).and(Kind::Scanned, scans)
             }
             Op::Arange { .. } | Op::Opaque { .. } => result.write(),
             Op::SliceGrad { window, .. } => result.write() + result.window(window).write(),
@@ -181,6 +193,20 @@ pub(crate) fn is_small_update(window: &Window, base: &Type) -> bool {
     let whole = Layout::dense(base);
     // The gaps of a strided window are moved with it.
     8.0 * whole.window(window).read().bytes() <= whole.stored_bytes()
+}
+
+/// A call that slides a window, or that is cut in several operands, is taken for a product. It sums
+/// over the longest axis of a later operand that does not simply follow the result.
+fn terms_of_product(call: &Opaque, operands: &[&Layout]) -> f64 {
+    let slides = call.needs.iter().any(|(_, along)| matches!(along.reach, Reach::Window { .. }));
+    let follows = |k: usize, axis: usize| {
+        call.needs.iter().any(|(_, it)| it.reach == Reach::Same && it.axis_of(k) == Some(axis))
+    };
+    let later = (1..operands.len()).filter(|&k| slides || call.can_cut(k));
+    let axes = later.flat_map(|k| (0..operands[k].axes.len()).map(move |axis| (k, axis)));
+    axes.filter(|&(k, axis)| !follows(k, axis))
+        .map(|(k, axis)| operands[k].length(axis))
+        .fold(0.0, f64::max)
 }
 
 fn unary_work(op: Unary, elements: f64) -> Work {

@@ -116,6 +116,7 @@ fn command(options: &Options, has_rules: bool) -> String {
     words.extend(target.only_device().map(|device| format!("--device {}", device.name())));
     words.extend(target.avoided().iter().map(|hazard| format!("--avoid {hazard}")));
     words.extend(options.exact.then(|| "--exact".into()));
+    words.extend(options.assume_finite.then(|| "--assume-finite".into()));
     words.extend(options.kernels.then(|| "--kernels".into()));
     words
         .extend((options.budget != DEFAULT_BUDGET).then(|| format!("--budget {}", options.budget)));

@@ -40,7 +40,7 @@ impl Lowering<'_> {
             Op::Arange { .. } | Op::Where | Op::Broadcast(_) | Op::Reshape(_) => return None,
             Op::Transpose(_) | Op::Flip(_) | Op::Slice(_) | Op::Strided { .. } => return None,
             Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } => return None,
-            Op::Roll { .. } | Op::Matmul | Op::Opaque { .. } => return None,
+            Op::Roll { .. } | Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => return None,
         };
         Some(self.push(call, &operands, ty))
     }

@@ -8,6 +8,7 @@ mod literal;
 mod reduce;
 mod scan;
 mod shapes;
+mod sort;
 mod update;
 
 use std::sync::Arc;
@@ -187,6 +188,7 @@ impl Lowering<'_> {
             Op::Roll { axis, shift } => self.roll(operands[0], *axis, shift),
             Op::Reduce { kind, axes } => self.reduce(operands[0], *kind, *axes, ty),
             Op::Scan(scan) => self.scan(operands[0], *scan),
+            Op::Sort(sort) => self.sort(operands[0], sort),
             Op::Matmul => {
                 let (left, right) = (self.stored(operands[0]), self.stored(operands[1]));
                 self.lower_matmul(left, right)

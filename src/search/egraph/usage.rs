@@ -57,11 +57,11 @@ impl Terms {
                     op => usage.shaped || !op.is_elementwise(),
                 };
                 match (term.op(), position) {
-                    (Op::Slice(_) | Op::Gather { .. }, 0) => {
+                    (Op::Slice(_) | Op::Gather { .. } | Op::TakeAlong { .. }, 0) => {
                         demand.picked += share * self.size(class) / self.size(operand).max(1.0);
                     }
                     (Op::Matmul, 1) => demand.usage.whole = true,
-                    (Op::Opaque { call, .. }, _) if position > 0 || call.row_axes == 0 => {
+                    (Op::Opaque { call, .. }, _) if !call.can_cut(position) => {
                         demand.usage.whole = true;
                     }
                     _ => {

@@ -7,16 +7,39 @@ use crate::mlx::cost::Use;
 
 /// Chooses anew for every class, expecting each to have as many users as it has now.
 pub(super) fn choose_all(selection: &mut Selection) {
-    choose(selection, false);
+    choose(selection, false, shared_flow);
+    selection.recount();
+}
+
+/// Chooses anew for every class by its dearest path from an input. A value with many users looks
+/// cheap to each of them, so only this shows that all of them could do with a part of it.
+pub(super) fn choose_by_paths(selection: &mut Selection) {
+    choose(selection, false, dearest_path);
     selection.recount();
 }
 
 /// Chooses for the classes that have no user, given that all others are there already.
 pub(super) fn choose_unused(selection: &mut Selection) {
-    choose(selection, true);
+    choose(selection, true, shared_flow);
 }
 
-fn choose(selection: &mut Selection, only_unused: bool) {
+/// What a node's operands add to its price, given the price of each class.
+type Operands = fn(&Selection, &[f64], &Node) -> f64;
+
+fn shared_flow(selection: &Selection, flows: &[f64], node: &Node) -> f64 {
+    node.uses().map(|(x, how)| share(selection, flows[x], x, how)).sum()
+}
+
+fn dearest_path(selection: &Selection, flows: &[f64], node: &Node) -> f64 {
+    let path = |(x, how): (ClassId, Use)| match selection.node(x) {
+        operand if how == Use::Fused && operand.fusable => flows[x],
+        operand if how == Use::Held => flows[x] + operand.store,
+        operand => flows[x] + operand.store + operand.read,
+    };
+    node.uses().map(path).fold(0.0, f64::max)
+}
+
+fn choose(selection: &mut Selection, only_unused: bool, operands: Operands) {
     let problem = selection.problem;
     let is_fixed =
         |selection: &Selection, class: ClassId| only_unused && selection.user_count(class) > 0;
@@ -32,10 +55,8 @@ fn choose(selection: &mut Selection, only_unused: bool) {
             if is_fixed(selection, class) {
                 continue;
             }
-            let flow_of = |selection: &Selection, node: &Node| {
-                node.own
-                    + node.uses().map(|(x, how)| share(selection, flows[x], x, how)).sum::<f64>()
-            };
+            let flow_of =
+                |selection: &Selection, node: &Node| node.own + operands(selection, &flows, node);
             // Nodes are compared as their result's user would pay for them.
             let price = |selection: &Selection, node: &Node| {
                 flow_of(selection, node) + node.store + node.read

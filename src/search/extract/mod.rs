@@ -77,5 +77,10 @@ fn guesses(written: Selection, egraph: &Terms) -> Vec<Extracted> {
         guesses.push(selection.to_graph(egraph));
         last = selection.clone();
     }
+    if last.has_movable_pick(egraph) {
+        flow::choose_by_paths(&mut selection);
+        selection.improve();
+        guesses.extend((!selection.is_same_graph(&last)).then(|| selection.to_graph(egraph)));
+    }
     guesses
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::problem::{ClassId, Node, NodeId, Problem};
 use super::{Extracted, flow};
-use crate::ir::{Graph, Value};
+use crate::ir::{Graph, Op, Value};
 use crate::mlx::cost::Use;
 use crate::search::egraph::Terms;
 
@@ -192,6 +192,18 @@ impl<'a> Selection<'a> {
                 break;
             }
         }
+    }
+
+    /// Whether a slice or a gather drops a part of a computed value, and has another form.
+    pub fn has_movable_pick(&self, egraph: &Terms) -> bool {
+        let mut used = self.order.iter().filter(|&&class| self.user_count(class) > 0);
+        used.any(|&class| {
+            let Some(term) = self.node(class).term.map(|id| egraph.term(id)) else { return false };
+            matches!(term.op(), Op::Slice(_) | Op::Gather { .. } | Op::TakeAlong { .. })
+                && self.problem.classes[class].nodes.len() > 1
+                && !egraph.facts(term.operands()[0]).usage.whole
+                && !egraph.principal(term.operands()[0]).operands().is_empty()
+        })
     }
 
     pub fn is_same_graph(&self, other: &Selection) -> bool {

@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 
 use super::attr::Judge;
 use crate::front::builder::Builder;
-use crate::ir::{Cond, Dim, Graph, Op, Scalar, Shape, Type, Value, Window, same_shape};
+use crate::ir::{
+    Binary, Cond, DType, Dim, Graph, Op, Scalar, Shape, Type, Value, Window, same_shape,
+};
 use crate::search::egraph::{Id, Term, Terms};
 
 pub(crate) struct Draft<'a> {
@@ -65,6 +67,15 @@ impl<'a> Draft<'a> {
         })
     }
 
+    /// The values that stand for a term's operands.
+    pub fn operands(&mut self, term: &Term) -> Vec<Value> {
+        term.operands().iter().map(|&operand| self.value(operand)).collect()
+    }
+
+    pub fn operand_types(&self, term: &Term) -> SmallVec<[&'a Type; 4]> {
+        term.operands().iter().map(|&operand| self.egraph.ty(operand)).collect()
+    }
+
     pub fn ty(&self, value: Value) -> &Type {
         self.builder.graph().ty(value)
     }
@@ -75,6 +86,53 @@ impl<'a> Draft<'a> {
 
     pub fn full(&mut self, value: impl Into<Scalar>, ty: Type) -> Option<Value> {
         self.push(Op::Full { value: value.into().cast(ty.dtype), ty }, &[])
+    }
+
+    /// An integer as an array of rank 0.
+    pub fn integer(&mut self, value: Dim, dtype: DType) -> Option<Value> {
+        match value.known() {
+            Some(number) => self.full(number, Type::new(dtype, [0; 0])),
+            None => self.push(Op::Size { value, dtype }, &[]),
+        }
+    }
+
+    /// An array in which each element is its own position along an axis.
+    pub fn positions(&mut self, ty: &Type, axis: usize) -> Option<Value> {
+        self.counting(ty, axis, Dim::ZERO)
+    }
+
+    /// An array that counts up from `start` along an axis.
+    pub fn counting(&mut self, ty: &Type, axis: usize, start: Dim) -> Option<Value> {
+        let (count, mut line) = (ty.shape[axis].clone(), vec![Dim::ONE; ty.rank()]);
+        line[axis] = count.clone();
+        let range =
+            self.push(Op::Arange { start, step: Dim::ONE, count, dtype: DType::Int32 }, &[])?;
+        let range = self.cast(range, ty.dtype)?;
+        let range = self.reshape(range, line.into())?;
+        self.broadcast(range, ty.shape.clone())
+    }
+
+    /// It broadcasts its operands.
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        self.builder.binary(op, a, b).ok()
+    }
+
+    /// A cast, or the value itself if it has the dtype.
+    pub fn cast(&mut self, value: Value, dtype: DType) -> Option<Value> {
+        if self.ty(value).dtype == dtype {
+            Some(value)
+        } else {
+            self.push(Op::Cast(dtype), &[value])
+        }
+    }
+
+    /// A broadcast, or the value itself if it has the shape.
+    pub fn broadcast(&mut self, value: Value, shape: Shape) -> Option<Value> {
+        if self.ty(value).shape == shape {
+            Some(value)
+        } else {
+            self.push(Op::Broadcast(shape), &[value])
+        }
     }
 
     /// A slice, or the value itself if the window is all of it.
@@ -133,6 +191,19 @@ impl<'a> Draft<'a> {
 
     pub fn is_shared(&self, class: Id) -> bool {
         self.egraph.facts(class).usage.shared
+    }
+
+    /// As the program uses a class or, if only rules have, as they do.
+    pub fn has_one_user(&self, class: Id) -> bool {
+        let (egraph, usage) = (self.egraph, self.egraph.facts(class).usage);
+        let mut users = egraph.users(class).map(|user| egraph.find(user.id()));
+        let first = users.next();
+        if usage.shaped { !usage.shared } else { users.all(|user| Some(user) == first) }
+    }
+
+    /// Whether it could pay to compute only a part of a class.
+    pub fn is_partly_used(&self, class: Id) -> bool {
+        super::Worth::PartlyUsed.allows(self.egraph.facts(class).usage)
     }
 
     /// Whether a class is only a step in a longer chain, which a rule takes whole from its end.

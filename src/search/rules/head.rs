@@ -3,9 +3,9 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::attr::{Attr, Sort};
-use crate::ir::{Binary, Cond, Op, Reduction, Scan, Type, Unary};
+use crate::ir::{Binary, Cond, Op, Reduction, Scan, Sort as Sorting, Type, Unary};
 
-/// What `:kind` ranges over. Users' rules are true of these, and need not be of a product.
+/// What the `:kind` of a `reduce` ranges over. Users' rules are true of these, and need not be of a product.
 pub(crate) const RULE_REDUCTIONS: &[Reduction] = &[Reduction::Sum, Reduction::Max, Reduction::Min];
 
 /// A core op without its attributes.
@@ -33,7 +33,8 @@ pub(crate) enum Head {
     Concatenate,
     Roll,
     Reduce,
-    Cumsum,
+    Scan,
+    Sort,
     Matmul,
 }
 
@@ -64,6 +65,10 @@ const fn optional(key: &'static str, sort: Sort, absent: Absent) -> Slot {
     Slot { key, sort, absent }
 }
 
+const fn flag(key: &'static str) -> Slot {
+    optional(key, Sort::Test, Absent::Literal("false"))
+}
+
 const AXIS: Slot = slot("axis", Sort::Axis);
 const AXES: Slot = slot("axis", Sort::Axes);
 const SHAPE: Slot = slot("shape", Sort::Shape);
@@ -77,6 +82,8 @@ impl Head {
         let head = match name {
             "set" | "inc" => return Some((Head::Update, Some(("mode", name)))),
             "sum" | "max" | "min" => return Some((Head::Reduce, Some(("kind", name)))),
+            "cumsum" => return Some((Head::Scan, Some(("kind", "sum")))),
+            "argsort" => return Some((Head::Sort, Some(("positions", "true")))),
             "where" => Head::Where,
             "astype" => Head::Cast,
             "full" => Head::Full,
@@ -95,7 +102,8 @@ impl Head {
             "concatenate" => Head::Concatenate,
             "roll" => Head::Roll,
             "reduce" => Head::Reduce,
-            "cumsum" => Head::Cumsum,
+            "scan" => Head::Scan,
+            "sort" => Head::Sort,
             "matmul" => Head::Matmul,
             _ => Unary::from_name(name)
                 .map(Head::Unary)
@@ -127,8 +135,9 @@ impl Head {
             Op::Concatenate { .. } => Head::Concatenate,
             Op::Roll { .. } => Head::Roll,
             Op::Reduce { kind, .. } if RULE_REDUCTIONS.contains(kind) => Head::Reduce,
-            Op::Scan(Scan { kind: Reduction::Sum, exclusive: false, .. }) => Head::Cumsum,
-            Op::Reduce { .. } | Op::Scan(_) => return None,
+            Op::Reduce { .. } => return None,
+            Op::Scan(_) => Head::Scan,
+            Op::Sort(_) => Head::Sort,
             Op::Matmul => Head::Matmul,
             Op::Input { .. } | Op::Constant(_) | Op::Size { .. } | Op::Opaque { .. } => {
                 return None;
@@ -192,7 +201,19 @@ impl Head {
             }
             Head::Roll => const { &[slot("shift", Sort::Int), AXIS] },
             Head::Reduce => const { &[slot("kind", Sort::Reduction), AXES] },
-            Head::Cumsum => const { &[AXIS, optional("reverse", Sort::Test, Literal("false"))] },
+            Head::Scan => {
+                const { &[slot("kind", Sort::Reduction), AXIS, flag("reverse"), flag("exclusive")] }
+            }
+            Head::Sort => {
+                const {
+                    &[
+                        AXIS,
+                        optional("start", Sort::Int, Anything),
+                        optional("count", Sort::Int, Anything),
+                        flag("positions"),
+                    ]
+                }
+            }
         }
     }
 
@@ -223,7 +244,13 @@ impl Head {
             Op::Pad { widths, value } => smallvec![A::Widths(widths), A::Number(value)],
             Op::Roll { axis, shift } => smallvec![A::Int(shift), A::Axis(axis)],
             Op::Reduce { kind, axes } => smallvec![A::Reduction(kind), A::Axes(axes)],
-            Op::Scan(scan) => smallvec![A::Axis(scan.axis), A::Test(scan.reverse.into())],
+            Op::Scan(Scan { kind, axis, reverse, exclusive }) => {
+                let (reverse, exclusive) = (A::Test(reverse.into()), A::Test(exclusive.into()));
+                smallvec![A::Reduction(kind), A::Axis(axis), reverse, exclusive]
+            }
+            Op::Sort(Sorting { axis, start, count, positions }) => {
+                smallvec![A::Axis(axis), A::Int(start), A::Int(count), A::Test(positions.into())]
+            }
             Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Matmul | Op::Strided { .. } => {
                 smallvec![]
             }
@@ -272,9 +299,24 @@ impl Head {
                 Op::Roll { axis, shift: shift.clone() }
             }
             (Head::Reduce, &[A::Reduction(kind), A::Axes(axes)]) => Op::Reduce { kind, axes },
-            (Head::Cumsum, &[A::Axis(axis), A::Test(Cond::Known(reverse))]) => {
-                Op::Scan(Scan { kind: Reduction::Sum, axis, reverse, exclusive: false })
-            }
+            (
+                Head::Scan,
+                &[
+                    A::Reduction(kind),
+                    A::Axis(axis),
+                    A::Test(Cond::Known(reverse)),
+                    A::Test(Cond::Known(exclusive)),
+                ],
+            ) => Op::Scan(Scan { kind, axis, reverse, exclusive }),
+            (
+                Head::Sort,
+                &[
+                    A::Axis(axis),
+                    A::Int(ref start),
+                    A::Int(ref count),
+                    A::Test(Cond::Known(positions)),
+                ],
+            ) => Op::Sort(Sorting { axis, start: start.clone(), count: count.clone(), positions }),
             _ => return None,
         })
     }

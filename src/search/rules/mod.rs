@@ -10,6 +10,7 @@ mod geometry;
 mod head;
 mod literals;
 mod matcher;
+mod needs;
 mod parse;
 mod regrouping;
 mod scope;
@@ -51,7 +52,9 @@ pub(crate) const SHIPPED: &[(&str, &str)] = rule_files![
     "pads.sexp",
     "rolls.sexp",
     "gathers.sexp",
-    "rows.sexp",
+    "parts.sexp",
+    "patterns.sexp",
+    "sorts.sexp",
     "pieces.sexp",
     "sums.sexp",
     "lowering.sexp"
@@ -138,17 +141,36 @@ pub(crate) struct Rule {
     pub syntax: Syntax,
     /// Whether the two sides agree in every bit.
     pub exact: bool,
+    /// Whether it is true only where no number of the left side is NaN or infinite.
+    pub finite: bool,
+    /// Why the prover is not to try it.
+    pub unproved: Option<String>,
     pub stages: Vec<Stage>,
     pub worth: Worth,
     pub body: Body,
     /// The equations of a pattern rule, or the samples of a rule in Rust.
     pub cases: Vec<Case>,
+    /// How many of the cases, from the first, a proof must cover. The others are only tested.
+    pub provable: usize,
 }
 
 #[derive(Debug)]
 pub(crate) enum Body {
     Pattern,
     Coded(&'static Coded),
+}
+
+/// What the user asks of the rules, and promises them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Licence {
+    pub exact: bool,
+    pub assume_finite: bool,
+}
+
+impl Licence {
+    pub fn allows(self, rule: &Rule) -> bool {
+        (rule.exact || !self.exact) && (self.assume_finite || !rule.finite)
+    }
 }
 
 /// When a rule runs; see the schedule in `saturate`.

@@ -26,7 +26,7 @@ fn rule(form: &Syntax) -> Result<Rule> {
         let cause = "a rule's name is made of letters, digits, `-`, `_` and `.`";
         return Err(Error::new(cause).at(parts[1].span));
     }
-    let (equation, body, cases) = match (word(0), &parts[2..]) {
+    let (equation, body, mut cases) = match (word(0), &parts[2..]) {
         (Some("rule"), [left, _, right]) if word(3) == Some("=>") => {
             let guard = options.guard.map(|guard| format!(" :if {guard}")).unwrap_or_default();
             (
@@ -43,16 +43,26 @@ fn rule(form: &Syntax) -> Result<Rule> {
         }
         _ => return Err(Error::new(USAGE)),
     };
-    let Settings { exact, stages, worth, .. } = options;
+    let provable = cases.len();
+    if let Some(samples) = options.tests {
+        ensure!(matches!(body, Body::Coded(_)), "`:tests` is only for a rule in Rust");
+        for sample in samples.list().ok_or_else(|| samples.expected("a list of samples"))? {
+            cases.extend(self::cases(sample, None, options.guard)?);
+        }
+    }
+    let Settings { exact, finite, unproved, stages, worth, .. } = options;
     Ok(Rule {
         name: name.into(),
         equation,
         syntax: form.clone(),
         exact,
+        finite,
+        unproved,
         stages,
         worth,
         body,
         cases,
+        provable,
     })
 }
 
@@ -71,7 +81,10 @@ fn cases(left: &Syntax, right: Option<&Syntax>, guard: Option<&Syntax>) -> Resul
 
 struct Settings<'a> {
     guard: Option<&'a Syntax>,
+    tests: Option<&'a Syntax>,
     exact: bool,
+    finite: bool,
+    unproved: Option<String>,
     stages: Vec<Stage>,
     worth: Worth,
 }
@@ -80,7 +93,10 @@ impl<'a> Settings<'a> {
     fn read(given: &[(&str, &'a Syntax)]) -> Result<Settings<'a>> {
         let mut options = Settings {
             guard: None,
+            tests: None,
             exact: false,
+            finite: false,
+            unproved: None,
             stages: vec![Stage::Explore],
             worth: Worth::Always,
         };
@@ -91,12 +107,19 @@ impl<'a> Settings<'a> {
             }
             match key {
                 "if" => options.guard = Some(value),
+                "tests" => options.tests = Some(value),
                 "exact" => options.exact = one_of(value, &[("true", true), ("false", false)])?,
+                "finite" => options.finite = one_of(value, &[("true", true), ("false", false)])?,
+                "unproved" => {
+                    let reason =
+                        value.text().ok_or_else(|| value.expected("a reason in quotes"))?;
+                    options.unproved = Some(reason.into());
+                }
                 "stage" => options.stages = stages(value)?,
                 "only" => options.worth = one_of(value, Worth::NAMES)?,
                 _ => {
                     let cause = format!(
-                        "unknown option `:{key}`; a rule has :if, :exact, :stage and :only"
+                        "unknown option `:{key}`; a rule has :if, :exact, :stage, :only, :finite and :unproved"
                     );
                     return Err(Error::new(cause).at(value.span));
                 }

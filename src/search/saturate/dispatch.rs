@@ -5,7 +5,7 @@ use std::{hash::BuildHasher, rc::Rc};
 use rustc_hash::FxHashMap;
 
 use crate::search::egraph::{Term, Terms};
-use crate::search::rules::{Body, Case, Head, Rule, Rules, Stage};
+use crate::search::rules::{Body, Case, Head, Licence, Rule, Rules, Stage};
 
 /// A set of heads, as bits.
 type Heads = u64;
@@ -51,14 +51,14 @@ fn bit(head: Head) -> Heads {
 
 pub(super) struct Dispatch<'a> {
     rules: &'a Rules,
-    exact: bool,
+    licence: Licence,
     numbered: usize,
     known: FxHashMap<(Stage, Option<Head>, usize), Rc<[Candidate<'a>]>>,
 }
 
 impl<'a> Dispatch<'a> {
-    pub fn new(rules: &'a Rules, exact: bool) -> Dispatch<'a> {
-        Dispatch { rules, exact, numbered: 0, known: FxHashMap::default() }
+    pub fn new(rules: &'a Rules, licence: Licence) -> Dispatch<'a> {
+        Dispatch { rules, licence, numbered: 0, known: FxHashMap::default() }
     }
 
     /// The rules of a stage that take the term's op, in order.
@@ -78,7 +78,7 @@ impl<'a> Dispatch<'a> {
                     });
                 };
                 match &rule.body {
-                    _ if !rule.stages.contains(&stage) || (self.exact && !rule.exact) => {}
+                    _ if !rule.stages.contains(&stage) || !self.licence.allows(rule) => {}
                     Body::Coded(coded) if coded.may_match(op) => {
                         add(None, coded.operand.map_or(0, bit))
                     }

@@ -5,7 +5,7 @@ mod dispatch;
 mod rewriter;
 
 use crate::search::egraph::{Id, Terms};
-use crate::search::rules::{Rewrite, Rules, Stage};
+use crate::search::rules::{Licence, Rewrite, Rules, Stage};
 use rewriter::Rewriter;
 
 /// Rounds of regrouping, and passes of the other rules within each.
@@ -69,11 +69,11 @@ pub(crate) type Witness<'a> = &'a mut dyn FnMut(&Terms, Firing);
 pub(crate) fn saturate<'a>(
     egraph: &'a mut Terms,
     rules: &'a Rules,
-    exact: bool,
+    licence: Licence,
     budget: usize,
     witness: Witness<'a>,
 ) -> Report {
-    let mut rewriter = Rewriter::new(egraph, rules, exact, witness);
+    let mut rewriter = Rewriter::new(egraph, rules, licence, witness);
     // First, so that the oldest terms spell the program as written in ops that every target has.
     rewriter.lower();
     let start = rewriter.egraph.len();

@@ -11,7 +11,7 @@ use super::dispatch::{Candidate, Dispatch, OperandHeads};
 use super::{Firing, RuleWork, Witness};
 use crate::ir::Cond;
 use crate::search::egraph::{Id, Term, Terms};
-use crate::search::rules::{Body, Rewrite, Rules, Stage};
+use crate::search::rules::{Body, Licence, Rewrite, Rules, Stage};
 
 /// How many terms may grow from one class in one pass before the other classes get their turn.
 const BURST: usize = 96;
@@ -46,7 +46,7 @@ impl<'a> Rewriter<'a> {
     pub fn new(
         egraph: &'a mut Terms,
         rules: &'a Rules,
-        exact: bool,
+        licence: Licence,
         witness: Witness<'a>,
     ) -> Rewriter<'a> {
         Rewriter {
@@ -56,7 +56,7 @@ impl<'a> Rewriter<'a> {
             explore_limit: 0,
             rules,
             witness,
-            dispatch: Dispatch::new(rules, exact),
+            dispatch: Dispatch::new(rules, licence),
             tried: FxHashSet::default(),
             postponed: Vec::new(),
             resumed: Vec::new(),

@@ -9,7 +9,7 @@ from ..capture.graph import OPAQUE, Array, Graph, Node, Type
 from . import replay
 from .prepare import prepared
 from .products import gradient_model
-from .replay.rows import row_axes
+from .replay.needs import needs
 from .rules import apply_rule
 from .site import Site
 
@@ -101,10 +101,10 @@ class _Translation:
             name = self.names[key]
             return self.builder.call_host(name, [self.values[x] for x in node.inputs], call.results)
         values = [self.values[x] for x in operands]
-        rows = row_axes(call, types)
+        along = needs(call, types)
 
         def results(*values: Value) -> list[Value]:
-            return self.builder.call_host(self.names[key], values, call.results, row_axes=rows)
+            return self.builder.call_host(self.names[key], values, call.results, along=along)
 
         if self.opens and site.is_differentiated:
             inputs = [self.values[x] for x in node.inputs]

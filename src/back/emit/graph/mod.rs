@@ -85,6 +85,7 @@ impl Role {
             SliceGrad { .. } | Update { .. } | Gather { .. } | Scatter { .. } => Role::Copy,
             TakeAlong { .. } | Pad { .. } | Concatenate { .. } | Roll { .. } => Role::Copy,
             Arange { .. } | Reduce { .. } | Scan(_) | Matmul | Opaque { .. } => Role::Compute,
+            Sort(_) => Role::Compute,
         }
     }
 

@@ -163,6 +163,15 @@ impl Writer<'_> {
                 let exclusive = if scan.exclusive { ", inclusive=False" } else { "" };
                 format!("mx.{}({all}, axis={}{reverse}{exclusive})", scan.name(), scan.axis)
             }
+            Call::Sort { axis, pivot, positions } => {
+                let arg = if *positions { "arg" } else { "" };
+                match pivot {
+                    Some(pivot) => {
+                        format!("mx.{arg}partition({all}, {}, axis={axis})", self.dim(pivot))
+                    }
+                    None => format!("mx.{arg}sort({all}, axis={axis})"),
+                }
+            }
             Call::Matmul => {
                 let operands = [self.code(operands[0]), self.code(operands[1])];
                 return Some(Code::infix(operands, "@", Binding::Product));

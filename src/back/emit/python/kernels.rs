@@ -45,6 +45,7 @@ impl Writer<'_> {
             target.only_device().map(|device| format!("device=\"{device}\"")),
             Some(format!("avoid=[{}]", avoided.collect::<Vec<_>>().join(", "))),
             Some(format!("exact={}", if recipe.exact { "True" } else { "False" })),
+            recipe.assume_finite.then(|| "assume_finite=True".into()),
             Some(format!("budget={}", recipe.budget)),
             (!recipe.rules.is_empty())
                 .then(|| format!("rules={}", literals::string(&recipe.rules))),

@@ -130,6 +130,12 @@ impl Writer<'_> {
                 let (axis, reverse, inclusive) = (scan.axis, scan.reverse, !scan.exclusive);
                 format!("{first}.{}({axis}, {reverse}, {inclusive})?", scan.name())
             }
+            Call::Sort { axis, pivot, positions } => {
+                let name = if pivot.is_some() { "partition_axis" } else { "sort_axis" };
+                let pivot = pivot.iter().map(|pivot| format!("{}, ", self.int(pivot)));
+                let arguments = format!("{all}, {}{axis}", pivot.collect::<String>());
+                self.op(&format!("{}{name}", if *positions { "arg" } else { "" }), &arguments)
+            }
             Call::Matmul => self.op("matmul", &all),
 
             &Call::Generated { kernel, result } => self.kernel_result(step, kernel, result),

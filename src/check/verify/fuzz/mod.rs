@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::accuracy::Written;
 use super::choices::Choices;
 use super::counterexample::show;
-use super::data::{Flavor, lengths_in};
+use super::data::{Flavor, is_finite_throughout, lengths_in};
 use super::programs::{Recipe, other_sizes};
 use super::tester::seed_for;
 use crate::ir::interpret::{Closeness, bind, compare};
@@ -55,6 +55,7 @@ struct Flags {
     mlx: Option<Version>,
     device: Option<Device>,
     exact: bool,
+    assume_finite: bool,
     check_bounds: bool,
     budget: usize,
 }
@@ -69,7 +70,7 @@ struct Fault {
 impl<'a> Fuzzer<'a> {
     pub fn new(rules: &'a Rules) -> Fuzzer<'a> {
         // A user's rules are few among the shipped ones, and the least tried.
-        let copies = |(at, rule)| vec![rule; if rules.is_shipped(at) { 1 } else { 20 }];
+        let copies = |(at, rule)| vec![rule; if rules.is_shipped(at) { 1 } else { 40 }];
         Fuzzer { rules, planted: rules.iter().enumerate().flat_map(copies).collect() }
     }
 
@@ -106,6 +107,7 @@ impl<'a> Fuzzer<'a> {
             mlx: choices.chance(60).then(|| choices.pick(Version::KNOWN)),
             device: choices.chance(60).then(|| choices.pick(&devices)),
             exact: choices.chance(35),
+            assume_finite: choices.chance(20),
             check_bounds: choices.chance(10),
             budget: if choices.chance(5) { choices.below(2) } else { DEFAULT_BUDGET },
         };
@@ -177,6 +179,12 @@ impl Trial {
             let sizes =
                 if number % CALLS < 3 { sizes.clone() } else { other_sizes(sizes, choices) };
             let arguments = arguments(program, &sizes, flavor, choices)?;
+            if self.flags.assume_finite {
+                let inputs: Vec<Option<&Tensor>> = arguments.iter().map(Some).collect();
+                let sizes = bind(program, &arguments).ok()?;
+                is_finite_throughout(&program.graph, &program.outputs, &inputs, &sizes)
+                    .then_some(())?;
+            }
             program.interpret(&arguments).ok().map(|results| (arguments, results))
         };
         flavors.take(count).enumerate().filter_map(call).collect()
@@ -241,7 +249,8 @@ impl Flags {
     fn options(self) -> Options {
         let target = self.mlx.into_iter().fold(Target::default(), Target::mlx);
         let target = self.device.into_iter().fold(target, Target::device);
-        let options = Options::default().target(target).exact(self.exact);
+        let options =
+            Options::default().target(target).exact(self.exact).assume_finite(self.assume_finite);
         options.check_bounds(self.check_bounds).budget(self.budget)
     }
 }
@@ -253,6 +262,7 @@ impl fmt::Display for Flags {
             self.mlx.map(|version| format!("--mlx {version}")),
             self.device.map(|device| format!("--device {}", device.name())),
             self.exact.then(|| "--exact".into()),
+            self.assume_finite.then(|| "--assume-finite".into()),
             self.check_bounds.then(|| "--check-bounds".into()),
             (self.budget != DEFAULT_BUDGET).then(|| format!("--budget {}", self.budget)),
         ];

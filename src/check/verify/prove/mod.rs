@@ -71,10 +71,8 @@ pub(crate) fn prove(rule: &Rule, max_rank: usize) -> Result<Verdict> {
     if let Some(function) = reading.opaque_function {
         return Ok(Verdict::TestedOnly(format!("`{function}` needs the value of a number")));
     }
-    if reading.evaluates_constants() {
-        return Ok(Verdict::TestedOnly(
-            "it evaluates constant arrays, whose lengths are fixed".into(),
-        ));
+    if let Some(reason) = &rule.unproved {
+        return Ok(Verdict::TestedOnly(reason.clone()));
     }
     let models = match (reading.folds, rule.exact) {
         (true, _) => vec![Model::Uninterpreted],
@@ -82,7 +80,7 @@ pub(crate) fn prove(rule: &Rule, max_rank: usize) -> Result<Verdict> {
         (false, false) => vec![Model::Uninterpreted, Model::Reals],
     };
     let session = Session::start(models)?;
-    let applies = vec![false; rule.cases.len()];
+    let applies = vec![false; rule.provable];
     let mut proof = Proof {
         rule,
         reading: &reading,
@@ -116,7 +114,10 @@ impl Proof<'_> {
             // Every dtype is tried up to the first rank at which the rule applies.
             let is_low = rank <= 1 || !self.is_seen_to_apply();
             if is_low && self.open.is_empty() {
-                (needed_rank, rank_in_every_dtype) = (needed_rank.max(rank), rank);
+                needed_rank = needed_rank.max(rank);
+                if rank <= 1 || !self.applies.contains(&true) {
+                    rank_in_every_dtype = rank;
+                }
             }
             let is_extra = rank > needed_rank && max_rank <= DEFAULT_RANK;
             let limit = match (is_extra, self.reading.in_rust) {
@@ -171,8 +172,12 @@ impl Proof<'_> {
         let mut dtypes = kinds[..if self.reading.tests_dtypes { kinds.len() } else { 1 }].to_vec();
         let named = DType::ALL.into_iter().filter(|dtype| self.reading.dtypes.contains(dtype));
         dtypes.extend(named.filter(|dtype| !kinds.contains(dtype)));
-        let usual = Sweep { rank, dtypes, literals: rank <= 1 || self.reading.tests_unit_axes };
-        let every_dtype = Sweep { rank, dtypes: DType::ALL.into(), literals: false };
+        let cases: Vec<usize> = (0..self.applies.len()).collect();
+        let unseen =
+            cases.iter().copied().filter(|&case| rank <= 1 || !self.applies[case]).collect();
+        let usual =
+            Sweep { rank, cases, dtypes, literals: rank <= 1 || self.reading.tests_unit_axes };
+        let every_dtype = Sweep { rank, cases: unseen, dtypes: DType::ALL.into(), literals: false };
         [usual].into_iter().chain(is_low.then_some(every_dtype)).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use super::super::draw::{Lengths, lengths_of, shape_of};
 use super::{Got, Sampler, Wish};
-use crate::ir::{DType, Dim, Op};
+use crate::ir::{DType, Dim, Op, Reduction};
 use crate::search::rules::{Attr, Expr, Form, Head};
 
 impl Sampler<'_> {
@@ -113,11 +113,16 @@ impl Sampler<'_> {
                 self.integer(&attributes[0])?;
             }
             Head::Reduce => self.reduce(attributes, &operands[0], wish)?,
-            Head::Cumsum => {
+            Head::Scan => {
+                self.attribute(&attributes[0], |this| {
+                    Attr::Reduction(this.choices.pick(Reduction::ALL))
+                })?;
                 let x = self.form(&operands[0], wish)?;
-                self.axis(&attributes[0], x.lengths.len())?;
-                self.free(&attributes[1])?;
+                self.axis(&attributes[1], x.lengths.len())?;
+                self.free(&attributes[2])?;
+                self.free(&attributes[3])?;
             }
+            Head::Sort => self.sort(attributes, &operands[0], wish)?,
             Head::Matmul => self.matmul(operands, wish)?,
         }
         Some(())
@@ -250,6 +255,22 @@ impl Sampler<'_> {
         }
         let rank = self.form(x, &wish.with(from))?.lengths.len();
         self.axes(&attributes[1], rank).map(drop)
+    }
+
+    fn sort(&mut self, attributes: &[Expr], x: &Form, wish: &Wish) -> Option<()> {
+        let gives_positions = self.free(&attributes[3])? == Attr::Test(true.into());
+        let dtype = if gives_positions { self.other_dtype() } else { wish.dtype };
+        let lengths = self.form(x, &Wish { dtype, ..wish.clone() })?.lengths;
+        let length = lengths[self.axis(&attributes[0], lengths.len())?];
+        let count = self.attribute(&attributes[2], |Sampler { choices, .. }| {
+            Attr::Int(if choices.chance(40) { choices.among(0..=length) } else { length }.into())
+        })?;
+        let Attr::Int(count) = count else { return None };
+        let room = length.checked_sub(usize::try_from(count.known()?).ok()?)?;
+        let start = |this: &mut Self| {
+            if this.choices.either() { room } else { this.choices.among(0..=room) }
+        };
+        self.attribute(&attributes[1], |this| Attr::Int(start(this).into())).map(drop)
     }
 
     fn matmul(&mut self, operands: &[Form], wish: &Wish) -> Option<()> {

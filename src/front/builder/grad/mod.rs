@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::{Builder, shape::inverse};
 use crate::error::{Result, ensure};
 use crate::ir::{
-    Binary, Callee, DType, Mode, Node, Op, Opaque, Range, Reduction, Repeats, Unary, Value,
+    Binary, Callee, DType, Mode, Node, Op, Opaque, Range, Reduction, Repeats, Sort, Unary, Value,
     show_shape,
 };
 
@@ -217,6 +217,11 @@ impl Builder {
                 }
                 Op::Reduce { kind: Reduction::Prod, axes } => self.times_others(g, x, *axes)?,
                 Op::Scan(scan) => self.pull_back_scan(*scan, x, y, g)?,
+                Op::Sort(sort) => {
+                    let order =
+                        self.push(Op::Sort(Sort { positions: true, ..sort.clone() }), &[x])?;
+                    self.pull_back_take_along(x, g, sort.axis, order)?
+                }
                 Op::Matmul => self.pull_back_matmul(operands, position, g)?,
             };
             parts.push((x, part));

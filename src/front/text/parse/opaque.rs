@@ -7,10 +7,11 @@ use rustc_hash::FxHashSet;
 use super::{attributes::Given, integer::integer, literal};
 use crate::error::{Result, bail, ensure};
 use crate::front::text::reader::{Kind, Syntax, split_call};
-use crate::ir::{Callee, Literal, Op, Opaque, Type};
+use crate::ir::{Callee, Literal, Op, Opaque, Reach, Type};
 
-pub(super) const ATTRIBUTES: &[&str] =
-    &["mlx", "args", "keywords", "host", "pullback", "wrt", "results", "result", "row_axes"];
+pub(super) const ATTRIBUTES: &[&str] = &[
+    "mlx", "args", "keywords", "host", "pullback", "wrt", "results", "result", "row_axes", "along",
+];
 
 /// How deeply pullbacks, or tuples, may nest.
 const MAX_DEPTH: usize = 32;
@@ -63,7 +64,32 @@ fn call(given: &Given, operands: usize, depth: usize) -> Result<Opaque> {
              with its `:wrt`"
         ),
     };
-    Ok(call?.row_wise(row_axes))
+    let promises = given.find("along").map_or(Ok(&[][..]), list)?;
+    promises.iter().try_fold(call?.row_wise(row_axes), |call, promise| along(call, promise, given))
+}
+
+fn along(call: Opaque, promise: &Syntax, given: &Given) -> Result<Opaque> {
+    let [axis, operands, word, numbers @ ..] = list(promise)? else {
+        return Err(promise.expected("`(AXIS (AXIS ...) REACH)`"));
+    };
+    let operands = each(Some(operands), |own| match own.atom() {
+        Some("None") => Ok(None),
+        _ => given.position(own).map(Some),
+    })?;
+    let numbers: Option<Vec<u32>> = numbers.iter().map(|each| each.atom()?.parse().ok()).collect();
+    let named = word.atom().and_then(|word| word.parse().ok());
+    let reach = match (named, numbers.as_deref()) {
+        (Some(reach), Some([])) => reach,
+        (None, Some(&[size, step, before, after])) if word.atom() == Some("window") => {
+            Reach::Window { size, step, padding: (before, after) }
+        }
+        _ => {
+            return Err(word.expected(
+                "`same`, `prefix`, `suffix`, `causal` or `window SIZE STEP BEFORE AFTER`",
+            ));
+        }
+    };
+    Ok(call.along(given.position(axis)?, &operands, reach))
 }
 
 fn results(given: &Given) -> Result<Vec<Type>> {

@@ -46,6 +46,7 @@ const OPS: &[(&[&str], Signature)] = &[
     (&["transpose"], (1..=1, &["axes"])),
     (&["sum", "prod", "mean", "max", "min", "any", "all"], (1..=1, &["axis", "keepdims"])),
     (&["cumsum", "cumprod", "cummax", "cummin"], (1..=1, &["axis", "reverse", "exclusive"])),
+    (&["sort", "argsort"], (1..=1, &["axis", "start", "count"])),
     (&["matmul"], (2..=2, &["core"])),
     (&["grad"], (2..=2, &[])),
     (&["opaque"], (0..=MANY, opaque::ATTRIBUTES)),
@@ -250,6 +251,12 @@ fn on_arrays(b: &mut Builder, name: &str, arrays: &[Value], given: &Given) -> Re
         "cumprod" => scan(b, Binary::Multiply, x, given),
         "cummax" => scan(b, Binary::Maximum, x, given),
         "cummin" => scan(b, Binary::Minimum, x, given),
+        "sort" | "argsort" => {
+            let number = |key| super::integer::integer(given.need(key)?, given.scope);
+            let is_part = given.find("start").or(given.find("count")).is_some();
+            let part = if is_part { Some((number("start")?, number("count")?)) } else { None };
+            b.sorted(x, given.axis_or(-1)?, name == "argsort", part)
+        }
         "matmul" => b.matmul(x, arrays[1]),
         "grad" => b.grad(x, arrays[1]),
         _ => unreachable!("`{name}` is listed, but not built"),
@@ -258,7 +265,8 @@ fn on_arrays(b: &mut Builder, name: &str, arrays: &[Value], given: &Given) -> Re
 
 fn is_core(name: &str, given: &Given) -> Result<bool> {
     Ok(matches!(name, "slice_grad" | "gather" | "scatter_set" | "scatter_inc" | "opaque")
-        || given.find("window").or(given.find("count")).is_some()
+        || given.find("window").is_some()
+        || (name == "arange" && given.find("count").is_some())
         || given.flag("core")?)
 }
 

@@ -169,6 +169,13 @@ impl Form {
                 .with("axis", atom(scan.axis))
                 .flag("reverse", scan.reverse)
                 .flag("exclusive", scan.exclusive),
+            Op::Sort(sort) if sort.start.is(0) && sort.count == shape_of(0)[sort.axis] => {
+                plain().with("axis", atom(sort.axis))
+            }
+            Op::Sort(sort) => plain()
+                .with("axis", atom(sort.axis))
+                .with("start", names.integer(&sort.start))
+                .with("count", names.integer(&sort.count)),
             Op::Matmul => {
                 let (left, (batch, matrix)) =
                     (shape_of(0), shape_of(1).split_at(shape_of(1).len() - 2));

@@ -4,7 +4,7 @@ use symbolic_expressions::Sexp;
 
 use super::names::Names;
 use crate::front::text::sexp::{atom, list, text};
-use crate::ir::{Callee, Cond, DType, Dim, Expr, Literal, Opaque, Scalar, Tensor};
+use crate::ir::{Along, Callee, Cond, DType, Dim, Expr, Literal, Opaque, Reach, Scalar, Tensor};
 
 pub(super) fn call(head: &str, rest: impl IntoIterator<Item = Sexp>) -> Sexp {
     list(std::iter::once(atom(head)).chain(rest))
@@ -110,10 +110,23 @@ pub(super) fn opaque(call: &Opaque, names: &Names) -> Vec<Sexp> {
     };
     let results = call.results.iter().map(|ty| list([atom(ty.dtype), names.integers(ty.shape())]));
     items.extend([atom(":results"), list(results)]);
-    if call.row_axes > 0 {
-        items.extend([atom(":row_axes"), atom(call.row_axes)]);
+    let rows = call.needs.len();
+    if Opaque::new(call.callee.clone(), Vec::new()).row_wise(rows).needs != call.needs {
+        items.extend([atom(":along"), list(call.needs.iter().map(along))]);
+    } else if rows > 0 {
+        items.extend([atom(":row_axes"), atom(rows)]);
     }
     items
+}
+
+fn along((axis, Along { axes, reach }): &(usize, Along)) -> Sexp {
+    let word = Reach::WORDS.iter().find(|(_, own)| own == reach).map_or("window", |(word, _)| word);
+    let mut items =
+        vec![atom(axis), list(axes.iter().map(|own| own.map_or(atom("None"), atom))), atom(word)];
+    if let Reach::Window { size, step, padding: (before, after) } = reach {
+        items.extend([size, step, before, after].map(atom));
+    }
+    list(items)
 }
 
 fn argument(literal: &Literal, names: &Names) -> Sexp {

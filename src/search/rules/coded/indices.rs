@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Draft;
+use super::affine::Affine;
 use super::constants::{compact_value_of, value_of};
 use crate::ir::{Dim, Mode, Op, Range, Repeats, Scalar, Value, Window};
 use crate::search::egraph::{Id, Term};
@@ -38,6 +39,37 @@ fn runs(positions: &[i64]) -> Option<Vec<Run>> {
         (runs.len() < MAX_RUNS).then(|| runs.push(Run { start: position, step: 1, count: 1 }))?;
     }
     Some(runs)
+}
+
+/// A run of positions within an axis. Its numbers may depend on the call.
+struct Stretch {
+    /// Each position once.
+    range: Range,
+    /// How often its one position comes, if the step is zero.
+    repeats: Option<Dim>,
+}
+
+/// The runs of an index, by its formula or else by its values.
+fn stretches(draft: &Draft, index: Id, length: &Dim) -> Option<Vec<Stretch>> {
+    let by_formula = |&piece: &Id| {
+        let [count] = &draft.egraph.ty(piece).shape[..] else { return None };
+        let Affine { start, steps } = Affine::inside(draft, piece, length)?;
+        let range = Range::new(start, &steps[0], count);
+        draft.holds(!range.step.equals(0)).then_some(Stretch { range, repeats: None })
+    };
+    let pieces = draft.find(index, |term| {
+        let is_short = term.operands().len() <= MAX_RUNS;
+        (matches!(term.op(), Op::Concatenate { .. }) && is_short).then(|| term.operands())
+    });
+    let formulas: Option<Vec<Stretch>> =
+        pieces.unwrap_or(&[index]).iter().map(by_formula).collect();
+    formulas.or_else(|| {
+        let stretch = |run: Run| Stretch {
+            range: run.range(length),
+            repeats: (run.step == 0).then(|| run.count.into()),
+        };
+        Some(runs_of(draft, index, length)?.into_iter().map(stretch).collect())
+    })
 }
 
 /// The runs of a constant index. A long index is slow to evaluate, so a failure is remembered.
@@ -78,18 +110,13 @@ pub(super) fn gather_as_slices(draft: &mut Draft, term: &Term) -> Option<Value> 
         return None;
     };
     let ty = draft.egraph.ty(source);
-    let runs = runs_of(draft, index, &ty.shape[axis])?;
+    let stretches = stretches(draft, index, &ty.shape[axis])?;
     let source = draft.value(source);
     let mut pieces = Vec::new();
-    for run in runs {
-        let piece =
-            draft.slice(source, Window::along(&ty.shape, axis, run.range(&ty.shape[axis])))?;
-        pieces.push(match run.step {
-            0 => {
-                draft.push(Op::Broadcast(ty.with_length(axis, run.count.into()).shape), &[piece])?
-            }
-            _ => piece,
-        });
+    for Stretch { range, repeats } in stretches {
+        let count = repeats.unwrap_or_else(|| range.count.clone());
+        let piece = draft.slice(source, Window::along(&ty.shape, axis, range))?;
+        pieces.push(draft.broadcast(piece, ty.with_length(axis, count).shape)?);
     }
     let joined = draft.concatenate(&pieces, axis)?;
     draft.reshape(joined, draft.egraph.ty(term.id()).shape.clone())
@@ -101,8 +128,10 @@ pub(super) fn scatter_as_update(draft: &mut Draft, term: &Term) -> Option<Value>
         return None;
     };
     let shape = &draft.egraph.ty(base).shape;
-    let [run] = runs_of(draft, index, &shape[axis])?[..] else { return None };
-    let window = (run.step != 0).then(|| Window::along(shape, axis, run.range(&shape[axis])))?;
+    let [Stretch { range, repeats: None }] = &stretches(draft, index, &shape[axis])?[..] else {
+        return None;
+    };
+    let window = Window::along(shape, axis, range.clone());
     let (base, value) = (draft.value(base), draft.value(value));
     let value = draft.reshape(value, window.shape())?;
     draft.push(Op::Update { window, mode }, &[base, value])

@@ -5,16 +5,23 @@
 //! Like the functions of guards, they decide on lengths only through the draft's judge.
 
 mod addends;
+mod affine;
 mod assemble;
 mod constants;
 mod indices;
+mod lookups;
+mod one_hot;
+mod parts;
 mod pieces;
-mod rows;
 mod same_op;
 mod scatters;
+mod siblings;
+mod sorts;
+mod strides;
 mod summands;
 mod sums;
 mod updates;
+mod zeros;
 
 use super::attr::Judge;
 use super::draft::{Draft, Rewrite};
@@ -54,8 +61,31 @@ const RULES: &[Coded] = &[
     Coded::new("scatter-into-sum", ADD, scatters::scatter_into_sum),
     Coded::new("factor-into-scatter", SCALE, scatters::factor_into_scatter),
     Coded::new("get-past-updates", &[Head::Slice], updates::get_past_updates).over(Head::Update),
-    Coded::new("get-of-row-wise", &[Head::Slice], rows::get_of_row_wise),
-    Coded::new("gather-of-row-wise", &[Head::Gather], rows::gather_of_row_wise),
+    Coded::new("get-of-lookup", &[Head::Slice], parts::get_of_lookup),
+    Coded::new("get-of-combination", &[Head::Slice], parts::get_of_combination),
+    Coded::new(
+        "gather-of-elementwise",
+        &[Head::Gather, Head::TakeAlong],
+        parts::gather_of_elementwise,
+    ),
+    Coded::new("gather-of-arrangement", &[Head::Gather], parts::gather_of_arrangement),
+    Coded::new("gather-of-combination", &[Head::Gather], parts::gather_of_combination),
+    Coded::new("take-along-as-gather", &[Head::TakeAlong], lookups::take_along_as_gather),
+    Coded::new("elements-of-matmul", &[Head::Gather], lookups::elements_of_matmul),
+    Coded::new("get-of-strided", &[Head::Slice], strides::get_of_strided),
+    Coded::new("gather-as-strided", &[Head::Gather], strides::gather_as_strided),
+    Coded::new("diagonal-as-comparison", &[Head::Scatter], strides::diagonal_as_comparison),
+    Coded::new("cumsum-of-placed", &[Head::Scan], zeros::cumsum_of_placed),
+    Coded::new("scatter-of-placed", &[Head::Scatter], zeros::scatter_of_placed),
+    Coded::new("linear-of-placed", &[], zeros::linear_of_placed),
+    Coded::new("sum-of-one-hot", &[Head::Reduce], one_hot::sum_of_one_hot),
+    Coded::new("sum-of-one-hot-product", &[Head::Reduce], one_hot::sum_of_one_hot_product),
+    Coded::new("one-hot-matmul", &[Head::Matmul], one_hot::one_hot_matmul),
+    Coded::new("end-of-argsort", &[Head::Sort], sorts::end_of_argsort),
+    Coded::new("argsort-of-permutation", &[Head::Sort], sorts::argsort_of_permutation),
+    Coded::new("permutations-cancel", &[Head::Gather, Head::TakeAlong], sorts::permutations_cancel),
+    Coded::new("scatter-by-permutation", &[Head::Scatter], sorts::scatter_by_permutation),
+    Coded::new("concatenate-of-siblings", &[Head::Concatenate], siblings::concatenate_of_siblings),
     Coded::new("updates-as-concatenate", &[Head::Update], updates::updates_as_concatenate),
     Coded::new("get-of-concatenate", &[Head::Slice], pieces::get_of_concatenate)
         .over(Head::Concatenate),

@@ -1,6 +1,6 @@
 //! Functions of an array's type, and of shapes.
 
-use crate::ir::{Cond, DType, Dim, Shape, element_count, same_shape};
+use crate::ir::{Axes, Cond, DType, Dim, Op, Shape, element_count, same_shape};
 
 functions! { judge;
     /// `x` has a real floating-point dtype.
@@ -13,6 +13,10 @@ functions! { judge;
     "integer"(x: Array) -> Test { x.dtype.is_integer().into() }
     /// `x` has the dtype `bool`.
     "boolean"(x: Array) -> Test { (x.dtype == DType::Bool).into() }
+    /// The core op `reduce` of this kind takes the dtype of `x`.
+    "reduces"(kind: Reduction, x: Array) -> Test {
+        Op::Reduce { kind: *kind, axes: Axes::default() }.result_type(&[x]).is_ok().into()
+    }
     /// The dtype of `x`.
     "dtype"(x: Array) -> DType { x.dtype }
     /// The shape of `x`.

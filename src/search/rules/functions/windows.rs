@@ -64,6 +64,25 @@ functions! { judge;
     "relative"(inner: Window, outer: Window) -> Window {
         paired(inner, outer)?.map(|(inner, outer)| relative(inner, outer)).collect()
     }
+    /// The first position of a window along an axis.
+    "start-along"(window: Window, axis: Axis) -> Int { window.get(*axis)?.start.clone() }
+    /// How many positions there are from an ascending window's first to its last, along an axis.
+    "span-along"(window: Window, axis: Axis) -> Int { span(window.get(*axis)?) }
+    /// The window, counted from its own start along an axis.
+    "within-span"(window: Window, axis: Axis) -> Window {
+        window.with(*axis, Range::new(0, &window.get(*axis)?.step, &window[*axis].count))
+    }
+    /// Along an axis, the window ascends, is not empty, and spans fewer positions than `length`.
+    "spans-less"(window: Window, axis: Axis, length: Int) -> Test {
+        let range = window.get(*axis)?;
+        range.step.at_least(1) & range.count.at_least(1) & span(range).below(length)
+    }
+    /// Along an axis of `x`, the window takes only the element at which a scan ends.
+    "ends-scan"(window: Window, x: Array, axis: Axis, reverse: Test) -> Test {
+        let (range, length) = (window.get(*axis)?, x.shape.get(*axis)?);
+        let end = if judge(reverse) { Dim::ZERO } else { length - 1 };
+        range.count.equals(1) & range.start.equals(end)
+    }
     /// A roll by `shift` leaves this axis of `x` as it is.
     "full-turns"(shift: Int, x: Array, axis: Axis) -> Test {
         let length = x.shape.get(*axis)?;
@@ -81,6 +100,10 @@ functions! { judge;
 
 fn along(x: &Type, axis: usize, range: impl Fn(&Dim) -> Range) -> Option<Window> {
     Some(Window::along(&x.shape, axis, range(x.shape.get(axis)?)))
+}
+
+fn span(range: &Range) -> Dim {
+    range.last() + 1 - &range.start
 }
 
 fn backward_axes(window: &Window, judge: Judge) -> Axes {

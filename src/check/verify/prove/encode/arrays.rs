@@ -108,13 +108,16 @@ impl Encoder<'_> {
             Op::Pad { widths, value } => {
                 from = at.iter().zip(widths.iter()).map(|(k, w)| k - self.dim(&w.0)).collect();
                 let shape = self.shape(operands[0]);
+                self.indices.note_window(&from);
                 let inside = self.within(&from, &shape);
                 let (own, border) =
                     (self.element(operands[0], &from), self.constant(*value, dtype));
                 return Encoder::select(&inside, &own, &border);
             }
             Op::Concatenate { axis } => return self.concatenated(operands, *axis, at),
-            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul => return self.fold(value, at),
+            Op::Reduce { .. } | Op::Scan(_) | Op::Sort(_) | Op::Matmul => {
+                return self.fold(value, at);
+            }
         }
         self.element(operands[0], &from)
     }

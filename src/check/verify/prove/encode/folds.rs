@@ -7,7 +7,7 @@
 use super::poly::Poly;
 use super::script::{all, equal, implies};
 use super::{Element, Encoder};
-use crate::ir::{Axes, Binary, DType, Node, Op, Reduction, Scalar, Scan, Unary, Value};
+use crate::ir::{Axes, Binary, DType, Node, Op, Reduction, Scalar, Scan, Sort, Unary, Value};
 
 /// How deep folds may be nested and still be compared.
 const MAX_DEPTH: usize = 2;
@@ -48,7 +48,7 @@ impl Encoder<'_> {
         let shape = self.shape(over);
         let axes: Vec<usize> = match op {
             Op::Reduce { axes, .. } => axes.iter().collect(),
-            Op::Scan(Scan { axis, .. }) => vec![*axis],
+            Op::Scan(Scan { axis, .. }) | Op::Sort(Sort { axis, .. }) => vec![*axis],
             Op::Matmul => vec![shape.len() - 1],
             _ => (0..shape.len()).collect(),
         };
@@ -109,6 +109,7 @@ impl Encoder<'_> {
     fn is_plain_sum(&self, fold: &Fold) -> bool {
         let adds = match self.graph[fold.value].op {
             Op::Reduce { kind, .. } | Op::Scan(Scan { kind, .. }) => kind == Reduction::Sum,
+            Op::Sort(_) => false,
             _ => true,
         };
         adds && self.is_associative(self.graph.ty(fold.value).dtype)
@@ -122,7 +123,8 @@ impl Encoder<'_> {
             self.folds.clear();
             for other in &folds[..at] {
                 let dtype = self.graph.ty(fold.value).dtype;
-                if dtype != self.graph.ty(other.value).dtype || fold.axes.len() != other.axes.len()
+                if !self.is_held_alike(dtype, self.graph.ty(other.value).dtype)
+                    || fold.axes.len() != other.axes.len()
                 {
                     continue;
                 }
@@ -158,7 +160,8 @@ impl Encoder<'_> {
             );
             self.script.assert(lemma);
             self.summand(fold, &origin)
-        } else if matches!(op, Op::Reduce { kind, .. } if *kind != Reduction::Sum) {
+        } else if matches!(op, Op::Reduce { kind, .. } | Op::Scan(Scan { kind, exclusive: false, .. }) if *kind != Reduction::Sum)
+        {
             self.fold_term(fold, &origin).1
         } else {
             return;
@@ -168,12 +171,19 @@ impl Encoder<'_> {
         self.script.assert(lemma);
     }
 
-    fn is_same_kind(&self, first: &Fold, second: &Fold) -> bool {
-        match (&self.graph[first.value].op, &self.graph[second.value].op) {
+    fn is_same_kind(&self, a: &Fold, b: &Fold) -> bool {
+        match (&self.graph[a.value].op, &self.graph[b.value].op) {
             (Op::Scan(a), Op::Scan(b)) => {
                 a.kind == b.kind && (a.reverse == b.reverse || !self.exact)
             }
-            (first, second) => first.name() == second.name(),
+            (Op::Scan(Scan { kind, .. }), Op::Reduce { kind: same, .. })
+            | (Op::Reduce { kind, .. }, Op::Scan(Scan { kind: same, .. })) => {
+                kind == same && !self.exact
+            }
+            (first, second) => {
+                let dtype = |fold: &Fold| self.graph.operand_types(fold.value)[0].dtype;
+                first.name() == second.name() && dtype(a) == dtype(b)
+            }
         }
     }
 
@@ -183,9 +193,26 @@ impl Encoder<'_> {
         let place = self.any_position(first.axes.len());
         let (exists, term) = self.fold_term(first, &place);
         let (also, other) = self.fold_term(second, &reordering.apply(first, &place));
-        let agree = all([equal(&exists, &also), implies(&exists, self.same(&term, &other, dtype))]);
+        let terms = self.graph.ty(self.graph[first.value].operands[0]).dtype;
+        let mut agree =
+            all([equal(&exists, &also), implies(&exists, self.same(&term, &other, terms))]);
+        if let (Some(place), Some(other)) =
+            (self.place_in_order(first), self.place_in_order(second))
+        {
+            // The order of equal elements shows in a sort.
+            if *reordering != Reordering::Mirror(Axes::default()) {
+                return;
+            }
+            agree = all([agree, self.is_zero(&(place - other))]);
+        }
         let lemma = implies(&agree, self.same(&first.result, &second.result, dtype));
         self.script.assert(lemma);
+    }
+
+    /// Which place of the whole order an element of a sort is.
+    fn place_in_order(&mut self, fold: &Fold) -> Option<Poly> {
+        let Op::Sort(sort) = &self.graph[fold.value].op else { return None };
+        Some(self.dim(&sort.start) + &fold.at[sort.axis])
     }
 
     /// If a linear map takes each term of one sum to one of another, it takes the sum there too.
@@ -218,6 +245,14 @@ impl Encoder<'_> {
                 Op::Flip(axes) => vec![Reordering::Mirror(
                     fold.axes.iter().copied().filter(|&axis| axes.contains(axis)).collect(),
                 )],
+                // A scan of a part of its axis.
+                Op::Slice(window) | Op::Update { window, .. }
+                    if matches!(graph[fold.value].op, Op::Scan(_))
+                        && window.get(fold.axes[0]).is_some_and(|range| range.step.is(1)) =>
+                {
+                    let start = self.dim(&window[fold.axes[0]].start);
+                    vec![Reordering::Shift(vec![&start * -1]), Reordering::Shift(vec![start])]
+                }
                 Op::Slice(window) => {
                     let descends = |&axis: &usize| window[axis].step.is(-1);
                     vec![Reordering::Mirror((0..window.len()).filter(descends).collect())]

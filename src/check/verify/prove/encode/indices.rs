@@ -112,8 +112,15 @@ impl Encoder<'_> {
         }
         let (increments, dtype) = (self.fold(scatter, at), graph.ty(scatter).dtype);
         let element = self.incremented(&base, &increments, dtype);
-        let writes =
-            |op: &Op| matches!(op, Op::Update { .. } | Op::Scatter { mode: Mode::Set, .. });
+        let writes = |op: &Op| {
+            matches!(
+                op,
+                Op::Update { .. }
+                    | Op::Where
+                    | Op::Scatter { mode: Mode::Set, .. }
+                    | Op::Scatter { repeats: Repeats::Never, .. }
+            )
+        };
         if graph.values().any(|value| writes(&graph[value].op)) {
             // If no place but the last names the element, that is its one increment.
             let (once, Writer { target, place, .. }) = self.last_write(scatter, axis, mode, at);

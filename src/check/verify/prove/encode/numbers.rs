@@ -44,6 +44,11 @@ impl Encoder<'_> {
         }
     }
 
+    /// Whether the model makes no difference between the elements of two dtypes.
+    pub(super) fn is_held_alike(&self, a: DType, b: DType) -> bool {
+        a == b || (self.model == Model::Reals && a.is_float() && b.is_float())
+    }
+
     pub(super) fn is_associative(&self, dtype: DType) -> bool {
         self.model == Model::Reals || (self.model == Model::Ieee && !dtype.is_inexact())
     }
@@ -75,6 +80,13 @@ impl Encoder<'_> {
         if self.kind(dtype) == Kind::Integer {
             self.script.assert(in_range(&element[0], dtype));
             self.wrapped.insert(element[0].clone());
+        }
+        if let Kind::Float(float) | Kind::Complex(float) = self.kind(dtype)
+            && self.instance.rule().finite
+        {
+            let parts = element.chunks(float.sorts().len());
+            self.script
+                .assert(all(parts.map(|x| any([float.is_zero(x), float.is_finite_nonzero(x)]))));
         }
         if dtype.is_integer() {
             self.reads.push((value, [at, element.clone()].concat()));
@@ -224,7 +236,7 @@ impl Encoder<'_> {
     pub(super) fn defined(&mut self, op: &Op, x: &[Element], from: DType, to: DType) -> Element {
         match op {
             Op::Where => return Encoder::select(&truth(&x[0][0]), &x[1], &x[2]),
-            Op::Cast(_) if from == to => return x[0].clone(),
+            Op::Cast(_) if self.is_held_alike(from, to) => return x[0].clone(),
             _ => {}
         }
         let x: Vec<Element> = x.iter().map(|each| self.shared(from, each.clone())).collect();

@@ -2,8 +2,8 @@
 
 use super::left::{Hint, Maker, Meaning, Number, Role};
 use crate::ir::{
-    Binary, Cond, DType, Dim, Mode, Op, Range, Repeats, Scalar, Type, Unary, element_count,
-    same_shape,
+    Binary, Cond, DType, Dim, Mode, Op, Range, Reduction, Repeats, Scalar, Type, Unary,
+    element_count, same_shape,
 };
 use crate::search::rules::{Attr, Expr, Head, RULE_REDUCTIONS, Sort};
 
@@ -123,6 +123,9 @@ impl Maker<'_> {
                 Repeats::AnyOrder,
                 Repeats::Never,
             ])?),
+            Sort::Reduction if head == Head::Scan => {
+                Attr::Reduction(self.choices.among(Reduction::ALL)?)
+            }
             Sort::Reduction => Attr::Reduction(self.choices.among(RULE_REDUCTIONS)?),
         })
     }

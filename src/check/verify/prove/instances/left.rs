@@ -172,7 +172,9 @@ impl Maker<'_> {
         Some(match (head, position) {
             (_, 0) if selects => Hint { dtype: Some(DType::Bool), ..own },
             (_, 1) if selects => Hint { rank: Some(earlier[0].rank()), ..own },
-            (Head::Elementwise | Head::Cast | Head::Unary(_), 0) => Hint { dtype: None, ..own },
+            (Head::Elementwise | Head::Cast | Head::Unary(_) | Head::Sort, 0) => {
+                Hint { dtype: None, ..own }
+            }
             (Head::Binary(op), 0) if op.is_comparison() => Hint { dtype: None, ..own },
             (Head::Reshape | Head::Gather, 0) => Hint { rank: None, ..own },
             (_, 0) => own,

@@ -30,6 +30,8 @@ const RUNS_PER_INSTANCE: usize = 24;
 pub(super) struct Sweep {
     /// The highest rank in each.
     pub rank: usize,
+    /// The positions of the rule's cases that it covers.
+    pub cases: Vec<usize>,
     pub dtypes: Vec<DType>,
     /// Whether unknowns are also tried as the numbers for which the rule may take a short cut.
     pub literals: bool,
@@ -71,7 +73,7 @@ impl Sweep {
         limit: usize,
     ) -> Option<Vec<Instance<'a>>> {
         let mut found = Found { instances: Vec::new(), limit, runs: limit * RUNS_PER_INSTANCE };
-        for case in 0..rule.cases.len() {
+        for &case in &self.cases {
             let (choices, solved) = Default::default();
             let mut recipe =
                 Recipe { rule, case, reading, sweep: self, choices, solved, has_literals: false };

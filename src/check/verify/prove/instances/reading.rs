@@ -36,17 +36,12 @@ impl Reading {
         let mut reading = Reading { in_rust, tests_numbers: in_rust, ..Reading::default() };
         reading.note_words(&rule.syntax);
         reading.tests_dtypes = !reading.dtypes.is_empty();
-        for case in &rule.cases {
+        for case in &rule.cases[..rule.provable] {
             reading.note_form(&case.left, true);
             case.right.iter().for_each(|right| reading.note_form(right, false));
             reading.note_expr(&case.guard);
         }
         reading
-    }
-
-    /// Whether the rule is in Rust, and its samples are constant arrays for it to look into.
-    pub fn evaluates_constants(&self) -> bool {
-        self.in_rust && self.heads.contains(&Head::Arange)
     }
 
     pub fn names(&self, op: &Op) -> bool {
@@ -88,7 +83,9 @@ impl Reading {
             Expr::Call(function, arguments) => {
                 let takes = |sort| function.parameters.iter().any(|&(_, own)| own == sort);
                 match function.name {
-                    "float" | "inexact" | "integer" | "boolean" => self.tests_dtypes = true,
+                    "float" | "inexact" | "integer" | "boolean" | "reduces" => {
+                        self.tests_dtypes = true
+                    }
                     "zero" | "finite" => self.tests_numbers = true,
                     "rounds" => self.tests_ops = true,
                     "apply" | "apply-pair" => self.folds = true,
