@@ -29,13 +29,13 @@ pub(super) fn rewrite(
     let mut result = Graph::default();
     let mut done: Vec<Option<Value>> = vec![None; graph.len()];
     let values: Vec<Value> = graph.values().collect();
-    for stretch in values.chunks(graph.len().div_ceil(graph.len().div_ceil(SEGMENT))) {
-        let end = stretch[0].index() + stretch.len();
+    for members in values.chunks(graph.len().div_ceil(graph.len().div_ceil(SEGMENT))) {
+        let end = members[0].index() + members.len();
         let (mut part, mut borrowed, mut own) = (Graph::default(), Vec::new(), Vec::new());
         let mut stand_ins = rustc_hash::FxHashMap::default();
-        for &value in stretch {
+        for &value in members {
             let mut local = |operand: &Value| match done[operand.index()] {
-                None => own[operand.index() - stretch[0].index()],
+                None => own[operand.index() - members[0].index()],
                 Some(earlier) => *stand_ins.entry(earlier).or_insert_with(|| {
                     let ty = result.ty(earlier).clone();
                     let op = if result[earlier].operands.is_empty() {
@@ -56,7 +56,7 @@ pub(super) fn rewrite(
             own.push(copy);
         }
         let (exported, exports): (Vec<Value>, Vec<Value>) =
-            stretch.iter().zip(own).filter(|(value, _)| last_user[value.index()] >= end).unzip();
+            members.iter().zip(own).filter(|(value, _)| last_user[value.index()] >= end).unzip();
         let (part, exports) = optimize(&part, &exports)?;
         let exports = result.import(&part, &exports, |op| match op {
             Op::Input { position, .. } => {
