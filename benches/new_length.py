@@ -37,7 +37,7 @@ def main() -> None:
         function(mx.zeros((1, length), mx.int32))
         return time.process_time() - start
 
-    forms = {
+    forms: dict[str, tuple[Any, Any]] = {
         "mx.compile": (mx.compile, nn),
         "restride.compile": (restride.compile, nn),
         "with restride.nn.value_and_grad": (restride.compile, restride.nn),

@@ -1,5 +1,6 @@
 """One trace of a compiled function."""
 
+import functools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -44,9 +45,8 @@ class Tracer:
 
     def in_haste(self, /, *args: Any, **kwargs: Any) -> Any:
         """For shapes that may not come again: it builds and times nothing."""
-        return self._trace(
-            args, kwargs, lambda graph, exact, _: rewrite(graph, exact=exact, kernels=False)
-        )
+        plain = functools.partial(rewrite, kernels=False, assume_finite=self.assume_finite)
+        return self._trace(args, kwargs, lambda graph, exact, _: plain(graph, exact=exact))
 
     def _trace(self, args: Any, kwargs: Any, rewrite: _Rewrite) -> Any:
         # MLX 0.31.1 takes every thread to be tracing until this returns.
