@@ -1,5 +1,4 @@
-; Sorts are stable, and NaN comes last. A part of a sort runs as a partition, which may put the two
-; zeros in either order.
+; Sorts are stable, and NaN comes last. A part of a sort may put the two zeros in either order.
 
 ; sort(x)[w] needs only the places that w spans.
 (rule get-of-sort

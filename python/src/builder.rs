@@ -405,13 +405,13 @@ impl Builder {
     }
 
     /// The elements in ascending order along an axis. NaN comes last.
-    #[pyo3(signature = (x, /, axis=-1))]
+    #[pyo3(signature = (x, /, axis=-1), text_signature = "($self, x, /, axis=-1)")]
     fn sort(slf: &This<'_>, x: &Value, axis: i64) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.sort(x, axis))
     }
 
     /// The positions that sort `x` along an axis, as `uint32`. Ties keep their order.
-    #[pyo3(signature = (x, /, axis=-1))]
+    #[pyo3(signature = (x, /, axis=-1), text_signature = "($self, x, /, axis=-1)")]
     fn argsort(slf: &This<'_>, x: &Value, axis: i64) -> PyResult<Value> {
         build_on(slf, x, |b, x| b.argsort(x, axis))
     }

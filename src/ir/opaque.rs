@@ -80,7 +80,9 @@ impl Opaque {
     /// The call has one result, which shares its first `axes` axes with the first operand. Each
     /// position on those axes is computed from the same position of that operand, and from the
     /// whole of the others. The call may then be made with any lengths on those axes.
-    pub fn row_wise(self, axes: usize) -> Opaque {
+    /// It replaces the promises that were made before.
+    pub fn row_wise(mut self, axes: usize) -> Opaque {
+        self.needs.clear();
         let row = |call: Opaque, axis| call.along(axis, &[Some(axis)], Reach::Same);
         (0..axes.min(MAX_RANK + 1)).fold(self, row)
     }
@@ -109,6 +111,10 @@ impl Opaque {
     /// What the lengths must satisfy for the promises to make sense. `None` if they never can.
     pub(crate) fn fits(&self, operands: &[&Type]) -> Option<Cond> {
         let mut conditions = Vec::new();
+        if let Callee::Pullback { of, .. } = &self.callee {
+            let primals = operands.len().checked_sub(of.results.len())?;
+            conditions.push(of.fits(&operands[..primals])?);
+        }
         for (at, (axis, along)) in self.needs.iter().enumerate() {
             let [result] = &self.results[..] else { return None };
             let length = result.shape.get(*axis)?;

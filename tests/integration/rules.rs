@@ -268,7 +268,7 @@ fn random_programs_keep_their_meaning() {
 #[test]
 fn the_fuzzer_finds_a_false_rule_and_shrinks_the_program() {
     let false_rule = "(rule r (sinh ?x) => ?x :if (float ?x))";
-    let ran = command(&["fuzz", "--count", "40", "--rules", "-"], false_rule);
+    let ran = command(&["fuzz", "--count", "400", "--rules", "-"], false_rule);
     assert!(ran.status == 1 && ran.stdout.starts_with("; counterexample"), "{}", ran.stdout);
     let program = Program::parse(&ran.stdout).unwrap().to_string();
     assert!(program.contains("sinh") && program.len() < 150, "{program}");

@@ -63,6 +63,7 @@ const WORKAROUNDS: &[(Hazard, &str, [&str; 2], [&str; 2])] = &[
         ["0.32.5", "cpu"],
     ),
     (Hazard::ScanDropsNan, "(cummin x)", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
+    (Hazard::HalfSortNan, "(argsort h)", ["0.31.1", "cpu"], ["0.31.2", "cpu"]),
     (Hazard::EmptySum, "(sum (transpose m) :axis (1 2))", ["0.32.4", "cpu"], ["0.32.5", "cpu"]),
     (Hazard::ConstDigits, "(* x 0.33333334)", ["0.32.2", "cpu"], ["0.32.3", "cpu"]),
     (Hazard::ConstNan, "(+ x nan)", ["0.31.2", "cpu"], ["0.32.0", "cpu"]),

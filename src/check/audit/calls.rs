@@ -152,7 +152,7 @@ impl Auditor<'_> {
                     check(Hazard::IncInt64, dtype.bytes() == 8);
                     check(Hazard::SetDuplicates, step.last_must_win && !writes_agree(steps, step));
                 }
-                Call::Sort { .. } => {}
+                Call::Sort { .. } => check(Hazard::HalfSortNan, dtype.is_half()),
                 Call::Matmul => {
                     let inner = steps[first].ty.shape.last().and_then(Dim::known);
                     check(Hazard::LongSum, is_single && inner > Some(LONGEST_PRODUCT));

@@ -193,6 +193,9 @@ impl Linter<'_> {
                 let is_long = self.reduces_over(a, Axes::one(scan.axis), SCAN_BLOCK);
                 check(scan.exclusive && is_long, Hazard::ExclusiveScanInPlace);
             }
+            Op::Sort(_) => {
+                check(dtype.is_half() && surely_has(a, |x| x.real().is_nan()), Hazard::HalfSortNan);
+            }
             Op::Reduce { kind: Reduction::Sum | Reduction::Prod, axes } => {
                 let summed = self.summed_dtype(value);
                 check(summed.is_half() && self.reduces_over(a, axes, SHORT_SUM), Hazard::HalfSum);
@@ -203,7 +206,7 @@ impl Linter<'_> {
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::Scatter { .. } | Op::TakeAlong { .. } | Op::Pad { .. } => {}
             Op::Concatenate { .. } | Op::Roll { .. } | Op::Reduce { .. } => {}
-            Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => {}
+            Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 

@@ -487,6 +487,15 @@ catalogue! {
         avoided: "the safe form is emitted",
     }
 
+    HalfSortNan "half_sort_nan" {
+        summary: "a sort or a partition of float16 or bfloat16 is out of order if an element is NaN",
+        fixed: (0, 31, 2),
+        devices: [Cpu, Cuda],
+        references: ["mlx#3269"],
+        safe: "sort in float32",
+        avoided: "the safe form is emitted",
+    }
+
     IntFloorDivide "int_floor_divide" {
         aliases: ["int_divmod"],
         summary: "integer `//` rounds toward zero, while `%` floors",

@@ -30,6 +30,8 @@ pub(crate) struct Generator {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Kernels {
     pub all: Vec<Generated>,
+    /// Whether nothing tells equal floats apart: the code is neither exact nor differentiable.
+    pub may_reorder_ties: bool,
     makers: FxHashMap<Value, (usize, usize)>,
 }
 
@@ -48,7 +50,7 @@ impl Kernels {
             let results = generated.results.iter().enumerate();
             makers.extend(results.map(|(position, &(result, _))| (result, (kernel, position))));
         }
-        Kernels { all, makers }
+        Kernels { all, may_reorder_ties: !generator.exact, makers }
     }
 
     /// What must be in memory for the value to be made, by a kernel or else by its own op.

@@ -5,15 +5,33 @@ use crate::ir::{Binary, DType, Dim, Range, Sort, Value, Window};
 use crate::mlx::Hazard;
 use crate::schedule::{Call, Instead, StepId};
 
+/// A shorter row is sorted in less time than the further calls take.
+const SHORTEST_PARTITIONED: i64 = 32;
+
 impl Lowering<'_> {
     pub(super) fn sort(&mut self, x: Value, sort: &Sort) -> StepId {
         let x = self.stored(x);
+        let dtype = self.ty(x).dtype;
+        if !dtype.is_half() || !self.meets(Hazard::HalfSortNan, dtype) || self.is_literal {
+            return self.sorted(x, sort);
+        }
+        let wide = self.cast(x, DType::Float32);
+        let wide = self.avoids(Hazard::HalfSortNan, wide);
+        let result = self.sorted(wide, sort);
+        if sort.positions { result } else { self.cast(result, dtype) }
+    }
+
+    fn sorted(&mut self, x: StepId, sort: &Sort) -> StepId {
         let (length, dtype) = (self.ty(x).shape[sort.axis].clone(), self.ty(x).dtype);
         let partitions = !self.target.includes_gpu()
+            && length.typical() >= SHORTEST_PARTITIONED
             && sort.count.at_least(1).proved()
             && 2 * sort.count.typical() <= length.typical();
+        // Where a row has ties, MLX's vjp of a partition is right only at the pivot.
+        let may_reorder_ties =
+            dtype.is_integer() || sort.count.is(1) || self.kernels.may_reorder_ties;
         match sort.positions {
-            false if partitions => self.part_of_sort(x, sort),
+            false if partitions && may_reorder_ties => self.part_of_sort(x, sort),
             // A `float64` has no wider key that could tell NaN from infinity.
             true if partitions && dtype != DType::Float64 => self.part_of_argsort(x, sort),
             positions => {

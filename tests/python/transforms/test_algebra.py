@@ -7,7 +7,7 @@ import math
 import mlx.core as mx
 import numpy as np
 import pytest
-from graphs import as_numpy, assert_close, normal, primitives, rewritten
+from graphs import ON_GPU, as_numpy, assert_close, normal, primitives, rewritten
 
 import restride
 from restride._transforms.capture.graph import Type
@@ -87,6 +87,13 @@ def test_parts_of_sorts_keep_nan_and_ties_in_their_places(dtype, axis):
         np.testing.assert_array_equal(as_numpy(found), expected, f"{name} {part}")
 
 
+def test_a_part_of_a_sort_of_floats_is_a_partition_where_kernels_are_allowed():
+    x = mx.round(normal(8, 600) * 4).at[:, ::97].add(math.nan)
+    found = restride.compile(lambda x: mx.sort(x)[:, -9:-3], tune=False)(x)
+    assert ON_GPU or "Partition" in primitives(found)
+    np.testing.assert_array_equal(found, np.sort(np.array(x))[:, -9:-3])
+
+
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (3, 1)])
 def test_sorts_of_hardly_anything(shape):
     x = normal(*shape)
@@ -101,6 +108,36 @@ def test_the_gradient_of_a_sort_goes_to_the_sorted_elements():
     np.put_along_axis(expected, np.argsort(np.array(x))[:, -3:], np.array(weights), 1)
     found = restride.grad(lambda x: mx.sum(mx.sort(x)[:, -3:] * weights), kernels=False)(x)
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("part", [":, :5", ":, 300:301", ":, -5:"])
+def test_mlx_can_differentiate_a_part_of_a_sort_with_ties(part):
+    program = restride.Program.parse(f'(input x float32 (8 600)) (output (get (sort x) "{part}"))')
+    module = restride.load(restride.optimize(program, **restride.current_target()))
+    x = mx.array(np.random.default_rng(0).integers(0, 300, (8, 600)), mx.float32)
+    (y,) = module.traced(x)
+    weights = mx.arange(1, y.shape[1] + 1)
+    gradient = mx.grad(lambda x: mx.sum(module.traced(x)[0] * weights))(x)
+    np.testing.assert_array_equal((gradient * x).sum(1), (y * weights).sum(1))
+
+
+def test_only_the_rows_that_are_read_are_transformed():
+    x = normal(512, 1024)
+    last = restride.compile(lambda x: mx.fft.rfft(x)[-1], tune=False)
+    mx.eval(x, last(x))
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    mx.eval(found := last(x))
+    assert mx.get_peak_memory() - before < x.nbytes / 8
+    np.testing.assert_allclose(found, np.fft.rfft(np.array(x)[-1]), atol=1e-3)
+
+
+def test_a_promise_inside_a_pullback_is_checked_too():
+    text = """(input x float32 (8 4))
+    (output (opaque x x :pullback (:host "f" :results ((float32 (8 4))) :along ((0 (7) same)))
+                        :wrt (0) :results ((float32 (8 4)))))"""
+    with pytest.raises(restride.Error):
+        restride.Program.parse(text)
 
 
 def embed(labels, table):

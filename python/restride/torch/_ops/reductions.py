@@ -129,7 +129,7 @@ def sorting_order(cx: Context, x: Value, axis: int, descending: bool) -> Value:
     keys = cx.cast(x, "uint8") if x.dtype == "bool" else x
     if descending:
         keys = b.flip(keys, axis)
-    order = cx.cast(b.call_mlx("argsort", [keys], [("uint32", x.shape)], [axis])[0], "int32")
+    order = cx.cast(b.argsort(keys, axis), "int32")
     return b.flip(x.shape[axis] - 1 - order, axis) if descending else order
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import mlx.core as mx
+
 from ...capture.graph import Type
 from . import elementwise
 from .call import Call
@@ -50,11 +52,10 @@ def needs(call: Call, operands: list[Type]) -> list[Along]:
         case "AddMM" | "Linear" if ranks[:2] == [rank, 2]:
             return _affine(call, operands)
         case "QuantizedMatmul" if ranks[:2] == [rank, 2]:
-            is_transposed = call.arguments[3]
+            # CUDA's kernels refuse weights that are a view with gaps.
+            has_rows = call.arguments[3] and set(ranks[1:]) == {2} and not mx.cuda.is_available()
             columns: Along = (rank - 1, [None, *[0] * len(ranks[1:])], "same")
-            return (
-                [*all_but(-1), columns] if is_transposed and set(ranks[1:]) == {2} else all_but(-1)
-            )
+            return [*all_but(-1), columns] if has_rows else all_but(-1)
         case "Convolution":
             return _convolution(call, operands[1])
         case "ScaledDotProductAttention" | "AttentionForTraining":

@@ -1,4 +1,4 @@
-"""Primitives of whole axes: reductions, scans and sorts."""
+"""Primitives of whole axes: reductions, scans, sorts and transforms."""
 
 from typing import Any
 
@@ -25,6 +25,12 @@ def _scan(call: Call, x: mx.array) -> mx.array:
     return _SCANS[kind](x, axis, reverse=reverse, inclusive=inclusive)
 
 
+def _fft(call: Call, x: mx.array) -> Any:
+    axes, inverse, real, _ = call.arguments
+    function = getattr(mx.fft, "i" * inverse + "r" * real + "fftn")
+    return function(x, [(call.shape if inverse else x.shape)[axis] for axis in axes], axes)
+
+
 def _depends(call: Call, *operands: mx.array) -> Any:
     count = len(call.results)
     results = mx.depends(list(operands[:count]), list(operands[count:]))
@@ -36,6 +42,7 @@ SAME: dict[str, Replay] = {
     "ArgReduce": _arg_reduce,
     "ArgSort": lambda call, x: mx.argsort(x, *call.arguments),
     "Depends": _depends,
+    "FFT": _fft,
     "Hadamard": lambda call, x: mx.hadamard_transform(x, *call.arguments),
     "LogSumExp": lambda call, x: mx.logsumexp(x, -1, keepdims=True),
     "Partition": lambda call, x: mx.partition(x, *call.arguments),
