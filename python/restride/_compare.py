@@ -107,6 +107,7 @@ def compare(
     tune = True
     if own := tracer_of(fun):
         fun, exact, tune = own.fun, exact or own.exact, own.tune
+        options["assume_finite"] = options.get("assume_finite") or own.assume_finite
         kernels = own.kernels if kernels is None else kernels
         inputs = own.inputs if inputs is None else inputs
         outputs = own.outputs if outputs is None else outputs
@@ -215,6 +216,9 @@ def _difference(a: mx.array, b: mx.array) -> float:
     """Infinite where only one of them is NaN."""
     if a.size == 0:
         return 0.0
+    if mx.issubdtype(a.dtype, mx.integer):  # A float may not tell them apart.
+        gaps = mx.maximum(a, b).astype(mx.uint64) - mx.minimum(a, b).astype(mx.uint64)
+        return float(gaps.astype(mx.float32).max())
     is_same = (a == b) | ((a != a) & (b != b))
     if a.dtype not in (mx.float64, mx.complex64):
         a, b = a.astype(mx.float32), b.astype(mx.float32)

@@ -14,7 +14,7 @@ import mlx.core as mx
 
 from . import _progress
 from ._launch import DEVICES, Kernel, Op, build
-from ._loader import Host, load
+from ._loader import Host, Target, load
 from ._native import Error, Program, optimize
 from ._transforms.fallback import warn_once
 from ._trial import machine
@@ -62,7 +62,9 @@ class Source:
             ops = build(device, kernels)
         if machine.is_tested(device):
             return ops
-        return tried(kernels, ops, self._kernel_programs, device=device, tune=self.tune)
+        target = Target(mlx=mx.__version__, device=device, avoid=self._options["avoid"])  # type: ignore[attr-defined]
+        exact = self._options["exact"]
+        return tried(kernels, ops, self._kernel_programs, target, exact=exact, tune=self.tune)
 
     def _kernel_programs(self) -> list[tuple[str, Program]]:
         return optimize(self._program, **self._options, kernels=True)._kernel_programs()

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 import time
 from collections.abc import Callable, Sequence
 
@@ -27,6 +28,9 @@ _LEAST_TIMED_BYTES = 1 << 20
 
 _SLOWER = 1.25
 
+_CAST = re.compile(r"\b[iu](32|64)_from_f(32|64)\(")
+"""That of a float to an integer. Out of range, its result is unspecified and may differ."""
+
 _REPORT = (
     "Please report this to restride's maintainers, with the output of `restride probe --kernels`"
 )
@@ -36,8 +40,9 @@ def tried(
     kernels: Sequence[Kernel],
     ops: Sequence[Op],
     programs: Callable[[], list[tuple[str, Program]]],
+    target: Target,
     *,
-    device: str,
+    exact: bool,
     tune: bool,
 ) -> list[Op]:
     """The ops, with MLX's own in place of each kernel that has not passed.
@@ -50,16 +55,16 @@ def tried(
         named = programs()
         if [name for name, _ in named] != [kernel.name for kernel in kernels]:
             raise Error("they come from another release of restride, and cannot be tried here")
-        return [Trial(program, device) for _, program in named]
+        return [Trial(program, target, exact=exact) for _, program in named]
 
-    deadline, place = time.monotonic() + _MOST_SECONDS, machine.description(device)
+    deadline, place = time.monotonic() + _MOST_SECONDS, machine.description(target["device"])
     usable = []
     for k, (kernel, op) in enumerate(zip(kernels, ops, strict=True)):
         question = f"kernel {kernel}, {'timed' if tune else 'checked'} on {place}"
         answer = verdict(question) or UNTRIED
         if answer == UNTRIED and time.monotonic() < deadline:
             with _progress.stage(f"trying kernel {k + 1} of {len(kernels)}"):
-                answer = trials()[k].verdict(op, tune=tune)
+                answer = trials()[k].verdict(kernel, op, tune=tune)
             keep_verdict(question, answer)
         _log.debug("%s is %s", kernel.name, answer)
         if answer not in (GOOD, SLOW, UNTRIED):
@@ -72,37 +77,49 @@ def tried(
 class Trial:
     """What one kernel must compute."""
 
-    def __init__(self, program: Program, device: str) -> None:
-        self._program, self._device = program, device
-        self._target = Target(mlx=mx.__version__, device=device, avoid=[])  # type: ignore[attr-defined]
+    def __init__(self, program: Program, target: Target, *, exact: bool = False) -> None:
+        self._program, self._target, self._exact = program, target, exact
+        self._device = target["device"]
 
     @functools.cached_property
     def stand_in(self) -> Op:
         """MLX's ops. Like a kernel, they fuse with nothing else and give row-major results."""
-        traced = load(optimize(self._program, **self._target)).traced
+        traced = load(optimize(self._program, exact=self._exact, **self._target)).traced
         return lambda *operands: [*map(mx.contiguous, traced(*map(mx.contiguous, operands)))]
 
-    def verdict(self, op: Op, *, tune: bool) -> str:
-        plain = optimize(self._program, check_bounds=True, budget=0, **self._target)
+    def verdict(self, kernel: Kernel, op: Op, *, tune: bool) -> str:
+        # The oracle takes no short cut, such as MLX's own long sums.
+        careful: Target = {**self._target, "avoid": []}
+        plain = optimize(self._program, check_bounds=True, budget=0, **careful)
         _, peak_bytes, _ = plain._forecast()
         # Uncompiled, MLX stores each value. The comparison has temporaries too.
         if 4 * peak_bytes > machine.spare_bytes(self._device):
             return UNTRIED
-        with mx.stream(mx.cpu if self._device == "cpu" else gpu()):
-            if fault := self._fault(op, load(plain).traced):
-                return fault
-            return SLOW if tune and self._is_slow(op) else GOOD
+        # Negative numbers reach more branches, but make many functions NaN.
+        spreads = (data.UNIT,) if _CAST.search(kernel.source) else (data.POSITIVE, data.SIGNED)
+        try:
+            with mx.stream(mx.cpu if self._device == "cpu" else gpu()):
+                if fault := self._fault(op, load(plain).traced, spreads):
+                    return fault
+                return SLOW if tune and self._is_slow(op) else GOOD
+        except RuntimeError as cause:
+            if machine.is_out_of_memory(cause):
+                return UNTRIED
+            raise
 
-    def _fault(self, op: Op, reference: Callable[..., Sequence[mx.array]]) -> str | None:
+    def _fault(
+        self, op: Op, reference: Callable[..., Sequence[mx.array]], spreads: Sequence[range]
+    ) -> str | None:
         # A last digit may tip the rounding to 16 bits, wherever in the kernel that is.
         share = 2**-6 if "float16" in str(self._program) else 2**-10
-        # Negative numbers reach more branches, but make many functions NaN.
-        for signed in (False, True):
-            operands = data.arguments(self._program, signed=signed)
+        for spread in spreads:
+            operands = data.arguments(self._program, spread)
             try:
                 results = op(*operands)
                 mx.eval(results)
             except (RuntimeError, ValueError) as cause:
+                if machine.is_out_of_memory(cause):
+                    raise
                 return f"does not build or run ({' '.join(str(cause).split())[:300]})"
             for k, (got, wanted) in enumerate(zip(results, reference(*operands), strict=False)):
                 if wrong := _disagreements(got, wanted, share):

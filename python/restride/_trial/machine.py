@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 
 import mlx.core as mx
 
@@ -32,7 +33,11 @@ def description(device: str) -> str:
 def spare_bytes(device: str) -> int:
     """The most memory that a trial may take."""
     if device == "cuda":
-        whole = int(mx.device_info(gpu())["total_memory"])
-    else:
-        whole = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return (int(mx.device_info(gpu())["free_memory"]) + mx.get_cache_memory()) // 4
+    whole = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return (whole - mx.get_active_memory()) // 4
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Such a failure says nothing of a kernel or a form. MLX has no type for it."""
+    return re.match(".*([Mm]alloc|out of memory)", str(error)) is not None

@@ -57,12 +57,18 @@ def fastest(
     _, peak_bytes, _ = chosen.optimized._forecast()
     if peak_bytes < _LEAST_BYTES or ops > _OPS_FOR_A_BUILD * _MOST_BUILDS[device]:
         return chosen
-    question = f"the fastest form on {machine.description(device)} of {chosen.optimized.python()}"
+    place = f"{'tested' if machine.is_tested(device) else 'new'} {machine.description(device)}"
+    question = f"the fastest form on {place} of {chosen.optimized.python()}"
     forms = {"as chosen": lambda: chosen} | {k: functools.cache(v) for k, v in others.items()}
     name = verdict(question)
     if name not in forms:
-        with _progress.stage("timing the forms of the program"):
-            name = _race(forms, target)
+        try:
+            with _progress.stage("timing the forms of the program"):
+                name = _race(forms, target)
+        except RuntimeError as cause:
+            if not machine.is_out_of_memory(cause):
+                raise
+            return chosen  # A later process may have the room.
         keep_verdict(question, name)
     _log.debug("the program runs %s", name)
     return forms[name]()
@@ -83,6 +89,9 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
             entrants.setdefault(form.optimized.python(), (name, form))
     if len(entrants) == 1:
         return default
+    peak_bytes = max(form.optimized._forecast()[1] for _, form in entrants.values())
+    if 2 * peak_bytes > machine.spare_bytes(device):
+        raise RuntimeError("the race would run out of memory")
     arguments = data.arguments_in_bounds(written.optimized.program, written.host, target)
     if arguments is None:
         return default
@@ -97,10 +106,9 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
 
 
 def _can_run(form: Form, device: str) -> bool:
-    seconds, peak_bytes, builds = form.optimized._forecast()
+    seconds, _, builds = form.optimized._forecast()
     return (
         seconds <= _LONGEST_CALL
-        and 2 * peak_bytes <= machine.spare_bytes(device)
         and builds <= _MOST_BUILDS[device]
         and all(name.partition(" ")[0] in _HARMLESS for name in form.host)
     )

@@ -86,8 +86,10 @@ def _run(sample: Sample, dtype: mx.Dtype, device: str) -> dict[str, Any]:
     optimized = explain(sample, x, ids).optimized
     kernels = load(optimized).traced.__globals__.get("_KERNELS", ())
     ops, programs = _launch.build(device, kernels), optimized._kernel_programs()
-    trials = [Trial(program, device) for _, program in programs]
-    verdicts = [trial.verdict(op, tune=False) for trial, op in zip(trials, ops, strict=True)]
+    verdicts = [
+        Trial(program, current_target()).verdict(kernel, op, tune=False)
+        for (_, program), kernel, op in zip(programs, kernels, ops, strict=True)
+    ]
     found = compare(compile(sample), x, ids)
     return {
         "kernels": len(kernels),

@@ -152,12 +152,18 @@ class Kernel : public Primitive {
     }
     size_t bytes = 0;
     drop_other_lists(inputs, outputs);
-    for (size_t i = 0; i < outputs.size(); i++) {
-      int k = description_->reuses ? description_->reuses[i] : -1;
-      bool is_reused =
-          k >= 0 && buffers[k] == address(inputs[k]) && take_buffer(outputs[i], inputs[k]);
-      buffers.push_back(is_reused ? address(outputs[i]) : allocate(outputs[i]));
-      bytes += is_reused ? 0 : outputs[i].nbytes();
+    try {
+      for (size_t i = 0; i < outputs.size(); i++) {
+        int k = description_->reuses ? description_->reuses[i] : -1;
+        bool is_reused =
+            k >= 0 && buffers[k] == address(inputs[k]) && take_buffer(outputs[i], inputs[k]);
+        buffers.push_back(is_reused ? address(outputs[i]) : allocate(outputs[i]));
+        bytes += is_reused ? 0 : outputs[i].nbytes();
+      }
+    } catch (...) {
+      // After a failed allocation, any of the results may be evaluated again.
+      for (auto& output : outputs) output.inputs() = inputs;
+      throw;
     }
     int weight = weight_in_tasks(bytes);
     std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,

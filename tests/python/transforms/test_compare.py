@@ -10,6 +10,7 @@ import mlx.core as mx
 import pytest
 
 import restride
+from restride._compare import _difference
 
 
 def stencil(x):
@@ -32,7 +33,7 @@ def test_state_and_random_numbers_are_left_as_they_were():
 
     @restride.compile(inputs=state, outputs=state, kernels=False)
     def step(x):
-        state[0]["weight"] = state[0]["weight"][::-1] + x * mx.random.uniform(shape=(8,))
+        state[0]["weight"] = state[0]["weight"][::-1] + x * mx.random.bernoulli(shape=(8,))
 
     mx.random.seed(3)
     wanted = mx.random.uniform().item()
@@ -94,3 +95,8 @@ def test_explain_folds_the_text_for_a_large_function():
 
     lines = repr(restride.explain(steps, mx.ones(8))).splitlines()
     assert len(lines) < 40 and any(line.startswith("Ops: ") for line in lines)
+
+
+@pytest.mark.parametrize(("a", "b"), [(2**24, 2**24 + 1), (-(2**62), 2**62), (5, -3)])
+def test_integers_differ_by_their_true_difference(a, b):
+    assert _difference(mx.array([0, a], mx.int64), mx.array([0, b], mx.int64)) == abs(a - b)

@@ -84,6 +84,30 @@ def test_a_tipped_rounding_is_no_fault(untested, caplog):
     assert verdicts(caplog) == ["good"]
 
 
+def test_nor_is_a_cast_out_of_range(untested, caplog):
+    restride.compile(lambda x: (255 * smooth(x)).astype(mx.uint32), tune=False)(mx.array(X))
+    assert verdicts(caplog) == ["good"]
+
+
+def test_the_ops_in_place_of_an_exact_kernel_are_exact(untested, plant):
+    def f(x):
+        return mx.roll(x[0] + x[1] + x[2] + x[3], 1)
+
+    plant(ENTRY, ENTRY + "  if (block >= 0) return;\n")
+    x = mx.broadcast_to(mx.array([[2.0**24], [1], [1], [-(2.0**24)]]), (4, 4096))
+    with pytest.warns(restride.FallbackWarning):
+        assert mx.array_equal(restride.compile(f, exact=True, tune=False)(x), f(x))
+
+
+def test_a_lack_of_memory_is_no_lasting_verdict(untested, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(machine, "spare_bytes", lambda device: 0)
+        assert np.array_equal(restride.compile(smooth)(mx.array(X)), SMOOTH)
+    assert (verdicts(caplog), forms(caplog)) == (["not tried"], [])
+    restride.compile(smooth)(mx.array(X))
+    assert verdicts(caplog)[1] == "good" and len(forms(caplog)) == 1
+
+
 def test_a_wrong_kernel_is_not_used_and_one_warning_says_so(untested, plant):
     plant(" = v1 + v2;", " = v1 - v2;")
     with pytest.warns(restride.FallbackWarning, match="wrong elements.*probe --kernels") as caught:
