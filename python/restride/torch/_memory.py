@@ -78,6 +78,7 @@ def on_cpu(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
 
 def _from_numpy(array: np.ndarray) -> torch.Tensor:
     """PyTorch has no negative strides, so an array with one is copied."""
+    array = array.view(array.dtype.name)  # it knows only one of C's two types for uint64
     if min(array.strides, default=0) >= 0:
         return torch.from_numpy(array)
     flipped = tuple(axis for axis, stride in enumerate(array.strides) if stride < 0)

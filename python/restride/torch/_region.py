@@ -49,7 +49,9 @@ class Region:
             wait()
         with mx.stream(self._device):  # the code is right for this device alone
             try:
-                tensors = self._tensors(self._main(*map(self._array, args, self._orders)))
+                # MLX may write over an operand that nothing else holds, and these are the caller's.
+                operands = [*map(self._array, args, self._orders)]
+                tensors = self._tensors(self._main(*operands))
             except BaseException:
                 mx.synchronize()  # nothing may read the arguments once they are given back
                 raise
