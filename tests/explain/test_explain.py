@@ -70,16 +70,16 @@ def test_a_compiled_function_brings_its_state_and_its_exactness():
     assert state["x"].tolist() == [1.0] * 4
 
 
-def on_another_stream(x):
-    with mx.stream(mx.new_stream(mx.cpu)):
-        return x + 1
+def with_a_gradient_in_a_checkpoint(x):
+    slope = mx.checkpoint(restride.grad(lambda x: mx.sin(x).sum()))
+    return restride.grad(lambda x: slope(x).sum())(x)
 
 
 def test_what_cannot_be_explained_is_an_error():
     with pytest.raises(restride.CaptureError, match="computes no array"):
         restride.explain(lambda x: x, mx.ones(3))
-    with pytest.raises(restride.CaptureError, match="mx.stream"):
-        restride.explain(on_another_stream, mx.ones(3))
+    with pytest.raises(restride.CaptureError, match="mx.checkpoint"):
+        restride.explain(with_a_gradient_in_a_checkpoint, mx.ones(3))
     with pytest.raises(ZeroDivisionError):
         restride.explain(lambda x: 1 / 0, mx.ones(3))
     with pytest.raises(TypeError, match="function or a Program"):
