@@ -116,12 +116,13 @@ impl Linter<'_> {
                 let is_active = pass.is_active(value) && pass.is_active(node.operands[1]);
                 check(is_active && self.may_overwrite(value), Hazard::GradSetDuplicates);
             }
+            Op::Sort(_) => check(pass.is_active(value), Hazard::GradSort),
             Op::Input { .. } | Op::Full { .. } | Op::Constant(_) | Op::Size { .. } => {}
             Op::Arange { .. } | Op::Unary(_) | Op::Binary(_) | Op::Where | Op::Cast(_) => {}
             Op::Broadcast(_) | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) => {}
             Op::Strided { .. } | Op::SliceGrad { .. } | Op::Update { .. } | Op::Gather { .. } => {}
             Op::TakeAlong { .. } | Op::Pad { .. } | Op::Concatenate { .. } | Op::Roll { .. } => {}
-            Op::Reduce { .. } | Op::Scan(_) | Op::Sort(_) | Op::Matmul | Op::Opaque { .. } => {}
+            Op::Reduce { .. } | Op::Scan(_) | Op::Matmul | Op::Opaque { .. } => {}
         }
     }
 

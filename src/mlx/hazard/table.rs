@@ -433,6 +433,14 @@ catalogue! {
         avoided: "restride differentiates before it lowers",
     }
 
+    GradSort "grad_sort" {
+        summary: "the vjp of a sort applies the permutation, and not its inverse",
+        fixed: (0, 32, 0),
+        references: ["mlx#3700"],
+        safe: "`mx.take_along_axis(x, mx.stop_gradient(mx.argsort(x)))`",
+        avoided: "restride differentiates before it lowers",
+    }
+
     JvpSetUpdateOnly "jvp_set_update_only" {
         summary: "the jvp of a slice update with one traced operand crashes or raises",
         fixed: (0, 32, 1),

@@ -110,6 +110,7 @@ def test_the_gradient_of_a_sort_goes_to_the_sorted_elements():
     np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.skipif(mx.__version__.startswith("0.31."), reason="it has the hazard grad_sort")
 @pytest.mark.parametrize("part", [":, :5", ":, 300:301", ":, -5:"])
 def test_mlx_can_differentiate_a_part_of_a_sort_with_ties(part):
     program = restride.Program.parse(f'(input x float32 (8 600)) (output (get (sort x) "{part}"))')
