@@ -17,6 +17,7 @@ from ._transforms import trees
 from ._transforms.capture.graph import Graph
 from ._transforms.compile import Tracer, tracer_of
 from ._transforms.fallback import CaptureError, Fallback
+from ._transforms.options import Options
 from ._transforms.rewrite import rewrite
 from ._transforms.tracing import would_compile
 from ._trial import data
@@ -104,18 +105,11 @@ def compare(
     if not callable(fun):
         raise TypeError(f"restride.compare needs a function or a Program, not {type(fun).__name__}")
 
-    tune = True
-    if own := tracer_of(fun):
-        fun, exact, tune = own.fun, exact or own.exact, own.tune
-        options["assume_finite"] = options.get("assume_finite") or own.assume_finite
-        kernels = own.kernels if kernels is None else kernels
-        inputs = own.inputs if inputs is None else inputs
-        outputs = own.outputs if outputs is None else outputs
-    function, kwargs = fun, dict(kwargs or {})
-    tracer = _Keeper(
-        function, inputs, outputs, strict=True, exact=exact, kernels=kernels is not False, tune=tune
-    )
-    tracer.options = {**options, "avoid": [*target["avoid"], *MLX_ARITHMETIC]}
+    finite = options.pop("assume_finite", False)
+    own = tracer_of(fun, inputs, outputs, exact=exact, kernels=kernels, assume_finite=finite)
+    function, inputs, outputs, kwargs = own.fun, own.inputs, own.outputs, dict(kwargs or {})
+    tracer = _Keeper(function, inputs, outputs, own.options, strict=True)
+    tracer.more = {**options, "avoid": [*target["avoid"], *MLX_ARITHMETIC]}
 
     def form(traced: Callable[..., Any]) -> Callable[[], Any]:
         # MLX keys its cache by the function object.
@@ -143,12 +137,13 @@ def compare(
 class _Keeper(Tracer):
     """Keeps the module that it makes."""
 
-    options: dict[str, Any]
+    more: dict[str, Any]
+    """For `optimize`."""
     module: Module | None = None
 
-    def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
+    def rewrite(self, graph: Graph, options: Options) -> Module:
         count = len(graph.outputs)
-        module = rewrite(graph, exact=exact, kernels=kernels, tune=self.tune, **self.options)
+        module = rewrite(graph, options, **self.more)
         self.module = module
         return dataclasses.replace(module, traced=lambda *x: module.traced(*x)[:count])
 

@@ -56,24 +56,25 @@ def explain(
         )
     if not callable(fun):
         raise TypeError(f"restride.explain needs a function or a Program, not {type(fun).__name__}")
+    from ._kernels import are_generated_for
     from ._transforms.compile import tracer_of
     from ._transforms.program import program_of
 
-    if (own := tracer_of(fun)) and own.assume_finite:
-        report = partial(report, assume_finite=True)
     here = current_target()
     device = device or here["device"]
-    state = {"inputs": inputs, "outputs": outputs}
-    program, written, exact, own_kernels = program_of(
-        fun, args, dict(kwargs or {}), **state, exact=exact, kernels=kernels, device=device
+    generates = kernels if are_generated_for(device) else False
+    tracer = tracer_of(
+        fun, inputs, outputs, exact=exact, kernels=generates, assume_finite=assume_finite
     )
+    program, written, options = program_of(tracer, args, dict(kwargs or {}))
     explanation = report(
         program,
         getattr(fun, "__name__", type(fun).__name__),
         mlx=mlx or here["mlx"],
         device=device,
         avoid=[*(avoid or here["avoid"]), *MLX_ARITHMETIC],
-        exact=exact,
-        kernels=own_kernels if kernels is None else kernels,
+        exact=options.exact,
+        kernels=options.kernels if kernels is None else kernels,
+        assume_finite=options.assume_finite,
     )
     return explanation._written_as(written) if written else explanation

@@ -3,10 +3,12 @@
 import functools
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar, overload
 
 from .capture import hooks
 from .fallback import Fallback, Unsupported
+from .options import Options
 from .shapes import AnyShapes, Shapes
 from .tracer import Tracer
 from .tracing import NO_COMPILER, is_tracing, lacks_compiler, mlx_compile, would_compile
@@ -93,17 +95,8 @@ def compile(
         raise TypeError(f"restride.compile needs a function, not {type(fun).__name__}")
     if _is_emitted(fun):
         return mlx_compile(fun, inputs, outputs, shapeless)
-    tracer = Tracer(
-        fun,
-        inputs,
-        outputs,
-        strict=strict,
-        exact=exact,
-        kernels=kernels,
-        tune=tune,
-        assume_finite=assume_finite,
-    )
-    return Compiled(tracer, shapeless)
+    options = Options(exact=exact, kernels=kernels, tune=tune, assume_finite=assume_finite)
+    return Compiled(Tracer(fun, inputs, outputs, options, strict=strict), shapeless)
 
 
 def _is_emitted(fun: Callable[..., Any]) -> bool:
@@ -127,7 +120,7 @@ class Compiled:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tracer = self._tracer
         if not (would_compile() or _would_compile_after_other_traces()):
-            hooks.pass_on(exact=tracer.exact, kernels=tracer.kernels)
+            hooks.pass_on(tracer.options)
             if lacks_compiler() and not is_tracing():
                 self._fallback.report(Unsupported(*NO_COMPILER))
             return self._plain(*args, **kwargs)
@@ -153,6 +146,26 @@ def _would_compile_after_other_traces() -> bool:
         return would_compile()
 
 
-def tracer_of(function: Callable[..., Any]) -> Tracer | None:
-    """The tracer of a function that `compile` returned."""
-    return function._tracer if isinstance(function, Compiled) else None
+def tracer_of(
+    fun: Callable[..., Any],
+    inputs: object,
+    outputs: object,
+    *,
+    exact: bool,
+    kernels: bool | None,
+    assume_finite: bool,
+) -> Tracer:
+    """A strict one for `explain` and `compare`. What they are given overrides a function's own."""
+    options = Options(tune=True)
+    if isinstance(fun, Compiled):
+        own = fun._tracer
+        fun, options = own.fun, own.options
+        inputs = own.inputs if inputs is None else inputs
+        outputs = own.outputs if outputs is None else outputs
+    options = replace(
+        options,
+        exact=exact or options.exact,
+        kernels=options.kernels if kernels is None else kernels,
+        assume_finite=assume_finite or options.assume_finite,
+    )
+    return Tracer(fun, inputs, outputs, options, strict=True)

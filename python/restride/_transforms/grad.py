@@ -13,6 +13,7 @@ from .capture.recording import Recording
 from .capture.trace import Trace
 from .fallback import Fallback, Unsupported
 from .integers import is_cast_into, is_integer
+from .options import Options
 from .standalone import Programs, Scope
 from .tracing import is_shapeless
 
@@ -29,9 +30,8 @@ def grad(
     assume_finite: bool = False,
 ) -> Callable[..., Any]:
     """`mx.grad`, with the gradient worked out and optimized here. See `value_and_grad`."""
-    return _differentiated(
-        "grad", fun, argnums, argnames, strict, exact, kernels, tune, assume_finite
-    )
+    options = Options(exact=exact, kernels=kernels, tune=tune, assume_finite=assume_finite)
+    return _differentiated("grad", fun, argnums, argnames, options, strict)
 
 
 def value_and_grad(
@@ -61,9 +61,8 @@ def value_and_grad(
         tune: time the forms of the gradient where the cost model is unsure, as it does too.
         assume_finite: also use rewrites that are right only if no value is NaN or infinite.
     """
-    return _differentiated(
-        "value_and_grad", fun, argnums, argnames, strict, exact, kernels, tune, assume_finite
-    )
+    options = Options(exact=exact, kernels=kernels, tune=tune, assume_finite=assume_finite)
+    return _differentiated("value_and_grad", fun, argnums, argnames, options, strict)
 
 
 def _differentiated(
@@ -71,11 +70,8 @@ def _differentiated(
     fun: Callable[..., Any],
     argnums: int | Sequence[int] | None,
     argnames: str | Sequence[str],
+    options: Options,
     strict: bool,
-    exact: bool,
-    kernels: bool,
-    tune: bool,
-    assume_finite: bool,
 ) -> Callable[..., Any]:
     names = [argnames] if isinstance(argnames, str) else list(argnames)
     transform = functools.partial(getattr(mx, name), argnums=argnums, argnames=names)
@@ -83,7 +79,7 @@ def _differentiated(
     if argnums is None:
         argnums = [] if names else [0]
     positions = [argnums] if isinstance(argnums, int) else sorted(argnums)
-    programs = Programs(exact, kernels, tune, assume_finite)
+    programs = Programs(options)
     fallback = Fallback(name, fun, strict)
 
     def variables_of(args: Any, kwargs: Any) -> list[mx.array]:
@@ -92,7 +88,7 @@ def _differentiated(
 
     @functools.wraps(fun, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
-        hooks.pass_on(exact=exact, kernels=kernels)
+        hooks.pass_on(options)
         call = _Call(fun, variables_of, programs, with_value=name == "value_and_grad")
         answer = call.under(transform, args, kwargs)
         if call.failure:

@@ -9,45 +9,41 @@ from .._loader import MLX_ARITHMETIC, Module, current_target, load
 from .._native import optimize
 from .._trial.programs import Form, fastest
 from .capture.graph import Graph
+from .options import Options
 from .translate.program import translate
 
 _log = logging.getLogger("restride")
 
 
-def rewrite(
-    graph: Graph,
-    *,
-    exact: bool,
-    kernels: bool,
-    tune: bool = False,
-    differentiable: bool = False,
-    **options: Any,
-) -> Module:
+def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **more: Any) -> Module:
     """A module that takes `graph.operands()`, for the installed MLX and the current device.
 
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
-    It then has no generated kernels, which MLX cannot transform. `options` go to `optimize`.
+    It then has no generated kernels, which MLX cannot transform. `more` goes to `optimize`.
     """
     target = current_target()
     target["avoid"] += MLX_ARITHMETIC
-    kernels = kernels and not differentiable and _kernels.are_generated_for(target["device"])
+    kernels = (
+        options.kernels and not differentiable and _kernels.are_generated_for(target["device"])
+    )
+    more |= {"exact": options.exact, "assume_finite": options.assume_finite}
     translated = functools.cache(
-        functools.partial(translate, graph, exact=exact, differentiable=differentiable)
+        functools.partial(translate, graph, exact=options.exact, differentiable=differentiable)
     )
 
     def form(*, kernels: bool, **changes: Any) -> Form:
         program, host = translated(generates=kernels)
-        settings: dict[str, Any] = {**target, **options, **changes}
-        return Form(optimize(program, exact=exact, kernels=kernels, **settings), host)
+        settings: dict[str, Any] = {**target, **more, **changes}
+        return Form(optimize(program, kernels=kernels, **settings), host)
 
     with _progress.stage(f"optimizing {len(graph.nodes):,} ops"):
         best = form(kernels=kernels)
-    if tune and not differentiable:
+    if options.tune and not differentiable:
         others = {
             "as written": lambda: form(kernels=False, budget=0),
             "without kernels": lambda: form(kernels=False),
         }
         best = fastest(best, others, ops=len(graph.nodes), target=target)
-    module = load(best.optimized, best.host, tune=tune)
+    module = load(best.optimized, best.host, tune=options.tune)
     _log.debug("%s", module.source)
     return module

@@ -65,7 +65,11 @@ class _Ledger:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         is_rare = self.traces >= _FREE_SHAPES and self.calls < _CALLS_FOR_KERNELS * self.traces
         self.traces += 1
-        if is_rare and self.tracer.kernels and (visits := getattr(self.thread, "visits", None)):
+        if (
+            is_rare
+            and self.tracer.options.kernels
+            and (visits := getattr(self.thread, "visits", None))
+        ):
             visits.lacks_kernels = True
             return self.tracer.in_haste(*args, **kwargs)
         return self.tracer(*args, **kwargs)

@@ -18,6 +18,7 @@ from .capture.graph import OPAQUE, Array, Graph, Node
 from .capture.internals import Primitive, default_stream, identity
 from .capture.trace import Trace
 from .fallback import Unsupported
+from .options import Options
 from .rewrite import rewrite
 from .tracing import is_pending, is_tracing, under_mlx, view
 
@@ -73,9 +74,8 @@ class _Program(NamedTuple):
 class Programs:
     """The optimized gradients of one function, by its graph. Closures may change between calls."""
 
-    def __init__(self, exact: bool, kernels: bool, tune: bool, assume_finite: bool) -> None:
-        self.exact, self.kernels, self.tune = exact, kernels, tune
-        self.assume_finite = assume_finite
+    def __init__(self, options: Options) -> None:
+        self.options = options
         self.modules: dict[Hashable, _Program] = {}
 
     def prepare(
@@ -105,12 +105,12 @@ class Programs:
         gradients = [gradient.result(variable.type) for variable in gradient.inputs[1:]]
         graph = Graph([*traced.outputs[: len(values)], *gradients])
 
-        exact, kernels = self.exact or trace.is_exact, self.kernels and trace.allows_kernels
+        options = trace.limit(self.options)
         opaque = [node for node in graph.nodes if node.name in OPAQUE]
         primitives = [*map(_primitive_of, opaque)]
         # A custom vjp may close over an operand, which `mx.compile` refuses.
         compiles = not scope.is_nested and all(node.name == "Opaque" for node in opaque)
-        key = (graph.fingerprint(), exact, kernels, scope.is_nested, default_stream())
+        key = (graph.fingerprint(), options, scope.is_nested, default_stream())
         program = self.modules.pop(key, None)
         constants = _keep_steady_constants(graph.leaves, program)
         operands = graph.operands()
@@ -118,14 +118,7 @@ class Programs:
             own = [*map(copy.copy, primitives)]
             for node, primitive in zip(opaque, own, strict=True):
                 node.function = primitive
-            module = rewrite(
-                graph,
-                exact=exact,
-                kernels=kernels,
-                tune=self.tune,
-                assume_finite=self.assume_finite,
-                differentiable=scope.is_nested,
-            )
+            module = rewrite(graph, options, differentiable=scope.is_nested)
             module.traced(*operands)  # If a call fails, it must fail while MLX can take over.
             program = _Program(module, constants, own)
         self.modules[key] = program

@@ -1,8 +1,8 @@
 """One trace of a compiled function."""
 
-import functools
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from .. import _progress
@@ -11,10 +11,9 @@ from . import trees
 from .capture import hooks
 from .capture.graph import Graph
 from .capture.trace import Trace
+from .options import Options
 from .rewrite import rewrite
 from .tracing import under_mlx, without_collections
-
-_Rewrite = Callable[[Graph, bool, bool], Module]
 
 
 class Tracer:
@@ -25,37 +24,32 @@ class Tracer:
         fun: Callable[..., Any],
         inputs: object,
         outputs: object,
+        options: Options,
         *,
         strict: bool,
-        exact: bool,
-        kernels: bool,
-        tune: bool = False,
-        assume_finite: bool = False,
     ) -> None:
         self.fun, self.inputs, self.outputs = fun, inputs, outputs
-        self.strict, self.exact, self.kernels, self.tune = strict, exact, kernels, tune
-        self.assume_finite = assume_finite
+        self.options, self.strict = options, strict
         # By thread. An exception that crossed `mx.compile` would leave placeholders in the state.
         self.failures: dict[int, BaseException] = {}
         self.needs_shapes = False
         """Whether the function has made a call that MLX's shapeless trace would not serve."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._trace(args, kwargs, self.rewrite)
+        return self._trace(args, kwargs, self.options)
 
     def in_haste(self, /, *args: Any, **kwargs: Any) -> Any:
         """For shapes that may not come again: it builds and times nothing."""
-        plain = functools.partial(rewrite, kernels=False, assume_finite=self.assume_finite)
-        return self._trace(args, kwargs, lambda graph, exact, _: plain(graph, exact=exact))
+        return self._trace(args, kwargs, replace(self.options, kernels=False, tune=False))
 
-    def _trace(self, args: Any, kwargs: Any, rewrite: _Rewrite) -> Any:
+    def _trace(self, args: Any, kwargs: Any, options: Options) -> Any:
         # MLX 0.31.1 takes every thread to be tracing until this returns.
         with hooks.lock, _progress.stage("tracing"):
             trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
             self.needs_shapes |= trace.has_stand_ins
             try:
                 with without_collections():
-                    return self.optimize(trace, rewrite)
+                    return self.optimize(trace, trace.limit(options))
             except BaseException as cause:
                 self.failures[threading.get_ident()] = cause
                 if self.gives_up_at(cause):
@@ -71,7 +65,7 @@ class Tracer:
         """Whether the call is to raise. An interrupt is no reason to fall back."""
         return self.strict or not isinstance(cause, Exception)
 
-    def optimize(self, trace: Trace, rewrite: _Rewrite) -> Any:
+    def optimize(self, trace: Trace, options: Options) -> Any:
         arrays = trees.arrays([trace.result, self.outputs])
         outputs = trace.graph(arrays).outputs
         # State that did not change must stay the very array that `mx.compile` put there.
@@ -79,8 +73,7 @@ class Tracer:
         if changed:
             graph = Graph([outputs[k] for k in changed])
             operands = graph.operands()
-            exact, kernels = self.exact or trace.is_exact, self.kernels and trace.allows_kernels
-            results = rewrite(graph, exact, kernels).traced(*operands)
+            results = self.rewrite(graph, options).traced(*operands)
             for k, array in zip(changed, results, strict=True):
                 arrays[k] = array
         values = iter(arrays)
@@ -88,7 +81,5 @@ class Tracer:
         trees.fill(self.outputs, values)
         return result
 
-    def rewrite(self, graph: Graph, exact: bool, kernels: bool) -> Module:
-        return rewrite(
-            graph, exact=exact, kernels=kernels, tune=self.tune, assume_finite=self.assume_finite
-        )
+    def rewrite(self, graph: Graph, options: Options) -> Module:
+        return rewrite(graph, options)

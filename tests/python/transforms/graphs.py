@@ -9,6 +9,7 @@ import numpy as np
 from mlx.utils import tree_flatten
 
 from restride._transforms.capture.read import read
+from restride._transforms.options import Options
 from restride._transforms.rewrite import rewrite
 
 ON_GPU = mx.default_device().type == mx.gpu
@@ -31,7 +32,7 @@ def rewritten(function, *args, exact=False):
     mx.eval(args)
     graph = read([y for _, y in tree_flatten(function(*args))], inputs=args)
     operands = graph.operands()
-    return list(rewrite(graph, exact=exact, kernels=False).traced(*operands))
+    return list(rewrite(graph, Options(exact=exact, kernels=False)).traced(*operands))
 
 
 def as_numpy(x):

@@ -9,6 +9,7 @@ from mlx.utils import tree_flatten
 
 from restride._transforms.capture.graph import Graph, Node
 from restride._transforms.capture.read import read
+from restride._transforms.options import Options
 from restride._transforms.rewrite import rewrite
 from restride._transforms.translate.program import translate
 
@@ -45,7 +46,7 @@ def host_calls(graph):
 def optimized(function, *args):
     graph = graph_of(function, args)
     operands = graph.operands()
-    return list(rewrite(graph, exact=True, kernels=False).traced(*operands))
+    return list(rewrite(graph, Options(exact=True, kernels=False)).traced(*operands))
 
 
 def check(function, *args, tolerance=0):
@@ -65,7 +66,7 @@ def gradient_by_optimizer(loss, args, host=False):
         return Graph([gradient.result(x.type) for x in traced.outputs[1:]])
 
     assert bool(host_calls(graph())) == host
-    return list(rewrite(graph(), exact=False, kernels=False).traced(*graph().operands()))
+    return list(rewrite(graph(), Options(exact=False, kernels=False)).traced(*graph().operands()))
 
 
 def check_gradient(function, *args, tolerance=1e-5):

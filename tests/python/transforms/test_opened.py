@@ -9,6 +9,7 @@ from graphs import KERNEL, assert_close, normal, primitives
 
 import restride
 from restride._transforms.capture.graph import Array, Graph, Node, Type
+from restride._transforms.options import Options
 from restride._transforms.rewrite import rewrite
 from restride._transforms.translate.replay.call import Call
 from restride._transforms.translate.replay.quantized import dense_if_tall
@@ -131,7 +132,7 @@ def opened(name, arguments, operands, like):
     mx.eval(operands)
     node = Node(name, arguments, [Array(Type(x.dtype, x.shape), leaf=x) for x in operands])
     graph = Graph([node.result(Type(y.dtype, y.shape)) for y in like])
-    results = rewrite(graph, exact=False, kernels=True).traced(*operands)
+    results = rewrite(graph, Options(exact=False, kernels=True)).traced(*operands)
     assert name not in primitives(results)
     return list(results)
 
@@ -177,6 +178,6 @@ def test_cross_entropy():
     narrow, chosen = (Array(Type(x.dtype, x.shape), leaf=x) for x in (logits, labels))
     wide = Node("AsType", (mx.float32,), [narrow]).result(Type(mx.float32, X.shape))
     loss = Node("CrossEntropy", (), [wide, chosen]).result(Type(mx.float32, labels.shape))
-    (found,) = rewrite(Graph([loss]), exact=False, kernels=True).traced(logits, labels)
+    (found,) = rewrite(Graph([loss]), Options(exact=False, kernels=True)).traced(logits, labels)
     assert primitives(found)[KERNEL] == 1
     assert_close(found, wanted)

@@ -10,6 +10,7 @@ import mlx.core as mx
 
 from .. import trees
 from ..fallback import CallSite
+from ..options import Options
 from ..tracing import is_pending
 from .internals import address_of_primitive
 from .recording import Recording, blanks, without_elements
@@ -74,11 +75,10 @@ def current() -> Recording | None:
     return getattr(_thread, "recording", None)
 
 
-def pass_on(*, exact: bool, kernels: bool) -> None:
+def pass_on(options: Options) -> None:
     """Tells the trace that this call is part of, if any, what its options forbid."""
     if recording := current():
-        recording.is_exact |= exact
-        recording.allows_kernels &= kernels
+        recording.called.add(options)
 
 
 @functools.cache

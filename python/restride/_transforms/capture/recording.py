@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import mlx.core as mx
 
 from ..fallback import CallSite
+from ..options import Options
 from ..tracing import placeholder
 
 GUARD = placeholder()
@@ -38,8 +39,8 @@ class Recording:
     """The results of each `mx.custom_function`, by the address of their primitive."""
     sites: dict[str, CallSite] = field(default_factory=dict)
     """The first call of each kind that can make the function fall back."""
-    is_exact: bool = False
-    allows_kernels: bool = True
+    called: set[Options] = field(default_factory=set)
+    """The options of each of restride's functions that was called."""
 
     def add(
         self,

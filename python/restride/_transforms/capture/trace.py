@@ -1,5 +1,6 @@
 """One run of the user's function, which can be taken back."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import mlx.core as mx
 
 from .. import trees
 from ..fallback import CallSite
+from ..options import Options
 from ..tracing import inlining
 from .graph import Graph
 from .hooks import current, record
@@ -35,15 +37,9 @@ class Trace:
         # MLX may have refused a stand-in. If not, the error will come again.
         self.result = self.as_written()
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether the function called one that was made with `exact=True`."""
-        return self._recording.is_exact
-
-    @property
-    def allows_kernels(self) -> bool:
-        """Whether the function called none that was made with `kernels=False`."""
-        return self._recording.allows_kernels
+    def limit(self, options: Options) -> Options:
+        """The options, less what those of the functions that were called forbid."""
+        return functools.reduce(Options.calling, self._recording.called, options)
 
     @property
     def has_stand_ins(self) -> bool:
