@@ -6,6 +6,7 @@ Importing the package does not import MLX, PyTensor or PyTorch.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import _kept as _kept
 from ._explain import explain
 from ._loader import Module, current_target, load
 from ._native import (

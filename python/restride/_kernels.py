@@ -13,6 +13,7 @@ from typing import Any
 import mlx.core as mx
 
 from . import _progress
+from ._kept import kept
 from ._launch import DEVICES, Kernel, Op, build
 from ._loader import Host, Target, load
 from ._native import Error, Program, optimize
@@ -67,7 +68,13 @@ class Source:
         return tried(kernels, ops, self._kernel_programs, target, exact=exact, tune=self.tune)
 
     def _kernel_programs(self) -> list[tuple[str, Program]]:
-        return optimize(self._program, **self._options, kernels=True)._kernel_programs()
+        def work_out() -> list[tuple[str, str]]:
+            optimized = optimize(self._program, **self._options, kernels=True)
+            return [(name, str(program)) for name, program in optimized._kernel_programs()]
+
+        # Each process needs them if MLX's ops stand in for one kernel.
+        texts = kept(f"the kernels for {self._options} of {self._lines}", work_out)
+        return [(name, Program.parse(text)) for name, text in texts]
 
     @cached_property
     def without_kernels(self) -> Traced:

@@ -81,7 +81,10 @@ def load(
         raise TypeError(f"load needs the result of optimize, not {type(optimized).__name__}")
     if optimized.may_use_tf32 and _tf32.is_in_use():
         _tf32.warn_once()
-    source = optimized.python()
+    return load_source(optimized.python(), host, tune=tune)
+
+
+def load_source(source: str, host: Host | None, *, tune: bool) -> Module:
     filename = f"<restride-{next(_numbers)}>"
     names: dict[str, Any] = {"__name__": filename}
     exec(compile(source, filename, "exec"), names)

@@ -5,10 +5,10 @@ import logging
 from typing import Any
 
 from .. import _kernels, _progress
-from .._loader import MLX_ARITHMETIC, Module, current_target, load
-from .._native import optimize
-from .._trial.programs import Form, fastest
+from .._loader import MLX_ARITHMETIC, Module, current_target
+from .._trial.programs import fastest
 from .capture.graph import Graph
+from .form import Form
 from .options import Options
 from .translate.program import translate
 
@@ -34,7 +34,7 @@ def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **m
     def form(*, kernels: bool, **changes: Any) -> Form:
         program, host = translated(generates=kernels)
         settings: dict[str, Any] = {**target, **more, **changes}
-        return Form(optimize(program, kernels=kernels, **settings), host)
+        return Form(program, host, kernels=kernels, **settings)
 
     with _progress.stage(f"optimizing {len(graph.nodes):,} ops"):
         best = form(kernels=kernels)
@@ -44,6 +44,6 @@ def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **m
             "without kernels": lambda: form(kernels=False),
         }
         best = fastest(best, others, ops=len(graph.nodes), target=target)
-    module = load(best.optimized, best.host, tune=options.tune)
+    module = best.load(tune=options.tune)
     _log.debug("%s", module.source)
     return module

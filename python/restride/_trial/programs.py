@@ -3,13 +3,13 @@
 import functools
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
 
 import mlx.core as mx
 
 from .. import _progress
-from .._loader import Host, Target, load
-from .._native import Optimized, keep_verdict, verdict
+from .._loader import Target
+from .._native import keep_verdict, verdict
+from .._transforms.form import Form
 from . import data, machine, timing
 
 _log = logging.getLogger("restride")
@@ -41,11 +41,6 @@ _HARMLESS = {
 talk to another process, run the user's code, or read through an index that nothing checks."""
 
 
-class Form(NamedTuple):
-    optimized: Optimized
-    host: Host
-
-
 def fastest(
     chosen: Form, others: dict[str, Callable[[], Form]], *, ops: int, target: Target
 ) -> Form:
@@ -54,11 +49,10 @@ def fastest(
     The first of the others is the program as written, which has this many `ops`.
     """
     device = target["device"]
-    _, peak_bytes, _ = chosen.optimized._forecast()
-    if peak_bytes < _LEAST_BYTES or ops > _OPS_FOR_A_BUILD * _MOST_BUILDS[device]:
+    if chosen.peak_bytes < _LEAST_BYTES or ops > _OPS_FOR_A_BUILD * _MOST_BUILDS[device]:
         return chosen
     place = f"{'tested' if machine.is_tested(device) else 'new'} {machine.description(device)}"
-    question = f"the fastest form on {place} of {chosen.optimized.python()}"
+    question = f"the fastest form on {place} of {chosen.source}"
     forms = {"as chosen": lambda: chosen} | {k: functools.cache(v) for k, v in others.items()}
     name = verdict(question)
     if name not in forms:
@@ -77,7 +71,7 @@ def fastest(
 def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
     device, (default, as_written, *_) = target["device"], forms
     chosen, written = forms[default](), forms[as_written]()
-    gain = written.optimized._forecast()[0] / chosen.optimized._forecast()[0]
+    gain = written.seconds / chosen.seconds
     if (gain >= _SURE_GAIN and machine.is_tested(device)) or not (
         _can_run(chosen, device) and _can_run(written, device)
     ):
@@ -86,17 +80,17 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
     entrants: dict[str, tuple[str, Form]] = {}
     for name, make in forms.items():
         if _can_run(form := make(), device):
-            entrants.setdefault(form.optimized.python(), (name, form))
+            entrants.setdefault(form.source, (name, form))
     if len(entrants) == 1:
         return default
-    peak_bytes = max(form.optimized._forecast()[1] for _, form in entrants.values())
+    peak_bytes = max(form.peak_bytes for _, form in entrants.values())
     if 2 * peak_bytes > machine.spare_bytes(device):
         raise RuntimeError("the race would run out of memory")
     arguments = data.arguments_in_bounds(written.optimized.program, written.host, target)
     if arguments is None:
         return default
 
-    compiled = [mx.compile(load(*form).traced) for _, form in entrants.values()]
+    compiled = [mx.compile(form.load().traced) for _, form in entrants.values()]
     calls = [functools.partial(function, *arguments) for function in compiled]
     seconds = timing.best_seconds(calls, _TIMING_SECONDS)
     times = dict(zip((name for name, _ in entrants.values()), seconds, strict=True))
@@ -106,9 +100,8 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
 
 
 def _can_run(form: Form, device: str) -> bool:
-    seconds, _, builds = form.optimized._forecast()
     return (
-        seconds <= _LONGEST_CALL
-        and builds <= _MOST_BUILDS[device]
+        form.seconds <= _LONGEST_CALL
+        and form.builds <= _MOST_BUILDS[device]
         and all(name.partition(" ")[0] in _HARMLESS for name in form.host)
     )

@@ -13,7 +13,7 @@ from harness.check import restride as restride_command
 
 import restride
 from restride import _kernels, _launch
-from restride._transforms import fallback
+from restride._transforms import fallback, form
 from restride._trial import data, machine, report
 
 X = np.arange(600 * 600, dtype=np.float32).reshape(600, 600) % 64
@@ -153,6 +153,8 @@ def test_a_second_run_pays_nothing(untested, plant, monkeypatch, caplog):
     with warnings.catch_warnings(action="ignore"):
         restride.compile(smooth)(mx.array(X))
         monkeypatch.delattr(data, "arguments")
+        monkeypatch.delattr(form, "optimize")
+        monkeypatch.delattr(restride.Optimized, "_kernel_programs")
         assert np.array_equal(restride.compile(smooth)(mx.array(X)), SMOOTH)
     assert len(forms(caplog)) == 2 and len(set(forms(caplog))) == 1
 
