@@ -42,6 +42,7 @@ __all__ = [
     "build_for_cpu",
     "build_for_cuda",
     "explain",
+    "hazards",
     "keep_verdict",
     "main",
     "optimize",
@@ -492,5 +493,8 @@ class LazyKernel:
 
 def build_for_cpu(kernels: Sequence[_Kernel]) -> list[LazyKernel]: ...
 def build_for_cuda(kernels: Sequence[_Kernel], capability: int) -> list[bytes]: ...
+def hazards(
+    *, mlx: str | None = None, device: str | None = None, avoid: Sequence[str] | None = None
+) -> list[str]: ...
 def verdict(question: str) -> str | None: ...
 def keep_verdict(question: str, answer: str) -> None: ...

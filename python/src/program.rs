@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use restride::{Dim, Forecast, Kernel, Options, Rules, Target, Type};
 
-use crate::error::detached;
+use crate::error::{OrRaise, detached};
 
 /// A typed graph with NumPy's meaning. `str` gives it in the program format.
 #[pyclass(module = "restride", frozen)]
@@ -119,6 +119,32 @@ pub fn optimize(
     detached(py, work).map(Optimized)
 }
 
+/// The names of the hazards that `optimize` works around for this target.
+#[pyfunction]
+#[pyo3(signature = (*, mlx=None, device=None, avoid=None))]
+pub fn hazards(
+    mlx: Option<&str>,
+    device: Option<&str>,
+    avoid: Option<Vec<String>>,
+) -> PyResult<Vec<&'static str>> {
+    Ok(target(mlx, device, avoid).or_raise()?.hazards())
+}
+
+fn target(
+    mlx: Option<&str>,
+    device: Option<&str>,
+    avoid: Option<Vec<String>>,
+) -> restride::Result<Target> {
+    let mut target = Target::default();
+    if let Some(version) = mlx {
+        target = target.mlx(version.parse()?);
+    }
+    if let Some(device) = device {
+        target = target.device(device.parse()?);
+    }
+    avoid.iter().flatten().try_fold(target, |target, name| target.avoid(name))
+}
+
 /// The options that the keywords of `optimize` stand for.
 pub fn options(
     mlx: Option<&str>,
@@ -129,14 +155,7 @@ pub fn options(
     rules: Option<&str>,
     budget: Option<usize>,
 ) -> restride::Result<Options> {
-    let mut target = Target::default();
-    if let Some(version) = mlx {
-        target = target.mlx(version.parse()?);
-    }
-    if let Some(device) = device {
-        target = target.device(device.parse()?);
-    }
-    let target = avoid.iter().flatten().try_fold(target, |target, name| target.avoid(name))?;
+    let target = target(mlx, device, avoid)?;
     let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
     if let Some(source) = rules {
         let mut rules = Rules::default();

@@ -121,6 +121,12 @@ impl Target {
                 && self.device.is_none_or(|device| hazard.is_on_device(device)))
     }
 
+    /// The names of the hazards that some release and device of the target has.
+    #[doc(hidden)]
+    pub fn hazards(&self) -> Vec<&'static str> {
+        Hazard::ALL.iter().copied().filter(|&hazard| self.has(hazard)).map(Hazard::name).collect()
+    }
+
     /// Whether the op can be spelled as MLX's calls. Rules lower those that cannot.
     pub(crate) fn can_run(&self, op: &Op) -> bool {
         use Op::*;

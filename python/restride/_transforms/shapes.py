@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import mlx.core as mx
+
+from .._loader import current_target
 from . import trees
+from .as_written import is_safe
+from .capture import hooks
 from .capture.read import read
+from .capture.survey import Survey
+from .fallback import Unsupported
 from .tracer import Tracer
-from .tracing import under_mlx
+from .tracing import can_leave_unfused, under_mlx, unfused
 
 T = TypeVar("T")
 
@@ -20,6 +29,12 @@ _FREE_SHAPES = 4
 
 _CALLS_FOR_KERNELS = 64
 """Fewer calls seldom repay a build."""
+
+_FEW_PRIMITIVES = 200
+"""Fewer are rewritten in a few hundredths of a second."""
+
+_BYTES_IN_A_REWRITE = {"cpu": 1 << 20, "metal": 1 << 24, "cuda": 1 << 27}
+"""About what a device writes in the tenth of a millisecond that rewriting one primitive takes."""
 
 _CALLS_FOR_A_TRACE = 16
 """A shapeless function is optimized for shapes that come so often."""
@@ -41,7 +56,10 @@ class _Visits:
     """The calls with one set of shapes, dtypes and constants."""
 
     count: int = 0
-    lacks_kernels: bool = False
+    is_traced: bool = False
+    is_rare: bool = False
+    calls_as_written: int | None = None
+    """How many are served by the first trace, if that was left as it was written."""
     family: _Family | None = None
     """None where the shapes are optimized from their first call."""
     general: Callable[..., Any] | None = None
@@ -55,6 +73,20 @@ def _table(tracer: Tracer, make: Callable[[], T], shapeless: bool = False) -> Ca
     return lambda args, kwargs: values[key(*args, **kwargs)]
 
 
+def _calls_as_written(outputs: list[mx.array]) -> int:
+    """How many calls MLX's own graph should serve. If any, the graph is made ready for that."""
+    try:
+        survey = Survey(outputs)
+    except Unsupported:
+        return 0
+    if survey.count < _FEW_PRIMITIVES or not (can_leave_unfused() and is_safe(survey)):
+        return 0
+    survey.pack_leaves()
+    # Once the calls have taken as long as a rewrite would, that is no great loss.
+    rewrite = survey.count * _BYTES_IN_A_REWRITE[current_target()["device"]]
+    return math.ceil(rewrite / survey.bytes)
+
+
 class _Ledger:
     """Traces with kernels, unless the earlier shapes were too seldom used to repay theirs."""
 
@@ -65,22 +97,28 @@ class _Ledger:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         is_rare = self.traces >= _FREE_SHAPES and self.calls < _CALLS_FOR_KERNELS * self.traces
         self.traces += 1
-        if (
-            is_rare
-            and self.tracer.options.kernels
-            and (visits := getattr(self.thread, "visits", None))
-        ):
-            visits.lacks_kernels = True
-            return self.tracer.in_haste(*args, **kwargs)
-        return self.tracer(*args, **kwargs)
+        if not (is_rare and (first_call := vars(self.thread).pop("first_call", None))):
+            return self.tracer(*args, **kwargs)
+        visits, until_compiled = first_call
+        visits.is_rare = True
+
+        def leaves_alone(outputs: list[mx.array]) -> bool:
+            if calls := _calls_as_written(outputs):
+                until_compiled.enter_context(hooks.lock)  # Another trace would set the mode back.
+                until_compiled.enter_context(unfused())
+                visits.calls_as_written = calls
+            return calls > 0
+
+        return self.tracer.in_haste(args, kwargs, leaves_alone)
 
 
 class Shapes:
-    """Optimizes for each set of shapes, and again for those that come to deserve kernels."""
+    """Optimizes for each set of shapes. A rare one gets more of that as it comes again."""
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._ledger = tracer, _Ledger(tracer)
         self._first, self._with_kernels = tracer.compiled(self._ledger), tracer.compiled(tracer)
+        self._rewritten = tracer.compiled(lambda *args, **kwargs: tracer.in_haste(args, kwargs))
         self._visits = _table(tracer, _Visits)
 
     def call(self, args: Any, kwargs: Any) -> Any:
@@ -96,10 +134,30 @@ class Shapes:
 
     def _optimized(self, visits: _Visits, args: Any, kwargs: Any) -> Any:
         self._ledger.calls += 1
-        if visits.lacks_kernels and visits.count >= _CALLS_FOR_KERNELS:
+        if not visits.is_traced:
+            result = self._trace(visits, args, kwargs)
+            visits.is_traced = True
+            return result
+        if visits.is_rare and visits.count >= _CALLS_FOR_KERNELS:
             return self._with_kernels(*args, **kwargs)
-        self._ledger.thread.visits = visits
+        if visits.calls_as_written is not None and visits.count > visits.calls_as_written:
+            return self._rewritten(*args, **kwargs)
         return self._first(*args, **kwargs)
+
+    def _trace(self, visits: _Visits, args: Any, kwargs: Any) -> Any:
+        restore = trees.snapshot([self._tracer.inputs, self._tracer.outputs])
+        with contextlib.ExitStack() as until_compiled:
+            self._ledger.thread.first_call = visits, until_compiled
+            until_compiled.callback(vars(self._ledger.thread).clear)
+            try:
+                return self._first(*args, **kwargs)
+            except Exception:
+                if not visits.calls_as_written:
+                    raise
+        # MLX refuses some graphs that it takes once they are rewritten.
+        visits.calls_as_written = 0
+        restore()
+        return self._rewritten(*args, **kwargs)
 
 
 class AnyShapes(Shapes):

@@ -5,15 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import mlx.core as mx
+
 from .. import _progress
 from .._loader import Module
 from . import trees
 from .capture import hooks
-from .capture.graph import Graph
+from .capture.graph import Array, Graph
 from .capture.trace import Trace
 from .options import Options
 from .rewrite import rewrite
 from .tracing import under_mlx, without_collections
+
+_Test = Callable[[list[mx.array]], bool]
 
 
 class Tracer:
@@ -38,18 +42,26 @@ class Tracer:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._trace(args, kwargs, self.options)
 
-    def in_haste(self, /, *args: Any, **kwargs: Any) -> Any:
-        """For shapes that may not come again: it builds and times nothing."""
-        return self._trace(args, kwargs, replace(self.options, kernels=False, tune=False))
+    def in_haste(self, args: Any, kwargs: Any, leaves_alone: _Test | None = None) -> Any:
+        """For shapes that may not come again: it builds and times nothing.
 
-    def _trace(self, args: Any, kwargs: Any, options: Options) -> Any:
+        Nor does it rewrite, if `leaves_alone` says so of the results.
+        """
+        options = replace(self.options, kernels=False, tune=False)
+        return self._trace(args, kwargs, options, leaves_alone)
+
+    def _trace(
+        self, args: Any, kwargs: Any, options: Options, leaves_alone: _Test | None = None
+    ) -> Any:
         # MLX 0.31.1 takes every thread to be tracing until this returns.
         with hooks.lock, _progress.stage("tracing"):
             trace = Trace(self.fun, args, kwargs, [self.inputs, self.outputs], is_compiling=True)
             self.needs_shapes |= trace.has_stand_ins
             try:
                 with without_collections():
-                    return self.optimize(trace, trace.limit(options))
+                    arrays = trees.arrays([trace.result, self.outputs])
+                    if trace.has_stand_ins or not (leaves_alone and leaves_alone(arrays)):
+                        return self._optimize(trace, arrays, trace.limit(options))
             except BaseException as cause:
                 self.failures[threading.get_ident()] = cause
                 if self.gives_up_at(cause):
@@ -65,11 +77,10 @@ class Tracer:
         """Whether the call is to raise. An interrupt is no reason to fall back."""
         return self.strict or not isinstance(cause, Exception)
 
-    def optimize(self, trace: Trace, options: Options) -> Any:
-        arrays = trees.arrays([trace.result, self.outputs])
+    def _optimize(self, trace: Trace, arrays: list[mx.array], options: Options) -> Any:
         outputs = trace.graph(arrays).outputs
         # State that did not change must stay the very array that `mx.compile` put there.
-        changed = [k for k, output in enumerate(outputs) if output.source]
+        changed = [k for k, output in enumerate(outputs) if output.source or _is_number(output)]
         if changed:
             graph = Graph([outputs[k] for k in changed])
             operands = graph.operands()
@@ -83,3 +94,8 @@ class Tracer:
 
     def rewrite(self, graph: Graph, options: Options) -> Module:
         return rewrite(graph, options)
+
+
+def _is_number(x: Array) -> bool:
+    """As an output, such a constant can meet the hazard `scalar_output`."""
+    return x.elements is not None and not x.type.shape

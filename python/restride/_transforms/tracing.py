@@ -1,6 +1,7 @@
 """Questions about MLX's transforms that its Python API answers only by how it behaves."""
 
 import contextlib
+import ctypes
 import functools
 import gc
 import itertools
@@ -90,6 +91,27 @@ def inlining() -> Iterator[None]:
     finally:
         if was_enabled:
             mx.enable_compile()
+
+
+_SET_COMPILE_MODE, _NO_FUSE = "_ZN3mlx4core16set_compile_modeENS0_11CompileModeE", 2
+"""Of MLX's public C++ API, which Python's lacks."""
+
+
+@functools.cache
+def can_leave_unfused() -> bool:
+    return hasattr(ctypes.PyDLL(mx.__file__), _SET_COMPILE_MODE)
+
+
+@contextlib.contextmanager
+def unfused() -> Iterator[None]:
+    """Makes `mx.compile` fuse nothing in the traces that end meanwhile, on any thread."""
+    set_mode = ctypes.PyDLL(mx.__file__)[_SET_COMPILE_MODE]
+    set_mode.restype = None
+    set_mode(_NO_FUSE)
+    try:
+        yield
+    finally:
+        mx.enable_compile()
 
 
 @contextlib.contextmanager

@@ -9,15 +9,18 @@ import mlx.core as mx
 
 def arrays(tree: Any) -> list[mx.array]:
     """New handles on the tree's arrays, which `x[i] = v` on the old ones does not change."""
-    return [copy.copy(each) for each in walk(tree) if isinstance(each, mx.array)]
+    return [each.__copy__() for each in walk(tree) if isinstance(each, mx.array)]
 
 
 def walk(tree: Any) -> Iterator[Any]:
     """The tree, and each container and leaf in it."""
-    yield tree
-    if isinstance(tree, dict | list | tuple):
-        for child in dict.values(tree) if isinstance(tree, dict) else tree:
-            yield from walk(child)
+    unvisited = [tree]
+    while unvisited:
+        yield (each := unvisited.pop())
+        if isinstance(each, dict):
+            unvisited += reversed(dict.values(each))
+        elif isinstance(each, (list, tuple)):
+            unvisited += reversed(each)
 
 
 def _tuple_like(model: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:

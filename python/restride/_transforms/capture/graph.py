@@ -22,7 +22,7 @@ class Type(NamedTuple):
         return math.prod(self.shape)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Array:
     """A result of a node, or a leaf of the graph."""
 
@@ -33,7 +33,7 @@ class Array:
     """`leaf.tolist()`, if the leaf is a constant that the optimizer may look into."""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """One primitive, under the name and with the arguments that `SIGNATURES` gives it."""
 

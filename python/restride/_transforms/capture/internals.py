@@ -1,7 +1,7 @@
 """What MLX's Python API does not offer: the arrays inside a graph, and its primitives as objects.
 
 A primitive that can be applied to other operands needs no description, so any op of any release
-can pass through the optimizer. MLX has no stable ABI, so `_layout` finds and tests the few
+can pass through the optimizer. MLX has no stable ABI, so `layout` finds and tests the few
 offsets that this takes. Reference counts are only ever changed by MLX's own code.
 """
 
@@ -18,14 +18,14 @@ from ..fallback import Unsupported
 from .graph import Type
 from .outline import outline
 
-_WORD = ctypes.sizeof(ctypes.c_size_t)
+WORD = ctypes.sizeof(ctypes.c_size_t)
 _SharedPointer = ctypes.c_size_t * 2
 """The address of the object, and that of its reference count."""
 _Vector = ctypes.c_size_t * 3
 """The start, the end, and the end of the capacity."""
 _Stream = ctypes.c_int32 * 3
 """The index, and the device's type and index. It follows a primitive's pointer to its vtable."""
-_MOST_WORDS = 64
+MOST_WORDS = 64
 """No offset that is looked for is greater."""
 
 _LEAF = mx.array(0)
@@ -39,15 +39,20 @@ class _Layout(NamedTuple):
     """These two are from the start of a description."""
 
 
-@functools.cache
-def _layout() -> _Layout:
-    def check(holds: object) -> None:
-        if not holds:
-            raise Unsupported(
-                "this release of MLX lays out its arrays in an unknown way",
-                "Upgrade restride, or use an earlier MLX",
-            )
+def unknown_layout() -> Unsupported:
+    return Unsupported(
+        "this release of MLX lays out its arrays in an unknown way",
+        "Upgrade restride, or use an earlier MLX",
+    )
 
+
+def check_layout(holds: object) -> None:
+    if not holds:
+        raise unknown_layout()
+
+
+@functools.cache
+def layout() -> _Layout:
     def pointer(x: mx.array) -> list[int]:
         return list(_SharedPointer.from_address(id(x) + array))
 
@@ -56,36 +61,36 @@ def _layout() -> _Layout:
     (result,) = mx.depends(operands[:1], operands[1:])
     # nanobind keeps this offset just after Python's own header.
     array = ctypes.c_int32.from_address(id(result) + object.__basicsize__).value
-    check(object.__basicsize__ < array <= mx.array.__basicsize__ - 2 * _WORD)
+    check_layout(object.__basicsize__ < array <= mx.array.__basicsize__ - 2 * WORD)
     twin = copy.copy(result)
-    check(pointer(twin) == pointer(result) and pointer(result)[0] != pointer(operands[0])[0])
+    check_layout(pointer(twin) == pointer(result) and pointer(result)[0] != pointer(operands[0])[0])
 
-    words = (ctypes.c_size_t * (_MOST_WORDS + 2)).from_address(pointer(result)[0])
+    words = (ctypes.c_size_t * (MOST_WORDS + 2)).from_address(pointer(result)[0])
     address = outline({"result": result})["result"].address
-    primitive = next((k for k in range(_MOST_WORDS) if words[k] == address), 0)
-    check(primitive)
-    length = 2 * _WORD * len(operands)
-    later = range(primitive + 2, _MOST_WORDS)
+    primitive = next((k for k in range(MOST_WORDS) if words[k] == address), 0)
+    check_layout(primitive)
+    length = 2 * WORD * len(operands)
+    later = range(primitive + 2, MOST_WORDS)
     inputs = next((k for k in later if words[k] + length == words[k + 1] <= words[k + 2]), 0)
-    check(inputs)
+    check_layout(inputs)
     held = (_SharedPointer * len(operands)).from_address(words[inputs])
-    check([list(each) for each in held] == [pointer(x) for x in operands])
+    check_layout([list(each) for each in held] == [pointer(x) for x in operands])
     index = int(repr(mx.default_stream(mx.Device(mx.cpu))).rpartition(",")[2].strip(" )"))
-    check(stream_at(address) == (index, 0, 0))
-    return _Layout(array, primitive * _WORD, inputs * _WORD)
+    check_layout(stream_at(address) == (index, 0, 0))
+    return _Layout(array, primitive * WORD, inputs * WORD)
 
 
 def _pointer(x: mx.array) -> Any:
     """The shared pointer inside `x`. Like the next two, it is valid only while `x` lives."""
-    return _SharedPointer.from_address(id(x) + _layout().array)
+    return _SharedPointer.from_address(id(x) + layout().array)
 
 
 def _primitive(x: mx.array) -> Any:
-    return _SharedPointer.from_address(_pointer(x)[0] + _layout().primitive)
+    return _SharedPointer.from_address(_pointer(x)[0] + layout().primitive)
 
 
 def _inputs(x: mx.array) -> Any:
-    return _Vector.from_address(_pointer(x)[0] + _layout().inputs)
+    return _Vector.from_address(_pointer(x)[0] + layout().inputs)
 
 
 def _shared(description: int, count: int) -> mx.array:
@@ -114,7 +119,7 @@ def _assign(target: Any, address: int, count: int) -> None:
 
 def stream_at(address: int) -> tuple[int, ...]:
     """The stream of the primitive at this address, which must be alive."""
-    return tuple(_Stream.from_address(address + _WORD)[:])
+    return tuple(_Stream.from_address(address + WORD)[:])
 
 
 def default_stream() -> tuple[int, ...]:
@@ -135,8 +140,18 @@ def address_of_primitive(x: mx.array) -> int:
 
 def operands_of(x: mx.array) -> list[mx.array]:
     start, end, _ = _inputs(x)
-    slots = range(start, end, ctypes.sizeof(_SharedPointer))
-    return [_shared(*_SharedPointer.from_address(slot)) for slot in slots]
+    return [*map(operand_at, range(start, end, ctypes.sizeof(_SharedPointer)))]
+
+
+def operand_at(slot: int) -> mx.array:
+    """The array at this address among the inputs of another."""
+    return _shared(*_SharedPointer.from_address(slot))
+
+
+def replace_operand(slot: int, x: mx.array) -> None:
+    held, other = _SharedPointer.from_address(slot), copy.copy(x)
+    pointer = _pointer(other)
+    held[:], pointer[:] = pointer[:], held[:]
 
 
 @contextlib.contextmanager
@@ -186,7 +201,5 @@ def _with_inputs(operands: Sequence[mx.array], on_cpu: mx.array) -> mx.array:
         return mx.array(0)
     donor: mx.array = mx.depends([on_cpu], list(operands[1:]))[0]
     # The first input chose the stream, and now makes way.
-    first, slot = copy.copy(operands[0]), _SharedPointer.from_address(_inputs(donor)[0])
-    pointer = _pointer(first)
-    slot[:], pointer[:] = pointer[:], slot[:]
+    replace_operand(_inputs(donor)[0], operands[0])
     return donor

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
+_BOX = re.compile(r'\{ (?P<address>\d+) \[label ="(?P<label>.*)", shape=rectangle\]; \}')
 _LINE = re.compile(
-    r'^(?:\{ (?P<address>\d+) \[label ="(?P<label>.*)", shape=rectangle\]; \}'
-    r'|"(?P<input>\w+)" -> \d+'
-    r'|\d+ -> "(?P<output>\w+)")$',
-    re.MULTILINE,
+    rf'^(?:{_BOX.pattern}|"(?P<input>\w+)" -> \d+|\d+ -> "(?P<output>\w+)")$', re.MULTILINE
 )
 
 
@@ -31,15 +29,24 @@ def root_of(arrays: Iterable[mx.array]) -> mx.array:
     return root
 
 
+def _drawing(root: mx.array) -> str:
+    text = io.StringIO()
+    mx.export_to_dot(text, root)
+    return text.getvalue()
+
+
+def labels(root: mx.array) -> dict[int, str]:
+    """The label of each primitive on which the array depends, by its address."""
+    return {int(address): label for address, label in _BOX.findall(_drawing(root))}
+
+
 def outline(arrays: dict[str, mx.array]) -> dict[str, Box]:
     """The box that makes each array on which these depend, after those of its inputs.
 
     An array with two names is drawn under the later one. MLX names the others in capitals.
     """
-    text = io.StringIO()
     # MLX would take the names as keywords, but at most 1,024 of them.
-    mx.export_to_dot(text, root_of(arrays.values()))
-    lines = _LINE.findall(text.getvalue())
+    lines = _LINE.findall(_drawing(root_of(arrays.values())))
     drawn = (operand for _, _, operand, _ in lines[-1 - len(arrays) : -1])
     names = dict(zip(drawn, arrays, strict=True))
     boxes = {}

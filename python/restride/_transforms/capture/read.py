@@ -23,7 +23,7 @@ from .signatures import STATELESS, checked_arguments, is_exported, may_differ_in
 
 _DROPPED = ("Copy", "StopGradient")
 
-_COMMUNICATION = re.compile(r".* (AllReduce|ReduceScatter)|AllGather|Send|Recv")
+COMMUNICATION = re.compile(r".* (AllReduce|ReduceScatter)|AllGather|Send|Recv")
 """These must run in the order of their calls, which a graph does not show."""
 
 _MAX_TABLE = 4096
@@ -164,7 +164,7 @@ class _Reader:
     def identify(self, box: Box, record: Any) -> tuple[str, tuple[Any, ...]]:
         """The node's name and arguments."""
         label, is_hidden = box.label, box.label in self.hidden
-        if is_hidden and _COMMUNICATION.fullmatch(label):
+        if is_hidden and COMMUNICATION.fullmatch(label):
             raise self.refusal(label)
         if label == "CustomTransforms":
             return "CustomFunction" if box.address in self.recording.custom else "Checkpoint", ()

@@ -1,0 +1,63 @@
+"""MLX's own graph in place of an optimized one, where that meets no hazard.
+
+Left unfused, a graph meets no fault of fused kernels, and MLX has nothing to build for it. The
+other hazards need a reversed view, an empty array, or one of a few primitives.
+"""
+
+from __future__ import annotations
+
+import re
+
+import mlx.core as mx
+
+from .._loader import MLX_ARITHMETIC, current_target
+from .._native import hazards
+from .capture.read import COMMUNICATION
+from .capture.survey import DIVISIONS, Survey
+
+_ANY, _INTEGERS, _HALVES = (mx.generic,), (mx.integer,), (mx.float16, mx.bfloat16)
+_DIVISIONS, _SCANS = "|".join(DIVISIONS), "Cum.*"
+
+EXPOSED: dict[str, tuple[str, tuple[mx.Dtype | mx.DtypeCategory, ...]]] = {
+    "strided_of_view": ("AsStrided", _ANY),
+    "take_of_transpose": ("Gather", _ANY),
+    "cumsum_unit_axis": (_SCANS, _ANY),
+    "exclusive_scan_in_place": (_SCANS, _ANY),
+    "dynamic_slice_4d": ("DynamicSlice", _ANY),
+    "dynamic_update_stale_start": ("DynamicSliceUpdate", _ANY),
+    "log_bases_merged": ("Log2|Log10", _ANY),
+    "inc_int64": ("Scatter.*|SliceUpdate.*", (mx.int64, mx.uint64, mx.complex64)),
+    "inc_block_2d": ("SliceUpdate Sum", _ANY),
+    "half_sort_nan": ("(Arg)?(Sort|Partition)", _ANY),
+    "int_divide_by_zero": (_DIVISIONS, _INTEGERS),
+    "int_divide_edges": (_DIVISIONS, _INTEGERS),
+    "int_negative_power": ("Power", _INTEGERS),
+    "shift_out_of_range": ("LeftShift|RightShift", _ANY),
+    "half_remainder": ("Remainder|DivMod", _HALVES),
+    "half_sum": ("Sum", _HALVES),
+    "long_sum": ("Sum|Matmul", (mx.inexact,)),
+    "float64_as_float32": (".*", (mx.float64,)),
+}
+"""The labels of the primitives that can meet each hazard, and the dtypes of their results."""
+
+_NEVER = re.compile(f"NaNEqual|{COMMUNICATION.pattern}")
+"""`mx.compile` may merge the first with `Equal`, and the rest need one order on all ranks."""
+
+
+def is_safe(survey: Survey) -> bool:
+    """Whether the graph, unfused and with no reversed leaf, meets no hazard on this device."""
+    if survey.has_empty_array or survey.has_reversed_view:
+        return False
+    target = current_target()
+    target["avoid"] += MLX_ARITHMETIC
+    exposed = [EXPOSED[name] for name in hazards(**target) if name in EXPOSED]
+    return not any(
+        _NEVER.fullmatch(label) or any(_is_among(label, dtype, *each) for each in exposed)
+        for label, dtype in survey.kinds
+    )
+
+
+def _is_among(
+    label: str, dtype: mx.Dtype, labels: str, dtypes: tuple[mx.Dtype | mx.DtypeCategory, ...]
+) -> bool:
+    return bool(re.fullmatch(labels, label)) and any(mx.issubdtype(dtype, each) for each in dtypes)
