@@ -1,5 +1,6 @@
 """PyTorch's answer, where MLX's own arithmetic gives another."""
 
+import mlx.core as mx
 import pytest
 import torch
 import torch.nn.functional as F
@@ -31,6 +32,7 @@ def test_a_long_sum(name, dynamic):
     torch.testing.assert_close(found.double(), SUMS[name](x.double()), rtol=2e-6, atol=0)
 
 
+@pytest.mark.skipif(mx.default_device() == mx.gpu, reason="a GPU scans in float32, as in PyTorch")
 @pytest.mark.parametrize("length", [2**16, 2**16 + 3])
 def test_a_long_cumsum_in_kernels(length):
     x = torch.rand(2, length, 3) + 100

@@ -5,8 +5,8 @@ array can start at a tensor's address. Such a view does not keep the tensor aliv
 """
 
 import functools
+import struct
 from collections.abc import Sequence
-from typing import Any
 
 import mlx.core as mx
 import numpy as np
@@ -16,6 +16,7 @@ from ._tensors import DTYPES, mlx_dtype
 
 _CUDA = torch.device("cuda", 0)
 _TORCH_DTYPES = {mlx_dtype(dtype): dtype for dtype in DTYPES}
+_MOST_ADDRESSES = 256  # CUDA allows a kernel 4 KiB of parameters
 
 
 def shared_device() -> torch.device | None:
@@ -90,10 +91,8 @@ def on_cuda(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
     if not arrays:
         return []
     arrays = [mx.contiguous(array) for array in arrays]
-    addresses = mx.concatenate([_address(array) for array in arrays])
-    mx.eval(addresses, arrays)
     tensors = []
-    for array, address in zip(arrays, np.asarray(addresses).tolist(), strict=True):
+    for array, address in zip(arrays, _addresses(arrays), strict=True):
         memory = torch.as_tensor(_CudaBytes(array, address), device=_CUDA)
         tensors.append(memory.view(_TORCH_DTYPES[array.dtype]).view(array.shape))
     return tensors
@@ -112,22 +111,51 @@ class _CudaBytes:
         }
 
 
-def _address(array: mx.array) -> mx.array:
-    """Asking on the host would make MLX move the array to managed memory."""
-    [address] = _address_kernel(str(array.dtype).removeprefix("mlx.core."))(
-        inputs=[array],
-        output_shapes=[(1,)],
-        output_dtypes=[mx.uint64],
-        grid=(1, 1, 1),
-        threadgroup=(1, 1, 1),
-    )
-    return address
+def _addresses(arrays: Sequence[mx.array]) -> list[int]:
+    """Evaluates the arrays, and gives their addresses on the device.
+
+    MLX moves an array to managed memory when the host asks for its address or its elements, which
+    is slow. So a kernel writes the addresses straight into pinned memory.
+    """
+    slots = torch.empty(len(arrays), dtype=torch.int64, pin_memory=True)
+    written = []
+    for start in range(0, len(arrays), _MOST_ADDRESSES):
+        group = arrays[start : start + _MOST_ADDRESSES]
+        name, source = _address_kernel(len(group))
+        written += mx.fast.precompiled_cuda_kernel(
+            name=name,
+            compiled_source=source,
+            inputs=group,
+            output_shapes=[(4,)],
+            output_dtypes=[mx.int32],
+            scalars=list(struct.unpack("<ii", struct.pack("<Q", slots.data_ptr() + 8 * start))),
+            grid=(1, 1, 1),
+            threadgroup=(1, 1, 1),
+        )
+    mx.eval(written)
+    return slots.tolist()
 
 
 @functools.cache
-def _address_kernel(dtype: str) -> Any:
-    # Old releases of MLX tell kernels apart by name alone.
-    source = "address[0] = reinterpret_cast<uint64_t>(x);"
-    return mx.fast.cuda_kernel(
-        f"restride_address_{dtype}", ["x"], ["address"], source, ensure_row_contiguous=False
-    )
+def _address_kernel(count: int) -> tuple[str, bytes]:
+    """Its name and its PTX, which takes arrays of any dtype and needs no compiler.
+
+    The address of the slots comes in halves, since MLX passes no wider scalar.
+    """
+    name, operands = f"restride_addresses_{count}", [f"x{k}" for k in range(count)]
+    parameters = "".join(f".param .u64 {x}, " for x in [*operands, "unused"])
+    lines = [
+        ".version 7.0",
+        ".target sm_70",
+        ".address_size 64",
+        f".visible .entry {name}({parameters}.param .b32 low, .param .b32 high) {{",
+        ".reg .b32 a, b; .reg .b64 start, address;",
+        "ld.param.b32 a, [low]; ld.param.b32 b, [high]; mov.b64 start, {a, b};",
+        *(
+            f"ld.param.u64 address, [{x}]; st.u64 [start+{8 * k}], address;"
+            for k, x in enumerate(operands)
+        ),
+        "ret;",
+        "}\n\0",
+    ]
+    return name, "\n".join(lines).encode()
