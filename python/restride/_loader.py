@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _tf32
-from ._native import Optimized
+from ._native import Optimized, hazards
 
 if TYPE_CHECKING:
     import mlx.core as mx
@@ -46,6 +46,11 @@ def current_target() -> Target:
         device = "metal" if mx.metal.is_available() else "cuda"
     avoid = os.environ.get("RESTRIDE_AVOID", "").replace(",", " ").split()
     return {"mlx": mx.__version__, "device": device, "avoid": avoid}  # type: ignore[attr-defined]
+
+
+def has_hazard(name: str) -> bool:
+    """Whether the current target has it. The optimizer cannot see a hazard in an opaque call."""
+    return name in hazards(**current_target())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,8 @@ EXPOSED: dict[str, tuple[str, tuple[mx.Dtype | mx.DtypeCategory, ...]]] = {
     "shift_out_of_range": ("LeftShift|RightShift", _ANY),
     "half_remainder": ("Remainder|DivMod", _HALVES),
     "half_sum": ("Sum", _HALVES),
+    "grad_layer_norm_tail": ("LayerNormVJP", _ANY),
+    "grad_layer_norm_bias": ("LayerNormVJP", _ANY),
     "long_sum": ("Sum|Matmul", (mx.inexact,)),
     "float64_as_float32": (".*", (mx.float64,)),
 }

@@ -441,6 +441,22 @@ catalogue! {
         avoided: "restride differentiates before it lowers",
     }
 
+    GradLayerNormTail "grad_layer_norm_tail" {
+        summary: "the vjp of `mx.fast.layer_norm` is wrong if a row is longer than 16 bytes, and no multiple of that",
+        devices: [Cuda],
+        safe: "the norm in plain ops",
+        avoided: "`restride.compile` and `restride.grad` spell it out",
+    }
+
+    GradLayerNormBias "grad_layer_norm_bias" {
+        summary: "the vjp of `mx.fast.layer_norm` may overwrite the cotangent before it has summed that for the bias",
+        fixed: (0, 32, 0),
+        devices: [Metal],
+        references: ["mlx#3630"],
+        safe: "the norm in plain ops",
+        avoided: "`restride.compile` and `restride.grad` spell it out",
+    }
+
     JvpSetUpdateOnly "jvp_set_update_only" {
         summary: "the jvp of a slice update with one traced operand crashes or raises",
         fixed: (0, 32, 1),

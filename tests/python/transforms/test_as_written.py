@@ -176,9 +176,9 @@ NOT_EXPOSED = {
     "they need an empty array": "empty_.*",
     "MLX raises, and the graph is rewritten": "scalar_output",
     "they come about before MLX has a graph": """
-        get_.* set_(?!duplicates).* inc_duplicates inc_negative_stop inc_float_into_int grad_.*
-        jvp_.* trunc_.* along_axis_below_rank float64_python_float wide_.* int_matmul
-        float64_on_gpu int_plus_python_float""",
+        get_.* set_(?!duplicates).* inc_duplicates inc_negative_stop inc_float_into_int
+        grad_(?!layer_norm).* jvp_.* trunc_.* along_axis_below_rank float64_python_float
+        wide_.* int_matmul float64_on_gpu int_plus_python_float""",
     "restride.compile keeps MLX's meaning": """
         set_duplicates sign_nan scan_drops_nan int_floor_divide float_floor_divide
         remainder_zero_sign tf32_product complex_to_bool""",

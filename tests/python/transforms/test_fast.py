@@ -106,6 +106,17 @@ def test_mlx_s_gradients_are_opened_too(name):
     assert_close(found, gradient(*args), TOLERANCE)
 
 
+@pytest.mark.skipif(not ON_GPU, reason="only CUDA has the hazard grad_layer_norm_tail")
+@pytest.mark.parametrize("grad", [mx.grad, restride.grad], ids=["by MLX", "by restride"])
+@pytest.mark.parametrize("options", [{}, {"kernels": False}, {"exact": True}], ids=str)
+def test_the_gradient_of_a_layer_norm_of_any_width(grad, options):
+    args = normal(3, 10), normal(10), normal(10, seed=1)
+    loss = loss_of(lambda x, w, b: mx.fast.layer_norm(x, w, b, 1e-5))
+    with mx.stream(mx.cpu):
+        expected = mx.grad(loss, (0, 1, 2))(*args)
+    assert_close(restride.compile(grad(loss, (0, 1, 2)), **options)(*args), expected, 1e-4)
+
+
 @needs_gpu
 @pytest.mark.parametrize("checkpoint", [lambda f: f, mx.checkpoint], ids=["plain", "checkpoint"])
 @pytest.mark.parametrize("mask", ["causal", "array"])

@@ -70,7 +70,9 @@ def test_agrees_with_mlx(unfused, name):
     def loss(x):
         return LOSSES[name](x).sum()
 
-    assert_close(restride.value_and_grad(loss)(X), mx.value_and_grad(loss)(X), 1e-4)
+    with mx.stream(mx.cpu):  # CUDA has the hazard grad_layer_norm_tail
+        expected = mx.value_and_grad(loss)(X)
+    assert_close(restride.value_and_grad(loss)(X), expected, 1e-4)
 
 
 def test_a_gradient_through_complex_numbers(unfused):

@@ -2,9 +2,22 @@
 
 import math
 
+from ..._loader import has_hazard
 from ..._native import Value
 from .composites import wide
 from .site import Rule, Site
+
+
+def has_faulty_gradient(site: Site) -> bool:
+    """Whether the node is or will need a vjp that MLX gets wrong, and so must be spelled out."""
+    name = site.node.name
+    if name != "LayerNormVJP" and not (name == "LayerNorm" and site.is_differentiated):
+        return False
+    row_bytes, bias = site.shape[-1] * site.dtype.size, site.node.inputs[2]
+    has_tail = row_bytes > 16 and row_bytes % 16 != 0
+    return (has_tail and has_hazard("grad_layer_norm_tail")) or (
+        bool(bias.type.shape) and has_hazard("grad_layer_norm_bias")
+    )
 
 
 def _normalized(site: Site, x: Value) -> tuple[Value, Value]:

@@ -21,7 +21,7 @@ def apply_rule(site: Site, operands: list[Value], *, opens: bool) -> list[Value]
 
     With `opens`, a primitive may become several ops that only a generated kernel runs as quickly.
     """
-    name = site.node.name
+    name, opens = site.node.name, opens or fast.has_faulty_gradient(site)
     results = _OPENED[name](site, *operands) if opens and name in _OPENED else None
     rule = _RULES.get(name)
     if results is None and rule and not (name in _REAL_ONLY and site.dtype == mx.complex64):
