@@ -103,7 +103,7 @@ impl Schedule {
         calls.move_float64_to_cpu();
         overflow::make_wrap(&mut calls);
         improve(&mut calls);
-        copies::make_forward(&mut calls, graph);
+        copies::make_forward(&mut calls, graph, !kernels.all.is_empty());
         Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls, &kernels), calls, kernels })
     }
 

@@ -208,3 +208,18 @@ fn a_slice_or_a_gather_stays_after_an_op_that_mlx_runs_faster_whole() {
         assert!(optimized.program().to_string().contains(first), "{}", optimized.program());
     }
 }
+
+#[test]
+fn a_batch_that_is_part_of_a_larger_array_is_not_copied_for_a_product() {
+    let source = "(input a float32 (64 256 64)) (input b float32 (64 64 256))
+        (output (exp (flip (matmul a b))))";
+    let guard = |version: &str| {
+        let target = Target::default().device(Device::Cuda).mlx(version.parse().unwrap());
+        let options = options(Device::Cuda).target(target);
+        let python = optimize(&Program::parse(source).unwrap(), &options).unwrap().python();
+        (python.contains("mx.as_strided(b,"), python.contains("mx.contiguous(b,"))
+    };
+    assert_eq!(guard("0.32.5"), (true, false));
+    // It has the hazard strided_of_view.
+    assert_eq!(guard("0.32.4"), (false, true));
+}

@@ -158,3 +158,12 @@ def test_an_update_is_in_place_unless_the_old_array_is_kept(is_kept):
     assert (mx.get_peak_memory() - held >= g.nbytes) == is_kept
     assert all(np.allclose(x, y, atol=1e-6) for x, y in zip(state, wanted, strict=True))
     assert all(map(np.array_equal, kept, copies))
+
+
+def test_a_product_beside_a_kernel_reads_a_reversed_batch():
+    """The hazard matmul_flipped_batch, on a GPU."""
+    a, b = normal(6, 256, 64), normal(6, 64, 256) / 8
+    function = restride.compile(lambda a, b: mx.roll(mx.tanh(a @ b), 1, 2) + 1, tune=False)
+    for view in (lambda x: x[4:1:-1], lambda x: x[1:4], lambda x: x[::2]):
+        expected = np.roll(np.tanh(view(np.array(a)) @ view(np.array(b))), 1, 2) + 1
+        np.testing.assert_allclose(function(view(a), view(b)), expected, atol=1e-4)
