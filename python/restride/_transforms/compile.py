@@ -1,5 +1,6 @@
 """`restride.compile`."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -11,12 +12,23 @@ from .fallback import Fallback, Unsupported
 from .options import Options
 from .shapes import AnyShapes, Shapes
 from .tracer import Tracer
-from .tracing import NO_COMPILER, is_tracing, lacks_compiler, mlx_compile, would_compile
+from .tracing import (
+    NO_COMPILER,
+    NotCompiling,
+    is_tracing,
+    lacks_compiler,
+    mlx_compile,
+    only_under_mlx,
+    thread,
+    would_compile,
+)
 
 __all__ = ["Tracer", "compile", "tracer_of"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_NOT_CALLED = object()
 
 
 @overload
@@ -119,17 +131,25 @@ class Compiled:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tracer = self._tracer
-        if not (would_compile() or _would_compile_after_other_traces()):
+        try:
+            result = self._call(args, kwargs) if thread.may_trace else _NOT_CALLED
+        except NotCompiling:
+            result = _NOT_CALLED
+        if result is _NOT_CALLED:
+            # A trace on any thread switches compilation off for them all.
+            with hooks.lock, contextlib.suppress(NotCompiling):
+                result = self._call(args, kwargs) if would_compile() else _NOT_CALLED
+        if result is _NOT_CALLED:
             hooks.pass_on(tracer.options)
             if lacks_compiler() and not is_tracing():
                 self._fallback.report(Unsupported(*NO_COMPILER))
             return self._plain(*args, **kwargs)
-        result = self._call(args, kwargs)
         if tracer.failures and (cause := tracer.failures.pop(threading.get_ident(), None)):
             if tracer.gives_up_at(cause):
                 self._start_afresh()
             elif self._shapeless:
-                self._call = lambda args, kwargs: self._plain(*args, **kwargs)
+                plain = only_under_mlx(tracer.fun, tracer.inputs, tracer.outputs, shapeless=True)
+                self._call = lambda args, kwargs: plain(*args, **kwargs)
             if not isinstance(cause, Exception):
                 raise cause
             self._fallback.report(cause)
@@ -138,12 +158,6 @@ class Compiled:
     def __reduce__(self) -> str:
         """It is copied and pickled as a function is."""
         return str(getattr(self, "__qualname__", ""))
-
-
-def _would_compile_after_other_traces() -> bool:
-    """A trace on any thread switches compilation off for them all."""
-    with hooks.lock:
-        return would_compile()
 
 
 def tracer_of(

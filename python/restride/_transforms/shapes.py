@@ -20,7 +20,7 @@ from .capture.read import read
 from .capture.survey import Survey
 from .fallback import Unsupported
 from .tracer import Tracer
-from .tracing import can_leave_unfused, under_mlx, unfused
+from .tracing import can_leave_unfused, only_under_mlx, unfused
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class _Visits:
 def _table(tracer: Tracer, make: Callable[[], T], shapeless: bool = False) -> Callable[..., T]:
     """Gives one object for all the calls that share an entry in MLX's cache."""
     # MLX aborts if it drops a compiled function while it clears a cache, so that holds only keys.
-    key = under_mlx(lambda *a, **k: object(), tracer.inputs, None, shapeless)
+    key = only_under_mlx(lambda *a, **k: object(), tracer.inputs, None, shapeless)
     values: dict[object, T] = defaultdict(make)
     return lambda args, kwargs: values[key(*args, **kwargs)]
 
@@ -117,14 +117,17 @@ class Shapes:
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._ledger = tracer, _Ledger(tracer)
-        self._first, self._with_kernels = tracer.compiled(self._ledger), tracer.compiled(tracer)
+        self._first = only_under_mlx(self._ledger, tracer.inputs, tracer.outputs)
+        self._with_kernels = tracer.compiled(tracer)
         self._rewritten = tracer.compiled(lambda *args, **kwargs: tracer.in_haste(args, kwargs))
         self._visits = _table(tracer, _Visits)
 
     def call(self, args: Any, kwargs: Any) -> Any:
+        """Raises `NotCompiling`, before it does anything, where MLX would not compile."""
         if self._ledger.traces < _FREE_SHAPES:
+            result = self._first(*args, **kwargs)
             self._ledger.calls += 1
-            return self._first(*args, **kwargs)
+            return result
         return self._optimized(self._visit(args, kwargs), args, kwargs)
 
     def _visit(self, args: Any, kwargs: Any) -> _Visits:

@@ -6,6 +6,7 @@ import functools
 import gc
 import itertools
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -44,7 +45,14 @@ def placeholder() -> mx.array:
 
 _PROBE = placeholder()
 _token = mlx_compile(lambda *probe: object())
-_last_token = None
+
+
+class _Thread(threading.local):
+    may_trace = False
+    """True once `would_compile` has been, which makes the thread ready."""
+
+
+thread = _Thread()
 
 
 def would_compile() -> bool:
@@ -52,17 +60,34 @@ def would_compile() -> bool:
 
     Only then does a compiled function of a tracer return what it has cached.
     """
-    global _last_token
-    token = _token(_PROBE)
-    if token is _last_token:
-        return True
-    # Each thread and each stream has a cache entry of its own.
-    _last_token = token
-    if _token(_PROBE) is not token:
+    if _token(_PROBE) is not _token(_PROBE):
         return False
-    # In MLX 0.31.2 a thread's first `mx.compile` clears its cache. Within a trace that crashes.
-    mlx_compile(object)
+    if not thread.may_trace:
+        # In MLX 0.31.2 a thread's first `mx.compile` clears its cache. Within a trace that crashes.
+        mlx_compile(object)
+        thread.may_trace = True
     return True
+
+
+class NotCompiling(BaseException):
+    """No handler of a function's own errors is to catch this."""
+
+
+def only_under_mlx(
+    fun: Callable[..., Any], inputs: object, outputs: object, shapeless: bool = False
+) -> Callable[..., Any]:
+    """As `under_mlx`, but it raises `NotCompiling` unless `would_compile()`.
+
+    To ask that before each call would double what restride adds to it.
+    """
+
+    def traced(probe: mx.array, /, *args: Any, **kwargs: Any) -> Any:
+        # MLX passes a placeholder of its own if it is compiling.
+        if len(set(outline({"sum": probe + _PROBE})["sum"].inputs)) == 1:
+            raise NotCompiling
+        return fun(*args, **kwargs)
+
+    return functools.partial(under_mlx(traced, inputs, outputs, shapeless), _PROBE)
 
 
 NO_COMPILER = (
