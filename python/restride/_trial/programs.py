@@ -62,13 +62,16 @@ def fastest(
         except RuntimeError as cause:
             if not machine.is_out_of_memory(cause):
                 raise
+            name = None
+        if name is None:
             return chosen  # A later process may have the room.
         keep_verdict(question, name)
     _log.debug("the program runs %s", name)
     return forms[name]()
 
 
-def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
+def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str | None:
+    """The name of the winner, or None if memory is short."""
     device, (default, as_written, *_) = target["device"], forms
     chosen, written = forms[default](), forms[as_written]()
     gain = written.seconds / chosen.seconds
@@ -85,7 +88,7 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str:
         return default
     peak_bytes = max(form.peak_bytes for _, form in entrants.values())
     if 2 * peak_bytes > machine.spare_bytes(device):
-        raise RuntimeError("the race would run out of memory")
+        return None
     arguments = data.arguments_in_bounds(written.optimized.program, written.host, target)
     if arguments is None:
         return default

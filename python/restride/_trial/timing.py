@@ -5,22 +5,26 @@ from collections.abc import Callable, Sequence
 
 import mlx.core as mx
 
-_MOST_TURNS = 9
+_ENOUGH_TURNS, _ENOUGH_SECONDS = 9, 0.03
+"""It takes both, since a call of microseconds is the noisiest."""
 
 
 def best_seconds(forms: Sequence[Callable[[], object]], budget: float) -> list[float]:
     """The least time of a call of each form, after one that builds what it needs.
 
-    They take turns until `budget` seconds have passed, but twice at least. Other work on the
-    machine only ever adds time, so the least is the steadiest figure.
+    They take turns for up to `budget` seconds, but twice at least. Other work on the machine
+    only ever adds time, so the least is the steadiest figure.
     """
     for form in forms:
         seconds(form)
-    deadline = time.perf_counter() + budget
+    start = time.perf_counter()
     turns: list[list[float]] = []
-    while len(turns) < 2 or (len(turns) < _MOST_TURNS and time.perf_counter() < deadline):
+    while True:
         turns.append([seconds(form) for form in forms])
-    return [min(times) for times in zip(*turns, strict=True)]
+        spent = time.perf_counter() - start
+        has_enough = len(turns) >= _ENOUGH_TURNS and spent >= _ENOUGH_SECONDS
+        if has_enough or (len(turns) >= 2 and spent >= budget):
+            return [min(times) for times in zip(*turns, strict=True)]
 
 
 def seconds(form: Callable[[], object]) -> float:

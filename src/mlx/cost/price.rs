@@ -86,7 +86,11 @@ impl Price {
             Op::Sort(sort) => {
                 let levels = result.length(sort.axis).max(1.0).log2();
                 let scans = 6.0 * (operands[0].elements() + levels * elements);
-                (result.write() + operands[0].packing()).and(Kind::Scanned, scans)
+                // However few the rows, a GPU takes as long over a long one as over two launches.
+                let delay = if operands[0].length(sort.axis) > 1024.0 { 2.0 } else { 0.0 };
+                (result.write() + operands[0].packing())
+                    .and(Kind::Scanned, scans)
+                    .and(Kind::Kernels, delay)
             }
             Op::Arange { .. } | Op::Opaque { .. } => result.write(),
             Op::SliceGrad { window, .. } => result.write() + result.window(window).write(),
