@@ -203,7 +203,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := sorted(set(options.names) - set(IDIOMS)):
         parser.error(f"there is no idiom named {unknown[0]}")
-    timing.use_device(options.device)
+    device = timing.use_device(options.device)
     print(f"{timing.setting()}\n{'':30}{'by hand':>9}{'restride':>10}")
     for name in options.names or IDIOMS:
         idiom = IDIOMS[name]
@@ -212,7 +212,9 @@ def main() -> None:
         forms = [mx.compile(idiom.written), mx.compile(idiom.by_hand), optimized]
         calls = [functools.partial(form, *arguments) for form in forms]
         expected = idiom.written(*arguments)
-        if not all(mx.allclose(call(), expected, 1e-2, 1e-2) for call in calls):
+        # CUDA's TF32 leaves an error in proportion to the terms, also where they cancel.
+        slack = 1e-2 * (float(mx.abs(expected).max()) if device == "gpu" else 1)
+        if not all(mx.allclose(call(), expected, 1e-2, slack) for call in calls):
             raise SystemExit(f"the forms of {name} give different results")
         written, by_hand, own = timing.median_seconds(calls, options.seconds)
         print(f"{name:30}{written / by_hand:8.2f}x{written / own:9.2f}x", flush=True)

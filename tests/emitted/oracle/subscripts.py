@@ -113,6 +113,8 @@ def index_array(d, length, shape):
         low = 0 if dtype.kind == "u" else -min(length)
         start, stop = (d.between(low, min(length)) for _ in range(2))
         step = d.choice([1, 1, 2]) * (1 if start <= stop else -1)
+        if max(abs(start), abs(stop)) > np.iinfo(dtype).max:
+            raise Unfit("the range does not fit the dtype")
         return d.add("arange", start=start, stop=stop, step=step, dtype=dtype)
     if kind == "constant" and shape and all(min(n) == max(n) > 0 for n in shape):
         values = draw(min(length), [n[0] for n in shape])

@@ -56,8 +56,9 @@ def test_a_module_keeps_its_parameters():
 
 @pytest.mark.parametrize("how", GRADIENTS)
 def test_it_lowers_the_peak(how):
-    rows = 2**15 if ON_GPU else 2**9
-    x, weights = normal(rows, 8), [normal(8, 256, seed=k) / 16 for k in range(16)]
+    # CUDA frees memory only after each batch of up to 100 launches, so it needs more layers.
+    rows, layers = (2**13, 256) if ON_GPU else (2**9, 16)
+    x, weights = normal(rows, 8), [normal(8, 256, seed=k) / 16 for k in range(layers)]
     mx.eval(x, weights)
 
     def peak(wrap):
