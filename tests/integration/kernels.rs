@@ -216,7 +216,8 @@ fn a_batch_that_is_part_of_a_larger_array_is_not_copied_for_a_product() {
     let guard = |version: &str| {
         let target = Target::default().device(Device::Cuda).mlx(version.parse().unwrap());
         let options = options(Device::Cuda).target(target);
-        let python = optimize(&Program::parse(source).unwrap(), &options).unwrap().python();
+        let optimized = optimize(&Program::parse(source).unwrap(), &options).unwrap();
+        let python = optimized.python().unwrap();
         (python.contains("mx.as_strided(b,"), python.contains("mx.contiguous(b,"))
     };
     assert_eq!(guard("0.32.5"), (true, false));
