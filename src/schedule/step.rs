@@ -112,6 +112,8 @@ pub(crate) enum Call {
     Contiguous {
         allow_col_major: bool,
     },
+    /// `(x, earlier)`: `x`, once `earlier` has been computed. Only the peak of memory needs it.
+    Depends,
 
     /// `(base, value)`: `base[slices] = value` on a new handle, or `base.at[slices].add(value)`.
     /// The value broadcasts, and its rank is at most the base's.

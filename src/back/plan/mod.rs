@@ -1,12 +1,13 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 //!
 //! The calls are the schedule's. The plan adds the signature, protects the names and the
-//! constants of fused kernels, and divides those that Metal could not take.
+//! constants of fused kernels, divides those that Metal could not take, and orders large temporaries.
 
 mod buffers;
 mod constants;
 mod generated;
 mod kernel_names;
+mod order;
 #[cfg(test)]
 mod tests;
 
@@ -60,6 +61,7 @@ impl Plan {
         kernel_names::name_dtypes(&mut calls);
         constants::protect(&mut calls);
         buffers::divide_kernels(&mut calls);
+        order::one_temporary_at_a_time(&mut calls, &schedule.kernels);
         let kernels = generated::sources(&program.graph, &schedule.kernels, &mut calls.steps);
         Plan { kernels, ..Plan::unprotected(program, calls) }
     }

@@ -93,6 +93,8 @@ impl Tracer<'_> {
                 let offset = usize::try_from(self.integer(offset)?).ok();
                 x(0).as_strided(&self.shape(step)?[..], &strides[..], offset)
             }
+            // mlx-rs lacks `depends`.
+            Call::Depends => Ok(x(0).clone()),
             &Call::Contiguous { allow_col_major } => {
                 x(0).contiguous_with_options(ContiguousOptions { allow_col_major })
             }

@@ -4,8 +4,9 @@ import math
 
 import mlx.core as mx
 import mlx.nn as nn
+import mlx.optimizers as optimizers
 import pytest
-from graphs import KERNEL, assert_close, normal, primitives
+from graphs import KERNEL, ON_GPU, assert_close, normal, primitives
 
 import restride
 from restride._transforms.capture.graph import Array, Graph, Node, Type
@@ -181,3 +182,31 @@ def test_cross_entropy():
     (found,) = rewrite(Graph([loss]), Options(exact=False, kernels=True)).traced(logits, labels)
     assert primitives(found)[KERNEL] == 1
     assert_close(found, wanted)
+
+
+def test_the_windows_of_many_convolutions_are_not_all_held_at_once():
+    x, weights = normal(4, 32, 32, 8), [normal(8, 3, 3, 8, seed=k) / 9 for k in range(12)]
+    mx.eval(x, weights)
+
+    def loss(weights):
+        h = x
+        for weight in weights:
+            h = mx.conv2d(h, weight, padding=1)
+        return h.square().mean()
+
+    def clipped(grad):
+        return lambda weights: optimizers.clip_grad_norm(grad(loss)(weights), 1.0)
+
+    found = restride.compile(clipped(restride.grad), tune=False)(weights)
+    mx.synchronize()
+    before = mx.get_active_memory()
+    mx.reset_peak_memory()
+    # At its limit MLX waits, where it would allocate as far ahead as the timing lets it.
+    limit = mx.set_memory_limit(1)
+    try:
+        mx.eval(found)
+    finally:
+        mx.set_memory_limit(limit)
+    # CUDA frees nothing within a batch of launches.
+    assert ON_GPU or mx.get_peak_memory() - before < 7 * 9 * x.nbytes
+    assert_close(found, clipped(mx.grad)(weights), 1e-4)

@@ -128,6 +128,10 @@ impl Writer<'_> {
                 let (shape, strides) = (self.shape(&step.ty.shape), self.shape(strides));
                 format!("mx.as_strided({all}, {shape}, {strides}, {})", self.dim(offset))
             }
+            Call::Depends => {
+                let [x, earlier] = [0, 1].map(|k| self.code(step.operands[k]));
+                format!("mx.depends([{x}], [{earlier}])[0]")
+            }
             Call::Contiguous { allow_col_major: false } => format!("mx.contiguous({all})"),
             Call::Contiguous { .. } => format!("mx.contiguous({all}, allow_col_major=True)"),
             Call::SliceUpdate { mode: Mode::Inc, .. }

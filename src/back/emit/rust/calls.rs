@@ -86,6 +86,8 @@ impl Writer<'_> {
                 let offset = format!("usize::try_from({offset}).ok()");
                 format!("{first}.as_strided({shape}, &[{strides}], {offset})?")
             }
+            // mlx-rs lacks `depends`.
+            Call::Depends => format!("{first}.clone()"),
             Call::Contiguous { allow_col_major: false } => format!("{first}.contiguous()?"),
             Call::Contiguous { allow_col_major: true } => {
                 self.items.insert(Item::Ops);
