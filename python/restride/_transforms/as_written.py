@@ -42,21 +42,26 @@ EXPOSED: dict[str, tuple[str, tuple[mx.Dtype | mx.DtypeCategory, ...]]] = {
 }
 """The labels of the primitives that can meet each hazard, and the dtypes of their results."""
 
+NEED_A_REVERSED_VIEW = re.compile(".*_flipped.*|split_of_flip")
+
 _NEVER = re.compile(f"NaNEqual|{COMMUNICATION.pattern}")
 """`mx.compile` may merge the first with `Equal`, and the rest need one order on all ranks."""
 
 
-def is_safe(survey: Survey) -> bool:
-    """Whether the graph, unfused and with no reversed leaf, meets no hazard on this device."""
+def make_safe(survey: Survey) -> bool:
+    """Whether the graph, if left unfused, now meets no hazard on this device."""
     if survey.has_empty_array or survey.has_reversed_view:
         return False
     target = current_target()
     target["avoid"] += MLX_ARITHMETIC
-    exposed = [EXPOSED[name] for name in hazards(**target) if name in EXPOSED]
-    return not any(
-        _NEVER.fullmatch(label) or any(_is_among(label, dtype, *each) for each in exposed)
-        for label, dtype in survey.kinds
-    )
+    present = hazards(**target)
+    exposed = [EXPOSED[name] for name in present if name in EXPOSED]
+    for label, dtype in survey.kinds:
+        if _NEVER.fullmatch(label) or any(_is_among(label, dtype, *each) for each in exposed):
+            return False
+    if any(map(NEED_A_REVERSED_VIEW.fullmatch, present)):
+        survey.pack_inputs()
+    return True
 
 
 def _is_among(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar, overload
 
+from . import trees
 from .capture import hooks
 from .fallback import Fallback, Unsupported
 from .options import Options
@@ -123,7 +124,6 @@ class Compiled:
         functools.update_wrapper(self, tracer.fun, updated=())
         self._tracer, self._shapeless = tracer, shapeless
         self._fallback = Fallback("compile", tracer.fun, tracer.strict)
-        self._plain = tracer.compiled(tracer.fun, shapeless)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -134,7 +134,7 @@ class Compiled:
         try:
             result = self._call(args, kwargs) if thread.may_trace else _NOT_CALLED
         except NotCompiling:
-            result = _NOT_CALLED
+            result, thread.may_trace = _NOT_CALLED, False  # To ask first is quicker than to fail.
         if result is _NOT_CALLED:
             # A trace on any thread switches compilation off for them all.
             with hooks.lock, contextlib.suppress(NotCompiling):
@@ -143,7 +143,9 @@ class Compiled:
             hooks.pass_on(tracer.options)
             if lacks_compiler() and not is_tracing():
                 self._fallback.report(Unsupported(*NO_COMPILER))
-            return self._plain(*args, **kwargs)
+            # Not through `mx.compile`, which by now may be compiling again, hazards and all.
+            args, kwargs = trees.rebuilt((args, kwargs), iter(trees.arrays((args, kwargs))))
+            return tracer.fun(*args, **kwargs)
         if tracer.failures and (cause := tracer.failures.pop(threading.get_ident(), None)):
             if tracer.gives_up_at(cause):
                 self._start_afresh()

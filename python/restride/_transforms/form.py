@@ -12,10 +12,13 @@ from .._native import Optimized, Program, optimize
 class Form:
     """`settings` go to `optimize`."""
 
-    def __init__(self, program: Program, host: Host, **settings: Any) -> None:
+    def __init__(self, program: Program, host: Host, *, is_kept: bool, **settings: Any) -> None:
         self._program, self.host, self._settings = program, host, settings
-        question = f"the module for {sorted(settings.items())} of {program}"
-        source, self._may_use_tf32, forecast = kept(question, self._emit)
+        if is_kept:
+            emitted = kept(f"the module for {sorted(settings.items())} of {program}", self._emit)
+        else:
+            emitted = self._emit()
+        source, self._may_use_tf32, forecast = emitted
         self.source: str = source
         # As the cost model expects them. The builds are those of MLX's fused kernels.
         self.seconds, self.peak_bytes, self.builds = forecast

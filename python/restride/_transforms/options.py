@@ -11,6 +11,8 @@ class Options:
     kernels: bool = True
     tune: bool = False
     assume_finite: bool = False
+    is_kept: bool = True
+    """Whether the module goes into the cache on disk. Those of rare shapes would crowd it."""
 
     def calling(self, inner: Options) -> Options:
         """Those of a function that calls one with `inner`, whose promises must hold too."""

@@ -34,7 +34,7 @@ def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **m
     def form(*, kernels: bool, **changes: Any) -> Form:
         program, host = translated(generates=kernels)
         settings: dict[str, Any] = {**target, **more, **changes}
-        return Form(program, host, kernels=kernels, **settings)
+        return Form(program, host, is_kept=options.is_kept, kernels=kernels, **settings)
 
     with _progress.stage(f"optimizing {len(graph.nodes):,} ops"):
         best = form(kernels=kernels)

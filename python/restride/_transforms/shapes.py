@@ -14,7 +14,7 @@ import mlx.core as mx
 
 from .._loader import current_target
 from . import trees
-from .as_written import is_safe
+from .as_written import make_safe
 from .capture import hooks
 from .capture.read import read
 from .capture.survey import Survey
@@ -35,6 +35,9 @@ _FEW_PRIMITIVES = 200
 
 _BYTES_IN_A_REWRITE = {"cpu": 1 << 20, "metal": 1 << 24, "cuda": 1 << 27}
 """About what a device writes in the tenth of a millisecond that rewriting one primitive takes."""
+
+_LAUNCHES_IN_A_REWRITE = 16
+"""About how many small ops MLX runs in that time."""
 
 _CALLS_FOR_A_TRACE = 16
 """A shapeless function is optimized for shapes that come so often."""
@@ -79,12 +82,11 @@ def _calls_as_written(outputs: list[mx.array]) -> int:
         survey = Survey(outputs)
     except Unsupported:
         return 0
-    if survey.count < _FEW_PRIMITIVES or not (can_leave_unfused() and is_safe(survey)):
+    if survey.count < _FEW_PRIMITIVES or not (can_leave_unfused() and make_safe(survey)):
         return 0
-    survey.pack_leaves()
     # Once the calls have taken as long as a rewrite would, that is no great loss.
     rewrite = survey.count * _BYTES_IN_A_REWRITE[current_target()["device"]]
-    return math.ceil(rewrite / survey.bytes)
+    return math.ceil(1 / (survey.bytes / rewrite + 1 / _LAUNCHES_IN_A_REWRITE))
 
 
 class _Ledger:
@@ -103,7 +105,8 @@ class _Ledger:
         visits.is_rare = True
 
         def leaves_alone(outputs: list[mx.array]) -> bool:
-            if calls := _calls_as_written(outputs):
+            # Under `shapeless=True`, MLX's own function has served the earlier calls.
+            if calls := _calls_as_written(outputs) if visits.count == 1 else 0:
                 until_compiled.enter_context(hooks.lock)  # Another trace would set the mode back.
                 until_compiled.enter_context(unfused())
                 visits.calls_as_written = calls

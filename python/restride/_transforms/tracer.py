@@ -43,11 +43,11 @@ class Tracer:
         return self._trace(args, kwargs, self.options)
 
     def in_haste(self, args: Any, kwargs: Any, leaves_alone: _Test | None = None) -> Any:
-        """For shapes that may not come again: it builds and times nothing.
+        """For shapes that may not come again: it builds, times and keeps nothing.
 
         Nor does it rewrite, if `leaves_alone` says so of the results.
         """
-        options = replace(self.options, kernels=False, tune=False)
+        options = replace(self.options, kernels=False, tune=False, is_kept=False)
         return self._trace(args, kwargs, options, leaves_alone)
 
     def _trace(

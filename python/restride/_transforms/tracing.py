@@ -49,7 +49,7 @@ _token = mlx_compile(lambda *probe: object())
 
 class _Thread(threading.local):
     may_trace = False
-    """True once `would_compile` has been, which makes the thread ready."""
+    """Set when `would_compile` is true, which makes the thread ready."""
 
 
 thread = _Thread()

@@ -75,7 +75,7 @@ HAZARDS = {
         np.stack([N * 2 + 34, N * 23 + 4]),
         True,
     ),
-    "closed-over flip": (lambda x: halves(REVERSED), halves(N[0, ::-1]), True),
+    "closed-over flip": (lambda x: halves(REVERSED), halves(N[0, ::-1]), False),
     "split_of_flip": (lambda x: halves(x[0, ::-1]), halves(N[0, ::-1]), False),
     "strided_of_view": (lambda x: mx.as_strided(x[0, ::2], (2,), (1,)), N[0, :4:2], None),
     "empty_sum": (lambda x: x[10:].T.sum(1), np.zeros(8), False),
@@ -137,6 +137,27 @@ def test_what_is_closed_over_may_be_lazy_or_an_argument_too():
         assert_close(result, X[:rows] * 9 + X[0] + X[1])
 
 
+def test_a_lazy_array_that_is_closed_over_is_left_as_it_was(monkeypatch):
+    monkeypatch.setenv("RESTRIDE_AVOID", "matmul_flipped_batch")
+    first, second = mx.split(X, 2)
+    assert is_as_written(after_many_lengths(lambda x: first * 2)(X[:10]))
+    assert "Contiguous" not in primitives(first)
+    assert_close(second + first, X[20:] + X[:20])
+
+
+def test_an_argument_is_copied_only_where_a_reversed_one_would_be_misread():
+    present = hazards(**restride.current_target())
+    is_packed = "Contiguous" in primitives(after_many_lengths(lambda x: x[0])(X[:10]))
+    assert is_packed == any(map(as_written.NEED_A_REVERSED_VIEW.fullmatch, present))
+
+
+def test_a_shapeless_function_is_rewritten_for_a_length_that_repeats():
+    f = restride.compile(padding, shapeless=True)
+    for rows in range(1, 7):
+        *_, last = (f(X[:rows]) for _ in range(16))
+        assert not any("Negative" in label for label in primitives(last))
+
+
 def test_state_and_random_keys(monkeypatch):
     monkeypatch.setattr(shapes, "_BYTES_IN_A_REWRITE", dict.fromkeys(["cpu", "cuda", "metal"], 1))
 
@@ -172,7 +193,7 @@ def test_the_survey_has_each_dtype_and_counts_each_array_once():
 NOT_EXPOSED = {
     "they need a fused kernel": """
         fused_flip const_.* same_kernel_other_dtype signed_overflow kernel_buffers shapeless_.*""",
-    "they need a reversed view": ".*_flipped.* split_of_flip",
+    "they need a reversed view": as_written.NEED_A_REVERSED_VIEW.pattern,
     "they need an empty array": "empty_.*",
     "MLX raises, and the graph is rewritten": "scalar_output",
     "they come about before MLX has a graph": """

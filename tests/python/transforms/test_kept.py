@@ -69,3 +69,11 @@ def test_a_dump_is_written_all_the_same(searches, monkeypatch, tmp_path):
     monkeypatch.setenv("RESTRIDE_DUMP", str(tmp_path))
     check()
     assert len([*tmp_path.glob("*/emitted.py")]) == 1
+
+
+def test_the_module_of_a_rare_shape_is_not_kept(searches):
+    for _ in range(2):
+        f = restride.compile(lambda x: mx.roll(x, 1, 1) * 2, tune=False)
+        for columns in range(2, 7):
+            f(X[:, :columns])
+    assert len(searches) == 5 + 1

@@ -20,8 +20,15 @@ from .outline import labels, root_of
 _DTYPES = [each for each in vars(mx).values() if isinstance(each, mx.Dtype)]
 _Words = ctypes.c_size_t * 2
 
-_VIEWS: dict[str, Any] = {"Slice": ctypes.c_int32, "AsStrided": ctypes.c_int64}
-"""The primitives that can reverse an array, with the type of their steps."""
+_VIEWS = ("Slice", "AsStrided")
+"""The primitives that can reverse an array."""
+
+_STEPS: dict[str, Any] = {
+    "Slice": ctypes.c_int32,
+    "AsStrided": ctypes.c_int64,
+    "array": ctypes.c_int64,
+}
+"""The type of their steps, and of an evaluated array's strides."""
 
 DIVISIONS = ("Divide", "FloorDivide", "Remainder", "DivMod")
 
@@ -40,7 +47,7 @@ class _Layout(NamedTuple):
     head: int
     dtypes: dict[int, mx.Dtype]
     steps: dict[str, int]
-    """From each of `_VIEWS` to the vector of its steps."""
+    """From each of `_STEPS` to the vector of its steps."""
 
 
 @functools.cache
@@ -54,11 +61,13 @@ def _layout() -> _Layout:
 
     x, steps = mx.zeros((99, 99)), [-11, 13]
     views = {"Slice": x[90:5:-11, 3:80:13], "AsStrided": mx.as_strided(x, (2, 3), steps, 50)}
-    return _Layout(head, dtypes, {label: _find(label, y, steps) for label, y in views.items()})
+    found = {k: _find(k, internals.address_of_primitive(y), steps) for k, y in views.items()}
+    mx.eval(views["AsStrided"])
+    found["array"] = _find("array", internals.identity(views["AsStrided"]), steps)
+    return _Layout(head, dtypes, found)
 
 
-def _find(label: str, view: mx.array, steps: list[int]) -> int:
-    start = internals.address_of_primitive(view)
+def _find(label: str, start: int, steps: list[int]) -> int:
     for at in range(start, start + internals.MOST_WORDS * WORD, WORD):
         first, end = _Words.from_address(at)
         # A short vector points into itself, so no other pointer is followed.
@@ -68,8 +77,12 @@ def _find(label: str, view: mx.array, steps: list[int]) -> int:
 
 
 def _steps(label: str, vector: int) -> list[int]:
-    step, (first, end) = _VIEWS[label], _Words.from_address(vector)
+    step, (first, end) = _STEPS[label], _Words.from_address(vector)
     return [step.from_address(at).value for at in range(first, end, ctypes.sizeof(step))]
+
+
+def _reverses(label: str, start: int) -> bool:
+    return min(_steps(label, start + _layout().steps[label]), default=1) < 0
 
 
 def _is_positive_integer(slot: int, label_at: dict[int, str]) -> bool:
@@ -97,13 +110,13 @@ class Survey:
         """Of the primitives' results."""
         self.has_empty_array = self.has_reversed_view = False
         self._uses: dict[int, list[int]] = defaultdict(list)
-        """For each leaf with several elements, where the primitives hold it."""
+        """For each placeholder with several elements, where the primitives hold it."""
         self._walk()
 
     def _walk(self) -> None:
-        head_at, dtypes, steps_at = _layout()
+        head_at, dtypes, _ = _layout()
         inputs_at, label_at = internals.layout().inputs, labels(self._root)
-        unvisited, is_long_leaf = [internals.identity(self._root)], {}
+        unvisited, is_long_input = [internals.identity(self._root)], {}
         kinds = set()
         while unvisited:
             head = _Head.from_address((description := unvisited.pop()) + head_at)
@@ -115,22 +128,28 @@ class Survey:
             self.count += 1
             self.bytes += head.size * dtypes[head.dtype].size
             if label in _VIEWS:
-                steps = _steps(label, head.primitive + steps_at[label])
-                self.has_reversed_view |= min(steps, default=1) < 0
+                self.has_reversed_view |= _reverses(label, head.primitive)
             for slot in range(first, end, 2 * WORD):
                 operand = ctypes.c_size_t.from_address(slot).value
-                if operand not in is_long_leaf:
+                if operand not in is_long_input:
                     head = _Head.from_address(operand + head_at)
                     self.has_empty_array |= head.size == 0
-                    is_long_leaf[operand] = not head.primitive and head.size > 1
+                    is_long_input[operand] = False
                     if head.primitive:
                         unvisited.append(operand)
-                if is_long_leaf[operand] and label != "Contiguous":
+                    elif head.size > 1 and has_elements(internals.operand_at(slot)):
+                        self.has_reversed_view |= _reverses("array", operand)
+                    else:
+                        is_long_input[operand] = head.size > 1
+                if is_long_input[operand] and label != "Contiguous":
                     self._uses[operand].append(slot)
         self.kinds = {(label, dtypes[code]) for label, code in kinds}
 
-    def pack_leaves(self) -> None:
-        """Puts `mx.contiguous` after each leaf, which at some call may be a reversed view."""
+    def pack_inputs(self) -> None:
+        """Puts `mx.contiguous` after each placeholder, which at some call may be a reversed view.
+
+        Only arrays of this trace hold one, so no lazy array of the user's is changed.
+        """
         for slots in self._uses.values():
             leaf = internals.operand_at(slots[0])
             stream = mx.cpu if leaf.dtype == mx.float64 else None  # A GPU would refuse it.
