@@ -2,7 +2,9 @@
 
 import mlx.core as mx
 import pytest
-from graphs import ON_GPU, assert_close, normal, rewritten
+from graphs import ON_GPU, assert_close, normal, primitives, rewritten
+
+import restride
 
 # On a GPU, a call on a small array costs no more than the copy of some rows that would replace it.
 # CUDA cannot sort many more rows than these.
@@ -76,3 +78,24 @@ def test_rows_that_depend_on_others_keep_their_values(name, pick):
 def test_a_scan_along_an_axis_of_length_one_gets_no_slice():
     x = normal(1, 9, 4)
     assert_close(rewritten(lambda x: mx.cumprod(x.swapaxes(0, 1), 1)[-1], x), [x[:, -1]])
+
+
+PLACES = mx.array([0, -1, 7, 7, 300])
+POSITIONS = {
+    "of all rows": lambda y: y[:, PLACES],
+    "of each row": lambda y: y[BATCH, LAST],
+    "along an axis": lambda y: mx.take_along_axis(y, abs(LAST)[:, None, None], 1),
+}
+
+
+@pytest.mark.parametrize("pick", POSITIONS)
+@pytest.mark.parametrize("options", [{"padding": 2}, {"stride": 2, "dilation": 3}], ids=str)
+def test_a_gather_of_a_convolution_computes_only_its_own_windows(pick, options):
+    def f(x):
+        return POSITIONS[pick](mx.maximum(mx.conv1d(x, FILTERS, **options) + 1, 0))
+
+    mx.eval(X, FILTERS)
+    found = restride.compile(f, tune=False)(X)
+    assert "Convolution" not in primitives(found)
+    assert ON_GPU or peak_bytes(found) <= X.nbytes // 16
+    assert_close(found, f(X), 2e-3)

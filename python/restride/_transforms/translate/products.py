@@ -52,6 +52,16 @@ def _depthwise(site: Site, x: Value, weight: Value) -> Value | None:
     return b.astype(b.sum(windows * weight, range(-1 - len(taps), -1)), site.dtype)
 
 
+def _convolution(site: Site, x: Value, weight: Value) -> Value | None:
+    if site.arguments[5] != 1 or not site.is_picked or site.is_differentiated:
+        return _depthwise(site, x, weight)
+    # As a product, it lets the gathers move on to the windows that they need.
+    if (windows := _windows(site, x)) is None:
+        return None
+    b, matrix = site.builder, site.builder.reshape(weight, (site.shape[-1], -1))
+    return b.matmul(b.reshape(windows, (*site.shape[:-1], -1)), b.transpose(matrix))
+
+
 def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]) -> Value | None:
     """A value with the derivatives of a library's call, in ops that kernels can join.
 
@@ -75,4 +85,4 @@ def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]
     return product + call(x, b.stop_gradient(weight)) if is_first_order else product
 
 
-RULES: dict[str, Rule] = {"Convolution": _depthwise, "Matmul": _thin_product}
+RULES: dict[str, Rule] = {"Convolution": _convolution, "Matmul": _thin_product}

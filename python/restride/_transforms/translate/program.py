@@ -7,6 +7,7 @@ from typing import Any
 from ..._native import Builder, Error, Program, Value
 from ..capture.graph import OPAQUE, Array, Graph, Node, Type
 from . import replay
+from .picks import picked_convolutions
 from .prepare import prepared
 from .products import gradient_model
 from .replay.needs import needs
@@ -30,9 +31,10 @@ def translate(
         translation.add_leaf(leaf)
     graph = prepared(graph, exact=exact)
     differentiated = _upstream_of_gradients(graph)
+    picked = picked_convolutions(graph)
     is_nested = any(node.name == "Gradient" for node in differentiated)
     for node in graph.nodes:
-        site = Site(translation.builder, node, node in differentiated, is_nested)
+        site = Site(translation.builder, node, node in differentiated, is_nested, node in picked)
         if node.name == "StopGradient" and differentiable:
             results = [translation.builder.stop_gradient(*translation.call(site))]
         elif node.name in _WITH_RULES and (differentiable or site.is_differentiated):

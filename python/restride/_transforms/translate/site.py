@@ -18,6 +18,8 @@ class Site(NamedTuple):
     """Whether the builder will take a gradient through it."""
     has_higher_derivatives: bool
     """Whether the program takes the gradient of a gradient."""
+    is_picked: bool
+    """Whether it is a convolution of which gathers pick a few positions."""
 
     @property
     def arguments(self) -> tuple[Any, ...]:
