@@ -18,7 +18,7 @@ _SURE_GAIN = 2.0
 """On the devices that the model was fitted to, it is seldom further off than this."""
 
 _MARGIN = 1.05
-"""How much faster another form must be than the model's choice."""
+"""How much faster a third form must be than the model's choice and the written one."""
 
 _LEAST_BYTES = 1 << 20
 """The time of a program with less data goes by its launches, which the model counts."""
@@ -98,7 +98,8 @@ def _race(forms: dict[str, Callable[[], Form]], target: Target) -> str | None:
     seconds = timing.best_seconds(calls, _TIMING_SECONDS)
     times = dict(zip((name for name, _ in entrants.values()), seconds, strict=True))
     _log.debug("the model expected a gain of %.2f, and the seconds are %s", gain, times)
-    times[default] /= _MARGIN
+    for name in times.keys() & {default, as_written}:
+        times[name] /= _MARGIN
     return min(times, key=times.__getitem__)
 
 
