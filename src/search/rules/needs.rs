@@ -59,6 +59,11 @@ pub(super) fn along(op: &Op, operands: &[&Type], axis: usize, judge: Judge) -> O
     }
 }
 
+/// The axis that a product sums, in its operand at this position.
+pub(super) fn summed_axis(operands: &[&Type], position: usize) -> usize {
+    operands[position].rank() - 1 - position
+}
+
 /// The op that makes a result of this shape from the parts of the operands that it needs.
 pub(super) fn resized(op: &Op, shape: Shape) -> Op {
     match op {

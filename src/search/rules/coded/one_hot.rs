@@ -1,5 +1,6 @@
 //! Sums and products in which all terms but one are zero, because a label is compared with a range.
 
+use super::super::needs::summed_axis;
 use super::super::regrouping::kept_axis;
 use super::Draft;
 use super::affine::Affine;
@@ -154,7 +155,7 @@ pub(super) fn one_hot_matmul(draft: &mut Draft, term: &Term) -> Option<Value> {
 /// The operand at `side` is one-hot along the axis that is summed.
 fn product_as_gather(draft: &mut Draft, term: &Term, side: usize) -> Option<Value> {
     let (types, shape) = (draft.operand_types(term), &draft.egraph.ty(term.id()).shape);
-    let summed = |side: usize| types[side].rank() - 1 - side;
+    let summed = |side: usize| summed_axis(&types, side);
     let Pick { position, element } = Pick::of(draft, term.operands()[side], summed(side), true)?;
     let (other, axis) = (draft.value(term.operands()[1 - side]), summed(1 - side));
     let picked = if types[1].rank() == 2 {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::super::needs::{along, resized};
+use super::super::needs::{along, resized, summed_axis};
 use super::super::regrouping::reshape_window;
 use super::Draft;
 use super::parts::Part;
@@ -143,7 +143,7 @@ pub(super) fn linear_of_placed(draft: &mut Draft, term: &Term) -> Option<Value> 
         needs.operands().for_each(|(k, own)| parts[k] = parts[k].with(own, range.clone()));
     }
     if *term.op() == Op::Matmul {
-        let (summed, other) = (|side: usize| types[side].rank() - 1 - side, 1 - position);
+        let (summed, other) = (|side: usize| summed_axis(&types, side), 1 - position);
         parts[other] = parts[other].with(summed(other), placed.window[summed(position)].clone());
     }
     let mut operands = Vec::new();
