@@ -12,18 +12,23 @@ const LEAST_BYTES: i64 = 1 << 20;
 /// Makes each kernel that expands its operands for one product wait for the product before it.
 pub(super) fn one_temporary_at_a_time(calls: &mut Calls, kernels: &Kernels) {
     let (steps, users) = (&calls.steps, only_users(calls));
-    let mut depths = vec![0; steps.len()];
-    for (id, step) in steps.iter().enumerate() {
-        depths[id] = step.operands.iter().map(|&x| depths[x] + 1).max().unwrap_or(0);
+    let mut kernel_of = vec![None; steps.len()];
+    for (id, user) in users.into_iter().enumerate() {
+        let product = user.filter(|&user| steps[user].call == Call::Matmul && !steps[user].on_cpu);
+        if let Some(product) = product.filter(|_| expands(&steps[id], steps, kernels)) {
+            kernel_of[product] = Some(id);
+        }
     }
-    let pair = |id: StepId| {
-        let product = users[id].filter(|&user| steps[user].call == Call::Matmul)?;
-        (expands(&steps[id], steps, kernels) && !steps[product].on_cpu).then_some((id, product))
-    };
-    // No product needs a later one, so the new edges close no cycle.
-    let mut pairs: Vec<(StepId, StepId)> = (0..steps.len()).filter_map(pair).collect();
-    pairs.sort_by_key(|&(_, product)| (depths[product], product));
-    pairs.dedup_by_key(|&mut (_, product)| product);
+    // Only the products that no other one needs can take any order.
+    let (mut pairs, mut is_needed) = (Vec::new(), vec![false; steps.len()]);
+    for (id, step) in steps.iter().enumerate().rev() {
+        pairs.extend(kernel_of[id].filter(|_| !is_needed[id]).map(|kernel| (kernel, id)));
+        if is_needed[id] || kernel_of[id].is_some() {
+            step.operands.iter().for_each(|&operand| is_needed[operand] = true);
+        }
+    }
+    // The largest come last, when a backward pass has freed most of its arrays.
+    pairs.sort_by_key(|&(kernel, _)| bytes(&steps[kernel]));
 
     for (&(_, earlier), &(kernel, _)) in pairs.iter().zip(pairs.iter().skip(1)) {
         let delayed = calls.append(calls.steps[kernel].operands[0], Call::Depends);
@@ -37,9 +42,12 @@ pub(super) fn one_temporary_at_a_time(calls: &mut Calls, kernels: &Kernels) {
 
 fn expands(step: &Step, steps: &[Step], kernels: &Kernels) -> bool {
     let Call::Generated { kernel, .. } = step.call else { return false };
-    let bytes = |step: &Step| element_count(&step.ty) * step.ty.dtype.bytes() as i64;
     let read: i64 = step.operands.iter().map(|&x| bytes(&steps[x])).sum();
     kernels.all[kernel].results.len() == 1 && read > 0 && bytes(step) >= LEAST_BYTES.max(2 * read)
+}
+
+fn bytes(step: &Step) -> i64 {
+    element_count(&step.ty) * step.ty.dtype.bytes() as i64
 }
 
 /// For each step, the call that reads it or a view of it, if nothing else needs it.
