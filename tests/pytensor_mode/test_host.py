@@ -10,6 +10,7 @@ from against_reference import REFERENCE, UNREWRITTEN, assert_same, check, compil
 from pytensor import ifelse
 from pytensor.compile.ops import wrap_py
 from pytensor.raise_op import Assert
+from pytensor.scan.op import Scan
 from pytensor.scan.utils import until
 from pytensor.tensor.random.type import random_generator_type
 
@@ -38,6 +39,15 @@ LOOPS = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_scan_and_its_gradient(name):
     check(LOOPS[name], (X,), (floats(4, 3),), gradient=True)
+
+
+def test_a_scan_keeps_only_the_steps_that_are_read():
+    x = pt.dvector()
+    states = scan(lambda term, total: total / 2 + term, sequences=x, outputs_info=x[0])
+    function = pytensor.function([x], states[-1], mode=RESTRIDE)
+    [loop] = (node for node in function.maker.fgraph.apply_nodes if isinstance(node.op, Scan))
+    assert [y.type.ndim for y in loop.outputs] == [0]
+    assert function(np.array([8.0, 2.0, 1.0])) == 5
 
 
 def test_scan_under_the_default_linker():
