@@ -8,7 +8,7 @@ use crate::ir::{DType, Graph, Input, Node, Op, Program, Scalar, Type, Value};
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Bundle {
     pub operands: Vec<Type>,
-    /// Each with the positions of its operands among those. A scatter is alone.
+    /// Each with the positions of its operands among those. A scatter without rows is alone.
     pub regions: Vec<(Region, Vec<usize>)>,
 }
 

@@ -25,6 +25,8 @@ pub(crate) use region::{Kind, Region};
 pub(crate) use rows::{Rows, Spread, partial};
 pub use runtime::{CpuKernel, CudaKernel, LazyKernel, keep_verdict, verdict};
 pub(crate) use scalar::{effort, needs_doubles};
-pub(crate) use scatter::{addition, can_add_atomically, can_scatter, is_zeros, iterated};
+pub(crate) use scatter::{
+    addition, can_add_atomically, can_scatter, is_zeros, iterated, scattered_rows,
+};
 pub use source::Kernel;
 pub(crate) use source::{Dialect, Launch};

@@ -7,8 +7,9 @@ use super::rows::Rows;
 use super::scatter::iterated;
 use crate::ir::{Graph, Node, Type, Value};
 
-/// A graph of ops that [`can_generate`](super::can_generate) accepts, perhaps with a scatter at
-/// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks where it must be rounded.
+/// A graph of ops that [`can_generate`](super::can_generate) accepts, perhaps with scatters at
+/// its end. Its inputs are the kernel's operands. A cast of a 16-bit float to its own dtype marks
+/// where it must be rounded.
 pub(crate) struct Region {
     pub graph: Graph,
     /// For each input, the type of the buffer that has its elements, and the offset of the first
@@ -28,7 +29,7 @@ pub(crate) enum Kind {
     /// Each reduction that needs a loop has rows of this length, and is read only at points that
     /// are the same all along a row.
     Rows(Rows),
-    /// The values of a scatter, which is its only result.
+    /// The values of a scatter without rows, which is its only result.
     Scatter,
 }
 

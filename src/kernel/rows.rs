@@ -14,7 +14,8 @@ const SHORT_APART: i64 = 16;
 pub(crate) struct Rows {
     pub count: i64,
     pub length: i64,
-    /// For each result. It has as many elements as the spread, in the same order.
+    /// For each result. It has as many elements as the spread, in the same order, or else it is a
+    /// scatter whose values do.
     pub results: Vec<Spread>,
 }
 
@@ -64,6 +65,19 @@ impl Spread {
         last.is_some_and(|axis| !self.along.contains(axis))
     }
 
+    /// The shape with one element for each row.
+    pub fn collapsed(&self) -> Lengths {
+        let length = |axis: usize| if self.along.contains(axis) { 1 } else { self.shape[axis] };
+        (0..self.shape.len()).map(length).collect()
+    }
+
+    /// The point of a place in the row that belongs to a point of the collapsed shape.
+    pub fn point(&self, body: &mut Body, row: Point, place: &Index) -> Point {
+        let mut at = body.indices(row).to_vec();
+        self.fill(body, &mut at, true, place);
+        body.point(at, &self.shape)
+    }
+
     /// The indices of a place in a row.
     pub fn indices(&self, body: &mut Body, row: &Index, place: &Index) -> Vec<Index> {
         let mut at = vec![Index::default(); self.shape.len()];
@@ -87,11 +101,9 @@ pub(crate) fn partial(
     read: Reader,
 ) -> Id {
     let spread = Spread::of_reduction(graph, value).expect("only a reduction has rows");
-    let (operand, mut at) = (graph[value].operands[0], body.indices(at).to_vec());
     let term = |place| {
-        spread.fill(body, &mut at, true, place);
-        let point = body.point(at.clone(), &spread.shape);
-        read(body, operand, point)
+        let point = spread.point(body, at, place);
+        read(body, graph[value].operands[0], point)
     };
     let mut terms: Vec<Id> = places.iter().map(term).collect();
     // In pairs, so that no addition waits for all those before it.

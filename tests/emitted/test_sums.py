@@ -92,6 +92,60 @@ def test_a_wrong_index_adds_at_the_nearest_end_of_its_axis(run):
     assert run(text, [x, wild], [np.array([[4, 4], [2, 2], [6, 6]], np.float32)]) is None
 
 
+on_the_cpu = pytest.mark.parametrize("run", ["cpu", "cpu, sanitized"], indirect=True)
+
+
+@on_the_cpu
+@pytest.mark.parametrize(
+    ("before", "picked", "after"),
+    [
+        ((), (140_000,), ()),
+        ((), (131_101,), ()),
+        ((), (3, 15_013), (3,)),
+        ((2,), (33_013,), (4,)),
+        ((500,), (12,), ()),
+    ],
+)
+def test_scatters_and_a_sum_over_the_same_points(before, picked, after, run):
+    shape, skip = (*before, *picked, *after), ":, " * len(before)
+    bases = [np.zeros((*before, *own, *after), np.int32) for own in [(5,), (5, 2)]]
+    text = f"""(input x int32 {spelled(shape)}) (input a int32 {spelled(bases[0].shape)})
+        (input i int32 {spelled(picked)}) (input j int64 {spelled(picked)}) (let y (* x 3))
+        (let b (zeros :shape {spelled(bases[1].shape)} :dtype int32))
+        (output (inc a "{skip}i" y) (inc b "{skip}i, j" (* y x)) (sum (+ y x)))"""
+    random = np.random.default_rng(0)
+    x, i, j = (random.integers(-7, 7, own, np.int32) for own in (shape, picked, picked))
+    i.flat[:2], j = (-(2**31), 2**31 - 1), j.astype(np.int64) ** 13
+    first, second = (np.clip(k + n * (k < 0), 0, n - 1) for k, n in [(i, 5), (j, 2)])
+    a, b, whole = bases[0] + 1, bases[1], [slice(None)] * len(before)
+    given = [x, a.copy(), i, j]
+    np.add.at(a, (*whole, first), 3 * x)
+    np.add.at(b, (*whole, first, second), 3 * x * x)
+    assert run(text, given, [a, b, np.asarray(4 * x.sum(dtype=np.int32))]) is None
+
+
+@on_the_cpu
+@pytest.mark.parametrize("values", ["x", "(transpose (reshape x :shape (40 300)))"])
+def test_a_histogram_of_each_row_from_its_least_element(values, run):
+    text = f"""(input x int32 (300 40)) (let y {values})
+        (let i (- y (min y :axis 1 :keepdims true)))
+        (let row (reshape (arange :stop 300) :shape (300 1)))
+        (output (inc (zeros :shape (300 9) :dtype int32) "row, i" y))"""
+    x = np.random.default_rng(0).integers(-4, 5, (300, 40), np.int32)
+    y, counts = x if values == "x" else x.reshape(40, 300).T, np.zeros((300, 9), np.int32)
+    np.add.at(counts, (np.arange(300)[:, None], y - y.min(1, keepdims=True)), y)
+    assert run(text, [x], [counts]) is None
+
+
+@on_the_cpu
+def test_a_long_scatter_by_unsigned_indices_is_accurate(run):
+    text = """(input x float32 (1048576)) (input i uint32 (1048576))
+        (output (inc (zeros :shape (2)) "i" (* x 0.1)))"""
+    i = np.arange(2**20, dtype=np.uint32) % 2 * (2**32 - 1)
+    (total,) = run(text, [np.ones(2**20, np.float32), i])
+    np.testing.assert_allclose(total, 2**19 / 10, 5e-4)  # in one sequence, the error is 4e-3
+
+
 def test_small_terms_survive_a_scatter_in_16_bits(run):
     text = """(input y float16 (2)) (input x float16 (4096)) (input i int32 (4096))
         (output (inc y "i" x))"""

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::fs;
 
-use restride::{CpuKernel, Device, Options, Program, Target, explain, optimize};
+use restride::{CpuKernel, Device, Options, Program, Target, Type, explain, optimize};
 use serde_json::Value;
 
 const DEVICES: [Device; 2] = [Device::Cpu, Device::Cuda];
@@ -96,6 +96,23 @@ fn reductions_scatters_and_short_sections_join_kernels() {
         for (body, wanted) in &cases[..] {
             assert_eq!(counts(&format!("{X} {body}"), device), *wanted, "{body} on {device}");
         }
+    }
+}
+
+#[test]
+fn scatters_and_a_sum_share_one_pass_on_a_cpu() {
+    for length in [1_000_000, 1_000_003] {
+        let source = format!(
+            r#"(input a float32 (40)) (input b float32 (40 7)) (input x float32 ({length}))
+            (input i int32 ({length})) (input j int32 ({length}))
+            (let loss (sum (square (+ (get a "i") (* (get b "i, j") x)))))
+            (output loss (* 2 (cumsum (grad loss a) :axis 0)) (grad loss b))"#
+        );
+        let optimized = optimize(&Program::parse(&source).unwrap(), &options(Device::Cpu)).unwrap();
+        let is_long = |ty: &Type| ty.to_string().contains(&length.to_string());
+        let kernels = optimized.kernels();
+        let passes: Vec<_> = kernels.iter().filter(|x| x.operands().iter().any(is_long)).collect();
+        assert_eq!(passes.iter().map(|pass| pass.results().len()).collect::<Vec<_>>(), [3]);
     }
 }
 

@@ -14,6 +14,6 @@ pub(super) use gpu::{Grid, Part, THREADS, VECTOR_BYTES};
 pub(super) use nest::{Domain, Loop, Nest, Store, StoreKind};
 pub(super) use reuse::reusable;
 pub(crate) use rows::{MAX_ROWS, parts};
-pub(super) use rows::{Pass, RowGrid, RowTiling};
+pub(super) use rows::{Pass, Passes, RowGrid, RowTiling};
 pub(super) use scatter::ScatterTiling;
 pub(super) use shape::{MAX_SIZE, domain_shape};

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Op, Value};
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
-use crate::kernel::element::{element, lengths, reshaped};
+use crate::kernel::element::{element, element_count, lengths, reshaped};
 use crate::kernel::rows::{Rows, Spread, kind, partial};
 use crate::kernel::scatter::{addition, iterated};
 use crate::kernel::{Kind, Region};
@@ -49,6 +49,8 @@ pub(crate) enum StoreKind {
     OfRow,
     /// It adds to what is there.
     Addition,
+    /// It fills this many elements, before the row's additions.
+    Fill(i64),
 }
 
 impl Store {
@@ -99,6 +101,10 @@ impl Nest {
     /// About how many statements it has.
     pub fn size(&self) -> usize {
         self.nodes.len() + self.stores.len()
+    }
+
+    pub fn additions(&self) -> impl Iterator<Item = &Store> {
+        self.stores.iter().filter(|store| store.kind == StoreKind::Addition)
     }
 
     /// How many points of the domain it covers.
@@ -186,14 +192,30 @@ impl Inliner<'_> {
             let short = (0..shape.len()).filter(|&axis| shape[axis] < domain[axis]);
             let room = short.map(|axis| -at[axis].clone() + (shape[axis] - 1));
             if let Some(when) = body.not_negative(room) {
-                stores.push(Store { when, ..self.store(body, result, at.clone()) });
+                let store = match self.region.kind {
+                    Kind::Scatter => self.addition(body, result, at.clone(), None),
+                    _ => self.store(body, result, at.clone()),
+                };
+                stores.push(Store { when, ..store });
             }
         }
     }
 
     fn store_row(&mut self, body: &mut Body, rows: &Rows, row: &Index, stores: &mut Vec<Store>) {
         for (result, spread) in rows.results.iter().enumerate() {
-            let shape = lengths(self.region.graph.ty(self.region.results[result]));
+            let (graph, value) = (&self.region.graph, self.region.results[result]);
+            if let Op::Scatter { .. } = graph[value].op {
+                let (ty, when) = (graph.ty(value), Conditions::new());
+                let count = element_count(ty) / rows.count;
+                let (offset, element) = (row.clone() * count, body.literal(0, ty.dtype));
+                stores.push(Store { result, offset, element, when, kind: StoreKind::Fill(count) });
+                for place in self.places {
+                    let at = spread.indices(body, row, place);
+                    stores.push(self.addition(body, result, at, Some(spread)));
+                }
+                continue;
+            }
+            let shape = lengths(graph.ty(value));
             let is_of_row = spread.along.is_empty();
             for place in if is_of_row { &self.places[..1] } else { self.places } {
                 let at = spread.indices(body, row, place);
@@ -206,15 +228,24 @@ impl Inliner<'_> {
 
     fn store(&mut self, body: &mut Body, result: usize, at: Vec<Index>) -> Store {
         let (graph, value) = (&self.region.graph, self.region.results[result]);
-        let shape = lengths(graph.ty(iterated(graph, value)));
+        let shape = lengths(graph.ty(value));
         let (point, when) = (body.point(at, &shape), Conditions::new());
-        if self.region.kind == Kind::Scatter {
-            let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
-            let (element, offset) = addition(body, graph, (value, point), read);
-            return Store { result, offset, element, when, kind: StoreKind::Addition };
-        }
         let (element, offset) = (self.element(body, value, point), body.offset(point, &shape));
         Store { result, offset, element, when, kind: StoreKind::Plain }
+    }
+
+    fn addition(
+        &mut self,
+        body: &mut Body,
+        result: usize,
+        at: Vec<Index>,
+        rows: Option<&Spread>,
+    ) -> Store {
+        let (graph, scatter) = (&self.region.graph, self.region.results[result]);
+        let point = body.point(at, &lengths(graph.ty(iterated(graph, scatter))));
+        let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
+        let (element, offset) = addition(body, graph, (scatter, point), rows, read);
+        Store { result, offset, element, when: Conditions::new(), kind: StoreKind::Addition }
     }
 
     /// This recurs on the depth of the region, which the schedule bounds.

@@ -3,9 +3,10 @@
 use super::gpu::{Grid, Part, THREADS};
 use super::nest::{Domain, Loop, Nest, split};
 use super::shape::{MAX_SIZE, flat, without_divisions};
-use crate::ir::{DType, Op};
+use crate::ir::DType;
 use crate::kernel::body::Id;
-use crate::kernel::element::{element_count, lengths};
+use crate::kernel::element::element_count;
+use crate::kernel::scatter::width;
 
 /// Each block looks at every index, which costs about as much as to add this many elements.
 const ELEMENTS_FOR_AN_INDEX: i64 = 16;
@@ -31,9 +32,7 @@ pub(crate) struct ScatterTiling {
 impl ScatterTiling {
     pub fn of(domain: Domain) -> ScatterTiling {
         let (graph, result) = (&domain.region.graph, domain.region.results[0]);
-        let Op::Scatter { axis, .. } = graph[result].op else { unreachable!("it is a scatter") };
-        let after_indices = axis + graph[result].operands.len() - 2;
-        let width: i64 = lengths(graph.ty(result))[after_indices..].iter().product();
+        let width = width(graph, result);
         let mut loops = vec![Loop::whole(domain.shape.iter().product())];
         split(&mut loops, 0, width);
         let nest = without_divisions(domain, Nest::new(domain, loops));

@@ -14,11 +14,15 @@ use crate::kernel::scalar;
 pub(super) struct Style<'a> {
     /// The signed type of the counters, which are called `i0`, `i1` and so on.
     pub index_type: &'static str,
+    /// The type in which an index of up to 32 bits is brought into range.
+    pub narrow_type: &'static str,
     /// The widest load or store, as a `Vector<T, N>`. With 0, each moves one element.
     pub vector_bytes: i64,
     /// Whether a load is left out where its element is not used. Otherwise it is made all the
     /// same, of the operand's first element if its own lies outside.
     pub skips_loads: bool,
+    /// Whether additions are left to the caller.
+    pub defers_additions: bool,
     /// Loads that the dialect has made already, each with the place that has the element.
     pub copies: &'a [(Id, String)],
     /// Elements that an earlier pass has computed, each with the place that has it.
@@ -32,6 +36,8 @@ pub(super) struct Written {
     pub aligned: Vec<usize>,
     /// The variable or the literal of each wanted element.
     pub wanted: Vec<String>,
+    /// The offset and the element of each addition.
+    pub additions: Vec<(String, String)>,
 }
 
 pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Written {
@@ -63,13 +69,25 @@ pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Styl
         writer.names[id.index()] = Some(writer.element(*id, place));
     }
     let wanted = style.wanted.iter().map(|&id| writer.name(id)).collect();
-    let stores = nest.stores.iter().map(|store| (store, store.result, &store.offset));
+    let stores = nest.stores.iter().filter(|store| store.kind != StoreKind::Addition);
+    let stores = stores.map(|store| (store, store.result, &store.offset));
     let stores = group(stores, &buffers.results, style.vector_bytes);
     // All loads come first, so that none waits for a store.
     let lines: Vec<String> = stores.iter().flat_map(|vector| writer.store(vector)).collect();
+    let parts = |store: &Store| (writer.index(&store.offset), writer.name(store.element));
+    let additions: Vec<_> = nest.additions().map(parts).collect();
     lines.iter().for_each(|line| code.line(line));
+    if !style.defers_additions {
+        for (store, (at, element)) in nest.additions().zip(&additions) {
+            code.line(&addition(store, at, element));
+        }
+    }
     let wide = loads.iter().filter(|vector| vector.width > 1);
-    Written { aligned: wide.map(|vector| vector.buffer).collect(), wanted }
+    Written { aligned: wide.map(|vector| vector.buffer).collect(), wanted, additions }
+}
+
+pub(super) fn addition(store: &Store, at: &str, element: &str) -> String {
+    format!("add_to(y{}[{at}], {element});", store.result)
 }
 
 struct Writer<'a> {
@@ -187,7 +205,7 @@ impl Writer<'_> {
     fn position(&mut self, element: Id, length: i64) -> String {
         let (mut k, dtype) = (self.name(element), self.nest.body.dtype(element));
         if dtype.is_signed() {
-            let ty = if dtype.bytes() > 4 { "long" } else { self.style.index_type };
+            let ty = if dtype.bytes() > 4 { "long" } else { self.style.narrow_type };
             k = self.define(ty, 'k', &format!("{k} + ({length} & -({k} < 0))"));
             k = self.define(ty, 'k', &format!("{k} > 0 ? {k} : 0"));
         }
@@ -295,9 +313,10 @@ impl Writer<'_> {
     fn store(&mut self, vector: &Vector<&Store>) -> Vec<String> {
         let Vector { buffer, offset, width, members } = vector;
         let dtype = self.buffers.results[*buffer].dtype;
-        if let [(store @ Store { kind: StoreKind::Addition, .. }, _)] = members[..] {
-            let (at, element) = (self.index(&store.offset), self.name(store.element));
-            return vec![format!("add_to(y{buffer}[{at}], {element});")];
+        if let [(&Store { kind: StoreKind::Fill(count), element, .. }, _)] = members[..] {
+            let (at, element) = (self.index(offset), self.name(element));
+            let steps = format!("long k = 0; k < {count}; k++");
+            return vec![format!("for ({steps}) y{buffer}[{at} + k] = {element};")];
         }
         let mut lanes = Vec::new();
         for (store, lane) in members {

@@ -6,7 +6,7 @@ use super::Generator;
 use crate::ir::{DType, Graph, Op, Value};
 use crate::kernel::{
     Dialect, MAX_ROWS, Spread, can_generate, can_scatter, effort, element_count, lengths,
-    needs_doubles,
+    needs_doubles, scattered_rows,
 };
 use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
@@ -40,6 +40,8 @@ pub(super) struct Facts {
     pub is_in_place: bool,
     /// Whether it is a scatter that a kernel can be.
     pub is_scatter: bool,
+    /// If that kernel has rows, the scatter's values.
+    pub scattered: Option<Spread>,
     /// If it is a reduction that needs a loop, its operand.
     pub reduced: Option<Spread>,
     /// The length of such a reduction's rows, if the value has an element for each of them and is
@@ -78,6 +80,7 @@ pub(super) fn of_all(
         let elements = element_count(ty) as f64;
         let is_fusable = is_fusable(graph, value, generator);
         let reduced = Spread::of_loop(graph, value).filter(|_| is_fusable);
+        let is_scatter = is_fusable && matches!(node.op, Op::Scatter { .. });
         let alike = node.operands.iter().map(|x| &facts[x.index()]);
         let inherited =
             alike.filter(|x| is_fusable && x.elements == elements).find_map(|x| x.row_length);
@@ -89,7 +92,10 @@ pub(super) fn of_all(
             reduced,
             is_free: !(price.owned || is_copied && is_fusable),
             is_in_place: false,
-            is_scatter: is_fusable && matches!(node.op, Op::Scatter { .. }),
+            is_scatter,
+            scattered: is_scatter
+                .then(|| scattered_rows(graph, value, generator.dialect))
+                .flatten(),
             instructions: instructions(graph, value, generator.dialect),
             cone: Cone::default(),
             as_call,
@@ -147,6 +153,13 @@ pub(super) fn of_all(
         facts[value.index()].cone = cone;
     }
     facts
+}
+
+impl Facts {
+    /// What its op runs over, if that is rows.
+    pub fn rows(&self) -> Option<&Spread> {
+        self.reduced.as_ref().or(self.scattered.as_ref())
+    }
 }
 
 impl Cone {

@@ -4,7 +4,7 @@ use super::{Passes, in_memory_order};
 use crate::kernel::body::Node;
 use crate::kernel::loops::cpu::{MAX_TILE, VECTOR};
 use crate::kernel::loops::shape::compact;
-use crate::kernel::loops::{Domain, Loop, Tiling};
+use crate::kernel::loops::{Domain, Loop, Nest, Tiling};
 
 /// How many adjacent rows a tile works on side by side.
 pub(super) const TILE_COLUMNS: i64 = 1024;
@@ -15,15 +15,21 @@ pub(super) const ENOUGH_TILES: i64 = 16;
 /// The most elements that a row keeps on the stack between its passes.
 const MAX_KEPT: i64 = 1 << 15;
 
+/// The most additions of one iteration that wait on the stack.
+const MAX_DEFERRED: usize = 16;
+
 pub(crate) struct RowTiling {
-    /// Its one nest has all the passes.
+    /// Its nests have different rows, and each has all the passes.
     pub tiling: Tiling,
-    pub passes: Passes,
+    /// For each nest.
+    pub passes: Vec<Passes>,
     /// The inner loop, unless it runs along the row.
     pub columns: Option<usize>,
     /// How many partial results a total has: one for each column, or for each step of a chunk of
     /// the inner loop.
     pub lanes: i64,
+    /// Whether a chunk's additions are made after it, so that the rest can be vectorized.
+    pub defers_additions: bool,
 }
 
 impl RowTiling {
@@ -49,12 +55,43 @@ impl RowTiling {
             (None, count) => (2 * VECTOR).min(1 << count.ilog2()),
         };
 
-        // A load is as quick again from the cache.
-        let mut passes = Passes::of(&nest, |node| !matches!(node, Node::Load { .. }));
-        if passes.kept() > 0 && (columns.is_some() || passes.kept() * nest.steps(true) > MAX_KEPT) {
-            passes = Passes::of(&nest, |_| false);
-        }
-        let tiling = Tiling { nests: vec![nest], counts, tile, across: None };
-        RowTiling { tiling, passes, columns, lanes }
+        let has_chunks = columns.is_none() && nest.innermost().is_some();
+        let defers_additions = has_chunks && nest.additions().count() <= MAX_DEFERRED;
+        let nests = with_last_row_apart(domain, nest, columns);
+        let passes = nests.iter().map(|nest| passes(nest, columns.is_some())).collect();
+        let tiling = Tiling { nests, counts, tile, across: None };
+        RowTiling { tiling, passes, columns, lanes, defers_additions }
     }
+}
+
+fn passes(nest: &Nest, has_columns: bool) -> Passes {
+    // A load is as quick again from the cache.
+    let passes = Passes::of(nest, |node| !matches!(node, Node::Load { .. }));
+    if passes.kept() > 0 && (has_columns || passes.kept() * nest.steps(true) > MAX_KEPT) {
+        return Passes::of(nest, |_| false);
+    }
+    passes
+}
+
+/// Cuts off the last step of a loop over rows if no other step tests its indices, as where the last
+/// part of a long row is filled up.
+fn with_last_row_apart(domain: Domain, nest: Nest, columns: Option<usize>) -> Vec<Nest> {
+    let has_tests =
+        |nest: &Nest| nest.nodes.iter().any(|&id| matches!(nest.body[id], Node::NotNegative(_)));
+    if !has_tests(&nest) || nest.volume() < MAX_TILE {
+        return vec![nest];
+    }
+    for number in nest.rolled().filter(|&k| !nest.loops[k].is_in_row && Some(k) != columns) {
+        let end = nest.loops[number].range.end;
+        let part = |range| {
+            let mut loops = nest.loops.clone();
+            loops[number].range = range;
+            Nest::new(domain, loops)
+        };
+        let others = part(0..end - 1);
+        if !has_tests(&others) {
+            return vec![others, part(end - 1..end)];
+        }
+    }
+    vec![nest]
 }

@@ -8,7 +8,7 @@ mod passes;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::nest::{Domain, Loop, Nest};
+use super::nest::{Domain, Loop, Nest, StoreKind};
 use super::shape::{SHORT, affordable_size, shaped};
 use crate::kernel::body::{Id, Index, Node};
 pub(crate) use cpu::RowTiling;
@@ -73,7 +73,9 @@ fn main_access(nest: &Nest) -> Option<Access<'_>> {
         Node::Load { offset, dtype, .. } => Some((offset, *dtype)),
         _ => None,
     });
-    let stores = nest.stores.iter().map(|store| (&store.offset, nest.body.dtype(store.element)));
+    let stores =
+        nest.stores.iter().filter(|x| matches!(x.kind, StoreKind::Plain | StoreKind::OfRow));
+    let stores = stores.map(|store| (&store.offset, nest.body.dtype(store.element)));
     let (mut weighed, loops_of) = (Vec::new(), loops_of_nodes(nest));
     let mut totals = vec![0.0; nest.loops.len()];
     for (offset, dtype) in loads.chain(stores) {

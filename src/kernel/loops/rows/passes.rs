@@ -16,6 +16,8 @@ pub(crate) struct Pass {
 }
 
 pub(crate) struct Passes {
+    /// Clears the row's stretch of each scatter.
+    pub at_start: Pass,
     pub along_row: Vec<Pass>,
     /// Stores the results that have one element for each row.
     pub at_end: Pass,
@@ -35,18 +37,21 @@ impl Passes {
         let body = &nest.body;
         let (depths, varies) = depths(nest);
         let has_row_loop = nest.rolled().any(|number| nest.loops[number].is_in_row);
+        let (fills, others): (Vec<&Store>, Vec<&Store>) =
+            nest.stores.iter().partition(|store| matches!(store.kind, StoreKind::Fill(_)));
         let (of_row, of_place): (Vec<&Store>, Vec<&Store>) =
-            nest.stores.iter().partition(|store| store.kind == StoreKind::OfRow && has_row_loop);
+            others.into_iter().partition(|store| store.kind == StoreKind::OfRow && has_row_loop);
+        let depth = |store: &Store| store.operands().map(|x| depths[x.index()]).max().unwrap_or(0);
         let totals = nest.nodes.iter().copied().filter(|&id| is_total(body, id));
         let totals: Vec<Id> = totals.collect();
         let count = (totals.iter().map(|total| depths[total.index()]))
-            .chain(of_place.iter().map(|store| depths[store.element.index()] + 1));
+            .chain(of_place.iter().map(|store| depth(store) + 1));
 
         // For each element that may be kept, the pass that computes it.
         let mut makers: Vec<Option<usize>> = vec![None; body.len()];
         let mut along_row: Vec<Pass> = Vec::new();
         for number in 0..count.max().unwrap_or(0) {
-            let stores = of_place.iter().filter(|store| depths[store.element.index()] == number);
+            let stores = of_place.iter().filter(|store| depth(store) == number);
             let own = totals.iter().filter(|total| depths[total.index()] == number + 1);
             let pass = pass(nest, stores.copied(), own.copied().collect(), &makers);
             for &id in &pass.given {
@@ -60,7 +65,13 @@ impl Passes {
             }
             along_row.push(pass);
         }
-        Passes { along_row, at_end: pass(nest, of_row.into_iter(), Vec::new(), &makers) }
+        let [at_start, at_end] =
+            [fills, of_row].map(|stores| pass(nest, stores.into_iter(), Vec::new(), &makers));
+        Passes { at_start, along_row, at_end }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Pass> {
+        [&self.at_start].into_iter().chain(&self.along_row).chain([&self.at_end])
     }
 
     /// How many elements are kept for each place.

@@ -16,8 +16,10 @@ pub(in crate::kernel) use scatter::cpu_scatter;
 /// No load is conditional, because gcc 12 mixes up the lanes of interleaved loads under a mask.
 const STYLE: Style = Style {
     index_type: "long",
+    narrow_type: "int",
     vector_bytes: 0,
     skips_loads: false,
+    defers_additions: false,
     copies: &[],
     given: &[],
     wanted: &[],
@@ -42,10 +44,13 @@ pub(in crate::kernel) fn cpu(tiling: &Tiling, buffers: &Buffers) -> Routine {
 }
 
 pub(in crate::kernel) fn cpu_rows(rows: &RowTiling, buffers: &Buffers) -> Routine {
-    let passes = rows.passes.along_row.iter().chain([&rows.passes.at_end]);
-    let passes = passes.map(|pass| &pass.nest).collect();
-    let reused = reusable(&[passes], &buffers.operands, &buffers.results);
-    in_tiles(&rows.tiling, buffers, reused, |code| rows::write(code, rows, buffers))
+    let parts = rows.passes.iter().map(|passes| passes.all().map(|pass| &pass.nest).collect());
+    let reused = reusable(&Vec::from_iter(parts), &buffers.operands, &buffers.results);
+    in_tiles(&rows.tiling, buffers, reused, |code| {
+        for (nest, passes) in rows.tiling.nests.iter().zip(&rows.passes) {
+            rows::write(Writer { code, tiling: &rows.tiling, nest, buffers }, rows, passes);
+        }
+    })
 }
 
 fn in_tiles(

@@ -3,9 +3,9 @@
 use super::{STYLE, Writer};
 use crate::ir::{DType, Reduction};
 use crate::kernel::body::{Id, Node};
-use crate::kernel::loops::{Pass, RowTiling};
-use crate::kernel::render::statements::{self, Style};
-use crate::kernel::render::{Buffers, Code, combined, total_of};
+use crate::kernel::loops::{Pass, Passes, RowTiling, Store};
+use crate::kernel::render::statements::{self, Style, addition};
+use crate::kernel::render::{combined, total_of};
 use crate::kernel::scalar::{literal, value_type};
 
 /// A partial sum that takes more terms than this is held in `float64`.
@@ -19,23 +19,35 @@ struct RowWriter<'a> {
     in_row: Vec<usize>,
 }
 
-pub(super) fn write(code: &mut Code, rows: &RowTiling, buffers: &Buffers) {
-    let (tiling, nest) = (&rows.tiling, &rows.tiling.nests[0]);
-    let mut loops = Writer { code, tiling, nest, buffers };
+pub(super) fn write<'a>(mut loops: Writer<'a>, rows: &'a RowTiling, passes: &Passes) {
+    let (nest, depth) = (loops.nest, loops.code.depth);
+    loops.code.open("");
     let bounds: Vec<_> = (0..nest.loops.len()).map(|number| loops.bounds(number)).collect();
-    let (in_row, outer): (Vec<_>, Vec<_>) = nest.rolled().partition(|&k| nest.loops[k].is_in_row);
+    // A nest may have one step of a loop, and that step belongs to one tile.
+    let rolled = (0..nest.loops.len()).filter(|&k| !nest.loops[k].is_unrolled);
+    let (in_row, outer): (Vec<_>, Vec<_>) =
+        rolled.filter(|&k| rows.tiling.counts[k] > 1).partition(|&k| nest.loops[k].is_in_row);
     for number in outer.into_iter().filter(|&number| Some(number) != rows.columns) {
         loops.open_loop(number, &bounds);
     }
     let mut writer = RowWriter { loops, rows, bounds, in_row };
-    rows.passes.along_row.iter().for_each(|pass| writer.pass(pass));
-    if !rows.passes.at_end.nest.stores.is_empty() {
-        writer.open_columns();
-        writer.statements(&rows.passes.at_end);
-    }
+    writer.once(&passes.at_start);
+    passes.along_row.iter().for_each(|pass| writer.pass(pass));
+    writer.once(&passes.at_end);
+    writer.loops.code.close_to(depth);
 }
 
 impl RowWriter<'_> {
+    /// A pass that has no loop along the row.
+    fn once(&mut self, pass: &Pass) {
+        if !pass.nest.stores.is_empty() {
+            let depth = self.loops.code.depth;
+            self.open_columns(pass);
+            self.statements(pass);
+            self.loops.code.close_to(depth);
+        }
+    }
+
     fn pass(&mut self, pass: &Pass) {
         let (nest, lanes, depth) = (&pass.nest, self.rows.lanes, self.loops.code.depth);
         for &total in &pass.totals {
@@ -59,7 +71,7 @@ impl RowWriter<'_> {
         match inner {
             Some(inner) => self.in_chunks(pass, inner),
             None => {
-                self.open_columns();
+                self.open_columns(pass);
                 self.statements(pass);
             }
         }
@@ -70,27 +82,53 @@ impl RowWriter<'_> {
     }
 
     /// Opens the loop over the tile's adjacent rows, if it has one.
-    fn open_columns(&mut self) {
+    fn open_columns(&mut self, pass: &Pass) {
         let Some(inner) = self.rows.columns else { return };
-        self.loops.before_vector_loop();
+        self.before_inner_loop(pass);
         self.loops.open_loop(inner, &self.bounds);
         self.line(&format!("const long l = i{inner} - {};", self.bounds[inner].0));
+    }
+
+    /// Steps that add to a result may depend on each other.
+    fn before_inner_loop(&mut self, pass: &Pass) {
+        if self.rows.defers_additions || pass.nest.additions().next().is_none() {
+            self.loops.before_vector_loop();
+        }
+    }
+
+    fn deferred<'a>(&self, pass: &'a Pass) -> Vec<&'a Store> {
+        pass.nest.additions().filter(|_| self.rows.defers_additions).collect()
     }
 
     /// The inner loop along the row, with a lane for each step of a chunk.
     fn in_chunks(&mut self, pass: &Pass, inner: usize) {
         let (count, depth) = (pass.nest.loops[inner].count(), self.loops.code.depth);
-        let lanes = if pass.totals.is_empty() { count } else { self.rows.lanes };
+        let deferred = self.deferred(pass);
+        let needs_lanes = !pass.totals.is_empty() || !deferred.is_empty();
+        let lanes = if needs_lanes { self.rows.lanes } else { count };
+        for (k, store) in deferred.iter().enumerate() {
+            let ty = value_type(pass.nest.body.dtype(store.element));
+            self.line(&format!("long at{k}[{lanes}]; {ty} term{k}[{lanes}];"));
+        }
         let whole = count / lanes * lanes;
         for (start, end, width) in [(0, whole, lanes), (whole, count, count - whole)] {
             if start < end {
                 let steps = format!("base = {start}; base < {end}; base += {width}");
                 self.line("#pragma GCC unroll 1");
                 self.loops.code.open(&format!("for (long {steps})"));
-                self.loops.before_vector_loop();
-                self.loops.code.open(&format!("for (long l = 0; l < {width}; l++)"));
+                let each_lane = format!("for (long l = 0; l < {width}; l++)");
+                self.before_inner_loop(pass);
+                self.loops.code.open(&each_lane);
                 self.line(&format!("const long i{inner} = base + l;"));
                 self.statements(pass);
+                if !deferred.is_empty() {
+                    self.loops.code.close_to(depth + 1);
+                    self.line("#pragma GCC unroll 1");
+                    self.loops.code.open(&each_lane);
+                }
+                for (k, store) in deferred.iter().enumerate() {
+                    self.line(&addition(store, &format!("at{k}[l]"), &format!("term{k}[l]")));
+                }
                 self.loops.code.close_to(depth);
             }
         }
@@ -108,9 +146,13 @@ impl RowWriter<'_> {
             _ => (id, kept(id)),
         };
         let given: Vec<_> = pass.given.iter().map(source).collect();
-        let style = Style { given: &given, wanted: &pass.wanted(), ..STYLE };
-        let mut names =
-            statements::write(self.loops.code, nest, self.loops.buffers, style).wanted.into_iter();
+        let defers_additions = self.rows.defers_additions;
+        let style = Style { given: &given, wanted: &pass.wanted(), defers_additions, ..STYLE };
+        let written = statements::write(self.loops.code, nest, self.loops.buffers, style);
+        for (k, (at, term)) in written.additions.iter().enumerate().filter(|_| defers_additions) {
+            self.line(&format!("at{k}[l] = {at}, term{k}[l] = {term};"));
+        }
+        let mut names = written.wanted.into_iter();
         for (&total, term) in pass.totals.iter().zip(&mut names) {
             let partial = format!("{}[l]", partials(total));
             let sum = combined(total_of(nest, total), self.held_as(total), &partial, &term);

@@ -115,7 +115,16 @@ fn vector_bytes(dialect: Dialect) -> i64 {
 }
 
 fn style(index_type: &'static str, vector_bytes: i64) -> Style<'static> {
-    Style { index_type, vector_bytes, skips_loads: true, copies: &[], given: &[], wanted: &[] }
+    Style {
+        index_type,
+        narrow_type: index_type,
+        vector_bytes,
+        skips_loads: true,
+        defers_additions: false,
+        copies: &[],
+        given: &[],
+        wanted: &[],
+    }
 }
 
 /// Iteration number `t`.

@@ -2,6 +2,7 @@
 
 mod inverses;
 mod scatters;
+mod split;
 mod stages;
 
 use smallvec::SmallVec;

@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::advance::Advance;
 use super::draft::Berth;
 use super::space::Space;
 use super::{Access, Partition};
 use crate::ir::{Axes, Value};
-use crate::kernel::{Spread, lengths};
+use crate::kernel::{Dialect, Spread, lengths, parts};
 use crate::mlx::cost::Work;
 use crate::schedule::generated::facts::{Facts, LOAD};
 
@@ -62,22 +63,18 @@ impl Partition<'_> {
     }
 
     /// A kernel that gains by storing this value too: one that reads it, or what it is made from.
-    pub(super) fn host(&mut self, value: Value, groups: &[&[Access]]) -> Option<Berth> {
+    pub(super) fn host(&mut self, value: Value, groups: &[&[Access]]) -> Option<(Berth, Advance)> {
         let users = groups.iter().map(|group| group[0].kernel);
         let sources = &self.facts[value.index()].cone.sources;
         let siblings = sources.iter().flat_map(|(source, _)| self.readers_of(*source)).copied();
-        let candidates: SmallVec<[usize; 8]> = users.clone().chain(siblings).collect();
+        let candidates: SmallVec<[usize; 8]> = users.chain(siblings).collect();
         let mut best = (0.0, None);
         for kernel in candidates {
             let draft = &self.drafts[kernel];
-            let later =
-                users.clone().filter(|&user| user != kernel).map(|x| self.drafts[x].section.depth);
-            let mut later = later.chain(self.needs[value.index()].map(|(_, depth)| depth));
-            if later.any(|depth| depth >= draft.section.depth)
-                || draft.buffers + self.graph[value].operands.len() >= self.max_buffers
-            {
+            if draft.buffers + self.graph[value].operands.len() >= self.max_buffers {
                 continue;
             }
+            let Some(advance) = self.advance_for(value, kernel, groups) else { continue };
             let group =
                 groups.iter().find(|group| group[0].kernel == kernel).map_or(&[][..], |x| x);
             let Some(berth) = self.berth(value, kernel, group) else { continue };
@@ -90,10 +87,16 @@ impl Partition<'_> {
             let gain = self.rates.seconds(&(Work::launch() + Work::generated(spared, 0.0)))
                 - self.rates.seconds(&Work::generated(0.0, again.sum::<f64>() * cone.instructions));
             if gain > best.0 && self.has_room(value, &[group, &[store]].concat()) {
-                best = (gain, Some(berth));
+                best = (gain, Some((berth, advance)));
             }
         }
         best.1
+    }
+
+    /// The values of the kernel's scatters with rows.
+    pub(super) fn scatters_of(&self, kernel: usize) -> impl Iterator<Item = &Spread> {
+        let results = self.drafts[kernel].section.results.iter();
+        results.filter_map(|(result, _)| self.facts[result.index()].scattered.as_ref())
     }
 
     fn readers_of(&self, source: Value) -> &[usize] {
@@ -103,6 +106,16 @@ impl Partition<'_> {
     /// Where the kernel, which has these accesses of the value, could store it.
     fn berth(&mut self, value: Value, kernel: usize, group: &[Access]) -> Option<Berth> {
         let (shape, draft) = (lengths(self.graph.ty(value)), &self.drafts[kernel]);
+        if let Some(rows) = &self.facts[value.index()].scattered {
+            let space =
+                draft.space.as_ref().filter(|x| group.is_empty() && x.spreads.contains(rows))?;
+            let at = space.row_point(&mut self.body, &rows.collapsed());
+            return Some(Berth { kernel, at, rows: Some((space.clone(), rows.clone())) });
+        }
+        // A scatter into a large result cannot be made in parts, and would keep this from the cores.
+        if self.scatters_of(kernel).any(|rows| parts(rows, Dialect::C) > 1) {
+            return None;
+        }
         let space = match (&self.facts[value.index()].reduced, &draft.space) {
             _ if draft.is_scatter() || self.facts[value.index()].is_scatter => return None,
             (None, None) if self.is_alike(&shape, &draft.shape) => {

@@ -14,12 +14,17 @@ use crate::schedule::generated::{Argument, Ending, Section};
 impl Partition<'_> {
     /// A new kernel for the value.
     pub(super) fn start(&mut self, value: Value, depth: u32) -> Berth {
-        let shape = lengths(self.graph.ty(iterated(self.graph, value)));
-        let kind = if self.facts[value.index()].is_scatter { Kind::Scatter } else { Kind::Points };
+        let facts = &self.facts[value.index()];
+        let (shape, kind) = match facts.rows() {
+            Some(rows) => (rows.collapsed(), Kind::Points),
+            None => {
+                let kind = if facts.is_scatter { Kind::Scatter } else { Kind::Points };
+                (lengths(self.graph.ty(iterated(self.graph, value))), kind)
+            }
+        };
         let at = self.whole(&shape);
-        let space = self.facts[value.index()].reduced.as_ref().map(|reduced| {
-            let space = Space::around(&mut self.body, &shape, at, reduced.length());
-            space.expect("each point gets a row")
+        let space = facts.rows().map(|rows| {
+            Space::around(&mut self.body, &shape, at, rows.length()).expect("each point gets a row")
         });
         self.drafts.push(Draft {
             section: Section { depth, kind, ..Section::default() },
@@ -30,7 +35,8 @@ impl Partition<'_> {
             bytes: 0.0,
             instructions: 0.0,
         });
-        let rows = space.map(|space| (space, Spread { shape, along: Axes::default() }));
+        let spread = facts.scattered.clone().unwrap_or(Spread { shape, along: Axes::default() });
+        let rows = space.map(|space| (space, spread));
         Berth { kernel: self.drafts.len() - 1, at, rows }
     }
 
@@ -51,6 +57,7 @@ impl Partition<'_> {
             readers.insert(0, kernel);
             readers.truncate(4);
         }
+        self.makers.insert(value, kernel);
         let draft = &mut self.drafts[kernel];
         if let Some((space, spread)) = berth.rows {
             draft.enter(space).results.push(spread);
@@ -110,17 +117,22 @@ impl Partition<'_> {
                     reads.push((operand, at));
                     body.load(operand.index(), (at.index() as i64).into(), graph.ty(operand).dtype)
                 };
-                let mut steps = 1.0;
-                if let Some(reduced) = &self.facts[value.index()].reduced {
+                let (facts, mut steps) = (&self.facts[value.index()], 1.0);
+                if let Some(rows) = facts.rows() {
                     let space = self.drafts[kernel].space.as_mut().expect("its kernel has rows");
-                    let place = std::slice::from_ref(&space.place);
-                    partial(&mut self.body, graph, (value, at), place, read);
-                    if reduced.rows() == space.count && !space.spreads.contains(reduced) {
-                        space.spreads.push(reduced.clone());
+                    if facts.is_scatter {
+                        let at = rows.point(&mut self.body, at, &space.place);
+                        addition(&mut self.body, graph, (value, at), Some(rows), read);
+                    } else {
+                        let place = std::slice::from_ref(&space.place);
+                        partial(&mut self.body, graph, (value, at), place, read);
+                        steps = space.length as f64;
                     }
-                    steps = space.length as f64;
-                } else if self.facts[value.index()].is_scatter {
-                    addition(&mut self.body, graph, (value, at), read);
+                    if rows.rows() == space.count && !space.spreads.contains(rows) {
+                        space.spreads.push(rows.clone());
+                    }
+                } else if facts.is_scatter {
+                    addition(&mut self.body, graph, (value, at), None, read);
                 } else {
                     element(&mut self.body, graph, value, at, read);
                 }

@@ -1,6 +1,7 @@
 //! Gives out the values, from the outputs back. By its turn a value knows each point at which a
 //! kernel reads it, and so what recomputing it would cost.
 
+mod advance;
 mod choices;
 mod draft;
 mod growth;
@@ -42,6 +43,8 @@ struct Partition<'a> {
     /// Why MLX needs each value in memory, and the greatest depth that does.
     needs: Vec<Option<(Ending, u32)>>,
     drafts: Vec<Draft>,
+    /// The kernel that stores each value.
+    makers: FxHashMap<Value, usize>,
     /// The latest kernels that read each array in memory.
     readers: FxHashMap<Value, SmallVec<[usize; 4]>>,
 }
@@ -63,6 +66,7 @@ pub(super) fn partition(
         accesses: vec![SmallVec::new(); graph.len()],
         needs: vec![None; graph.len()],
         drafts: Vec::new(),
+        makers: FxHashMap::default(),
         readers: FxHashMap::default(),
     };
     roots.iter().for_each(|&root| partition.need(root, Ending::Output, 0));
@@ -124,7 +128,13 @@ impl Partition<'_> {
         let depth = 1 + depths.chain(need.map(|(_, depth)| depth)).max().unwrap_or(0);
         let mut maker = None;
         if facts.is_fusable && !facts.is_free && !facts.is_in_place {
-            let berth = self.host(value, &groups).unwrap_or_else(|| self.start(value, depth));
+            let berth = match self.host(value, &groups) {
+                Some((berth, advance)) => {
+                    advance.apply(&mut self.drafts);
+                    berth
+                }
+                None => self.start(value, depth),
+            };
             let kernel = berth.kernel;
             let group = groups.iter().find(|group| group[0].kernel == kernel);
             self.store(value, why, berth, group.map_or(&[], |group| group));

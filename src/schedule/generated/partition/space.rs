@@ -14,7 +14,7 @@ pub(super) struct Space {
     pub place: Index,
     /// The numbers of the counters that make up the place.
     counters: Axes,
-    /// The kernel's own shape, and then the operands of its reductions.
+    /// The kernel's own shape, and then the operands of its reductions and the values of its scatters.
     pub spreads: SmallVec<[Spread; 2]>,
 }
 
