@@ -1,6 +1,5 @@
 """The Subtensor and IncSubtensor family, basic and advanced."""
 
-import re
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -13,7 +12,8 @@ from pytensor.tensor.subtensor import (
     indices_from_subtensor,
 )
 
-from .. import Value, current_target
+from .. import Value
+from .._loader import has_hazard
 from ._registry import translates
 from ._schedule import is_mask
 from ._shapes import stand_in
@@ -52,15 +52,8 @@ def _read(trace: Trace, node: Apply) -> Value:
 
 def _unstack(x: mx.array) -> list[mx.array]:
     """Every row by a few primitives, where a subscript takes two for each."""
-    flat = mx.contiguous(x) if _misreads_pieces() else x
+    flat = mx.contiguous(x) if has_hazard("split_of_flip") else x
     return _split(flat.flatten(0, 1), x.shape[1])
-
-
-def _misreads_pieces() -> bool:
-    """The hazard `split_of_flip`, which the optimizer cannot see inside an opaque call."""
-    target = current_target()
-    release = [int(part) for part in re.findall(r"\d+", target["mlx"])]
-    return release < [0, 32, 4] or "split_of_flip" in target["avoid"]
 
 
 def _split(x: mx.array, length: int) -> list[mx.array]:
