@@ -429,6 +429,7 @@ def optimize(
     budget: int | None = None,
     kernels: bool = False,
     assume_finite: bool = False,
+    _is_final: bool = False,  # Private: MLX will not transform the result.
 ) -> Optimized:
     """Finds the cheapest program that gives the same answers on the target.
 

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 
 use crate::error::detached;
-use crate::program::{Optimized, Program, options};
+use crate::program::{Optimized, Program, options, target};
 
 /// What the optimizer did to a program, by which rules, and what that saves.
 #[pyclass(module = "restride", frozen)]
@@ -71,7 +71,7 @@ pub fn explain(
     let work = || {
         restride::explain(
             program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?
+            &options(target(mlx, device, avoid)?, exact, check_bounds, rules, budget)?
                 .kernels(kernels)
                 .assume_finite(assume_finite),
         )

@@ -92,7 +92,7 @@ impl Optimized {
 #[pyfunction]
 #[pyo3(signature = (
     program, *, mlx=None, device=None, avoid=None, exact=false, check_bounds=false,
-    rules=None, budget=None, kernels=false, assume_finite=false
+    rules=None, budget=None, kernels=false, assume_finite=false, _is_final=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn optimize(
@@ -106,15 +106,13 @@ pub fn optimize(
     budget: Option<usize>,
     kernels: bool,
     assume_finite: bool,
+    _is_final: bool,
 ) -> PyResult<Optimized> {
     let (py, program) = (program.py(), &program.get().0);
     let work = || {
-        restride::optimize(
-            program,
-            &options(mlx, device, avoid, exact, check_bounds, rules, budget)?
-                .kernels(kernels)
-                .assume_finite(assume_finite),
-        )
+        let target = target(mlx, device, avoid)?.never_transformed(_is_final);
+        let options = options(target, exact, check_bounds, rules, budget)?;
+        restride::optimize(program, &options.kernels(kernels).assume_finite(assume_finite))
     };
     detached(py, work).map(Optimized)
 }
@@ -130,7 +128,7 @@ pub fn hazards(
     Ok(target(mlx, device, avoid).or_raise()?.hazards())
 }
 
-fn target(
+pub fn target(
     mlx: Option<&str>,
     device: Option<&str>,
     avoid: Option<Vec<String>>,
@@ -147,15 +145,12 @@ fn target(
 
 /// The options that the keywords of `optimize` stand for.
 pub fn options(
-    mlx: Option<&str>,
-    device: Option<&str>,
-    avoid: Option<Vec<String>>,
+    target: Target,
     exact: bool,
     check_bounds: bool,
     rules: Option<&str>,
     budget: Option<usize>,
 ) -> restride::Result<Options> {
-    let target = target(mlx, device, avoid)?;
     let mut options = Options::default().target(target).exact(exact).check_bounds(check_bounds);
     if let Some(source) = rules {
         let mut rules = Rules::default();

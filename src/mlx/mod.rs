@@ -50,6 +50,8 @@ pub struct Target {
     forced: Vec<Hazard>,
     /// Hazards at which MLX's own answer will do, unless they are forced. Sorted by name.
     accepted: Vec<Hazard>,
+    /// Whether it is known that MLX will not differentiate or vmap the code.
+    pub(crate) is_final: bool,
 }
 
 impl Target {
@@ -77,6 +79,12 @@ impl Target {
             list.insert(position, found);
         }
         Ok(self)
+    }
+
+    /// Says whether the code may use calls that have no `vmap`, or a slow vjp.
+    #[doc(hidden)]
+    pub fn never_transformed(self, is_final: bool) -> Target {
+        Target { is_final, ..self }
     }
 
     /// The one release, unless the target is all of them.

@@ -6,7 +6,7 @@ use crate::mlx::{Hazard, Misread, Target};
 
 /// Puts `mx.contiguous` after each argument, opaque result and reversing slice whose strides could
 /// reach such a call. There it is needed once, and costs no copy if an argument is an ordinary array.
-pub(super) fn make_forward(calls: &mut Calls, graph: &Graph, has_kernels: bool) {
+pub(super) fn make_forward(calls: &mut Calls, graph: &Graph, is_final: bool) {
     if !calls.target.misreads_flips() {
         return;
     }
@@ -34,7 +34,7 @@ pub(super) fn make_forward(calls: &mut Calls, graph: &Graph, has_kernels: bool) 
     let mut copies: Vec<Option<StepId>> = vec![None; steps.len()];
     for (user, position, hazard) in reads.into_iter().rev() {
         let source = calls.steps[user].operands[position];
-        let call = guard(&calls.steps[source], &calls.target, has_kernels);
+        let call = guard(&calls.steps[source], &calls.target, is_final);
         let copy = *copies[source].get_or_insert_with(|| calls.wrap(source, call, hazard));
         calls.steps[user].operands[position] = copy;
     }
@@ -42,11 +42,11 @@ pub(super) fn make_forward(calls: &mut Calls, graph: &Graph, has_kernels: bool) 
 }
 
 /// A call that gives the step's result with no negative stride.
-fn guard(step: &Step, target: &Target, has_kernels: bool) -> Call {
+fn guard(step: &Step, target: &Target, is_final: bool) -> Call {
     // `mx.contiguous` also copies a row-major part of a larger array, such as a batch of a data
-    // set, and `mx.as_strided` does not. Its vjp is a scatter, but a program with kernels has none.
+    // set, and `mx.as_strided` does not. But it has no vmap, and its vjp is a scatter.
     let is_batch = matches!(step.call, Call::Input(_)) && step.ty.rank() > 2;
-    if is_batch && has_kernels && !target.has(Hazard::StridedOfView) {
+    if is_batch && is_final && !target.has(Hazard::StridedOfView) {
         let shape = &step.ty.shape;
         let stride = |axis: usize| shape[axis + 1..].iter().fold(Dim::from(1), |all, n| all * n);
         return Call::Strided { strides: (0..shape.len()).map(stride).collect(), offset: 0.into() };

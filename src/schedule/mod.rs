@@ -103,7 +103,9 @@ impl Schedule {
         calls.move_float64_to_cpu();
         overflow::make_wrap(&mut calls);
         improve(&mut calls);
-        copies::make_forward(&mut calls, graph, !kernels.all.is_empty());
+        // MLX cannot transform a generated kernel.
+        let is_final = target.is_final || !kernels.all.is_empty();
+        copies::make_forward(&mut calls, graph, is_final);
         Ok(Schedule { tasks: tasks::tasks(graph, roots, &calls, &kernels), calls, kernels })
     }
 

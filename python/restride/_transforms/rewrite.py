@@ -27,6 +27,7 @@ def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **m
         options.kernels and not differentiable and _kernels.are_generated_for(target["device"])
     )
     more |= {"exact": options.exact, "assume_finite": options.assume_finite}
+    more["_is_final"] = not differentiable
     translated = functools.cache(
         functools.partial(translate, graph, exact=options.exact, differentiable=differentiable)
     )

@@ -10,6 +10,7 @@ import pytest
 from graphs import KERNEL, assert_close, normal, primitives
 
 import restride
+from restride._loader import has_hazard
 
 
 def step(u):
@@ -167,3 +168,13 @@ def test_a_product_beside_a_kernel_reads_a_reversed_batch():
     for view in (lambda x: x[4:1:-1], lambda x: x[1:4], lambda x: x[::2]):
         expected = np.roll(np.tanh(view(np.array(a)) @ view(np.array(b))), 1, 2) + 1
         np.testing.assert_allclose(function(view(a), view(b)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernels", [False, True])
+def test_the_guard_of_a_product_does_not_copy_a_part_of_a_larger_array(kernels, monkeypatch):
+    monkeypatch.setenv("RESTRIDE_AVOID", "matmul_flipped_batch")
+    a, b = normal(6, 256, 64), normal(6, 64, 4)
+    found = restride.compile(lambda a, b: a @ b, kernels=kernels)(a[1:4], b[4:1:-1])
+    guard = "Contiguous" if has_hazard("strided_of_view") else "AsStrided"
+    assert primitives(found)[guard] == 2
+    np.testing.assert_allclose(found, np.array(a)[1:4] @ np.array(b)[4:1:-1], atol=1e-4)
