@@ -36,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add("--size", choices=["small", "full"], help="default: small on a CPU, full on a GPU")
     add("--dtype", choices=["float32", "float16", "bfloat16"], help="in place of each model's own")
     add("--mlx-gradients", action="store_true", help="give restride nn.value_and_grad, not its own")
+    add("--wait", action="store_true", help="after each launch, for the least peak; spoils times")
     add("--turns", type=int, default=9, help="for each form; 0 only checks the results")
     add("--jobs", type=int, default=1, help="processes at a time, for all but the timed steps")
     add("--warm", action="store_true", help="first fill the disk caches, a process for each form")
@@ -72,7 +73,8 @@ def chosen_cases(options: argparse.Namespace) -> list[Case]:
         dtype = options.dtype or ("float32" if small else model.dtype)
         for task in options.tasks:
             if task != "last_token" or model.predicts_tokens:
-                cases.append(Case(name, task, options.device, small, dtype, options.mlx_gradients))
+                choices = options.mlx_gradients, options.wait
+                cases.append(Case(name, task, options.device, small, dtype, *choices))
     return cases
 
 
@@ -80,6 +82,8 @@ def main() -> None:
     options = parse_options()
     libraries.configure(options.device, options.cache.resolve())
     os.environ.setdefault("RESTRIDE_CACHE_DIR", str(options.cache.resolve() / "restride"))
+    if options.wait:
+        os.environ.update(MLX_MAX_OPS_PER_BUFFER="1", MLX_CUDA_GRAPH_CACHE_SIZE="100000")
     # The forms share MLX's cache of CUDA graphs, and must not push each other's out.
     os.environ.setdefault("MLX_CUDA_GRAPH_CACHE_SIZE", "4000")
     # In the order of FORMS, so that the others are checked against mx.compile.

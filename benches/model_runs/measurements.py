@@ -81,13 +81,16 @@ def check(result: Result, with_profile: bool) -> Result:
     return result
 
 
-def peak_bytes(step: Step) -> int:
+def peak_bytes(step: Step, waits: bool) -> int:
     """With this form's weights, optimizer and batch, and without those of the other forms."""
     own = sum(x.nbytes for x in steps.named_arrays([step.state, step.batch]).values())
     mx.synchronize()
     others = mx.get_active_memory() - own
     mx.reset_peak_memory()
+    limit = mx.set_memory_limit(1)
+    mx.set_memory_limit(1 if waits else limit)
     mx.eval(step())
+    mx.set_memory_limit(limit)
     return mx.get_peak_memory() - others
 
 
@@ -97,7 +100,7 @@ def time_in_turns(result: Result, turns: int) -> Result:
     medians = timing.median_seconds(list(ready.values()), 0, turns)
     for (form, step), seconds in zip(ready.items(), medians, strict=True):
         result.forms[form].seconds = seconds
-        result.forms[form].peak_bytes = peak_bytes(step)
+        result.forms[form].peak_bytes = peak_bytes(step, result.case.waits)
     return result
 
 

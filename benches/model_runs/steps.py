@@ -34,6 +34,8 @@ class Case:
     dtype: str
     # Whether restride's forms also differentiate with `nn.value_and_grad`.
     mlx_gradients: bool
+    # Whether MLX waits after each launch, so that the peak is only what the step needs.
+    waits: bool
 
     def __str__(self) -> str:
         return f"{self.model} {self.task}"

@@ -61,10 +61,10 @@ def _layout() -> _Layout:
 
     x, steps = mx.zeros((99, 99)), [-11, 13]
     views = {"Slice": x[90:5:-11, 3:80:13], "AsStrided": mx.as_strided(x, (2, 3), steps, 50)}
-    found = {k: _find(k, internals.address_of_primitive(y), steps) for k, y in views.items()}
+    starts = {k: _find(k, internals.address_of_primitive(y), steps) for k, y in views.items()}
     mx.eval(views["AsStrided"])
-    found["array"] = _find("array", internals.identity(views["AsStrided"]), steps)
-    return _Layout(head, dtypes, found)
+    starts["array"] = _find("array", internals.identity(views["AsStrided"]), steps)
+    return _Layout(head, dtypes, starts)
 
 
 def _find(label: str, start: int, steps: list[int]) -> int:
