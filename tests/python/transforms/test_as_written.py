@@ -147,7 +147,8 @@ def test_a_lazy_array_that_is_closed_over_is_left_as_it_was(monkeypatch):
 
 def test_an_argument_is_copied_only_where_a_reversed_one_would_be_misread():
     present = hazards(**restride.current_target())
-    is_packed = "Contiguous" in primitives(after_many_lengths(lambda x: x[0])(X[:10]))
+    assert is_as_written(results := after_many_lengths(lambda x: x[:2])(X[:10]))
+    is_packed = "Contiguous" in primitives(results)
     assert is_packed == any(map(as_written.NEED_A_REVERSED_VIEW.fullmatch, present))
 
 
