@@ -137,7 +137,9 @@ def test_the_least_recently_used_go_first(machine, primitive):
 @pytest.mark.parametrize("moment", ["build", "write"])
 def test_what_a_killed_process_leaves_is_harmless_and_is_removed(machine, moment):
     if moment == "build":
-        killed = machine.start(1, BEFORE="kill -KILL $PPID; exit 1")
+        # A cached kernel comes first, or the primitive might still be loading from a folder too.
+        machine.entry(0)
+        killed = machine.start(0, 1, BEFORE="kill -KILL $PPID; exit 1")
         cause = signal.SIGKILL
     else:
         # An entry is a little longer than its library, so this limit ends the process in its write.

@@ -35,6 +35,20 @@ def rewritten(function, *args, exact=False):
     return list(rewrite(graph, Options(exact=exact, kernels=False)).traced(*operands))
 
 
+def needed_bytes(results):
+    """The peak of memory that evaluating them takes."""
+    mx.synchronize()
+    before = mx.get_active_memory()
+    mx.reset_peak_memory()
+    # At its limit MLX waits, where it would allocate as far ahead as the timing lets it.
+    limit = mx.set_memory_limit(1)
+    try:
+        mx.eval(results)
+    finally:
+        mx.set_memory_limit(limit)
+    return mx.get_peak_memory() - before
+
+
 def as_numpy(x):
     return np.array(mx.contiguous(x.astype(mx.float32) if x.dtype == mx.bfloat16 else x))
 

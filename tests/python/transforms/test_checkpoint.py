@@ -3,7 +3,7 @@
 import mlx.core as mx
 import mlx.nn as nn
 import pytest
-from graphs import ON_GPU, assert_close, normal, primitives
+from graphs import ON_GPU, assert_close, needed_bytes, normal, primitives
 
 import restride
 
@@ -68,16 +68,6 @@ def test_it_lowers_the_peak(how):
                 h = layer(h, w)
             return h.sum()
 
-        results = GRADIENTS[how](loss)(weights)
-        mx.synchronize()
-        before = mx.get_active_memory()
-        mx.reset_peak_memory()
-        # At its limit MLX waits, where it would allocate as far ahead as the timing lets it.
-        limit = mx.set_memory_limit(1)
-        try:
-            mx.eval(results)
-        finally:
-            mx.set_memory_limit(limit)
-        return mx.get_peak_memory() - before
+        return needed_bytes(GRADIENTS[how](loss)(weights))
 
     assert peak(mx.checkpoint) < 0.8 * peak(lambda f: f)

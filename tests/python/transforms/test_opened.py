@@ -6,7 +6,7 @@ import mlx.core as mx
 import mlx.nn as nn
 import mlx.optimizers as optimizers
 import pytest
-from graphs import KERNEL, ON_GPU, assert_close, normal, primitives
+from graphs import KERNEL, ON_GPU, assert_close, needed_bytes, normal, primitives
 
 import restride
 from restride._transforms.capture.graph import Array, Graph, Node, Type
@@ -198,15 +198,6 @@ def test_the_windows_of_many_convolutions_are_not_all_held_at_once():
         return lambda weights: optimizers.clip_grad_norm(grad(loss)(weights), 1.0)
 
     found = restride.compile(clipped(restride.grad), tune=False)(weights)
-    mx.synchronize()
-    before = mx.get_active_memory()
-    mx.reset_peak_memory()
-    # At its limit MLX waits, where it would allocate as far ahead as the timing lets it.
-    limit = mx.set_memory_limit(1)
-    try:
-        mx.eval(found)
-    finally:
-        mx.set_memory_limit(limit)
     # CUDA frees nothing within a batch of launches.
-    assert ON_GPU or mx.get_peak_memory() - before < 7 * 9 * x.nbytes
+    assert ON_GPU or needed_bytes(found) < 7 * 9 * x.nbytes
     assert_close(found, clipped(mx.grad)(weights), 1e-4)
