@@ -48,6 +48,13 @@ def current_target() -> Target:
     return {"mlx": mx.__version__, "device": device, "avoid": avoid}  # type: ignore[attr-defined]
 
 
+def drop_in_target() -> Target:
+    """The current target, for a program that was written in MLX."""
+    target = current_target()
+    target["avoid"] += MLX_ARITHMETIC
+    return target
+
+
 def has_hazard(name: str) -> bool:
     """Whether the current target has it. The optimizer cannot see a hazard in an opaque call."""
     return name in hazards(**current_target())

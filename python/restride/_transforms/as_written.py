@@ -10,7 +10,7 @@ import re
 
 import mlx.core as mx
 
-from .._loader import MLX_ARITHMETIC, current_target
+from .._loader import drop_in_target
 from .._native import hazards
 from .capture.read import COMMUNICATION
 from .capture.survey import DIVISIONS, Survey
@@ -52,9 +52,7 @@ def make_safe(survey: Survey) -> bool:
     """Whether the graph, if left unfused, now meets no hazard on this device."""
     if survey.has_empty_array or survey.has_reversed_view:
         return False
-    target = current_target()
-    target["avoid"] += MLX_ARITHMETIC
-    present = hazards(**target)
+    present = hazards(**drop_in_target())
     exposed = [EXPOSED[name] for name in present if name in EXPOSED]
     for label, dtype in survey.kinds:
         if _NEVER.fullmatch(label) or any(_is_among(label, dtype, *each) for each in exposed):

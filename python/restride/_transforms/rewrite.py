@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from .. import _kernels, _progress
-from .._loader import MLX_ARITHMETIC, Module, current_target
+from .._loader import Module, drop_in_target
 from .._trial.programs import fastest
 from .capture.graph import Graph
 from .form import Form
@@ -21,8 +21,7 @@ def rewrite(graph: Graph, options: Options, *, differentiable: bool = False, **m
     With `differentiable`, it keeps each `stop_gradient`, for a transform of MLX's that is outside.
     It then has no generated kernels, which MLX cannot transform. `more` goes to `optimize`.
     """
-    target = current_target()
-    target["avoid"] += MLX_ARITHMETIC
+    target = drop_in_target()
     kernels = (
         options.kernels and not differentiable and _kernels.are_generated_for(target["device"])
     )

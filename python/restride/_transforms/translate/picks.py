@@ -12,6 +12,9 @@ _MOST_PICKED = 1 / 16
 
 def picked_convolutions(graph: Graph) -> set[Node]:
     """Elementwise ops may lie between the convolution and its gathers."""
+    convolutions = [node for node in graph.nodes if node.name == "Convolution"]
+    if not convolutions:
+        return set()
     shares: dict[Array, float] = defaultdict(float, dict.fromkeys(graph.outputs, math.inf))
     for node in reversed(graph.nodes):
         result = node.outputs[0]
@@ -22,7 +25,6 @@ def picked_convolutions(graph: Graph) -> set[Node]:
                 shares[x] += result.type.size / max(x.type.size, 1)
             else:
                 shares[x] = math.inf
-    convolutions = (node for node in graph.nodes if node.name == "Convolution")
     return {node for node in convolutions if shares[node.outputs[0]] <= _MOST_PICKED}
 
 
