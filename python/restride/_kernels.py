@@ -14,14 +14,14 @@ import mlx.core as mx
 
 from . import _progress
 from ._kept import kept
-from ._launch import DEVICES, Kernel, Op, build
+from ._launch import DEVICES, Kernel, Op, build, end_batch
 from ._loader import Host, Target, load
 from ._native import Error, Program, optimize
 from ._transforms.fallback import warn_once
 from ._trial import machine
 from ._trial.kernels import tried
 
-__all__ = ["Kernel", "Source"]
+__all__ = ["Kernel", "Source", "end_batch"]
 
 Traced = Callable[..., tuple[mx.array, ...]]
 

@@ -14,6 +14,12 @@ Op = Callable[..., list[mx.array]]
 
 DEVICES = ("cpu", "cuda", "metal")
 
+_END_BATCH = b""".version 7.0
+.target sm_70
+.address_size 64
+.visible .entry restride_end_batch(.param .u64 x, .param .u64 view, .param .u64 done) { ret; }
+\0"""
+
 
 class Kernel(NamedTuple):
     """A generated kernel. Its buffers are its operands and then its results, in row-major order."""
@@ -93,6 +99,26 @@ def _cuda_op(kernel: Kernel, image: bytes) -> Op:
         )
 
     return op
+
+
+def end_batch(x: mx.array) -> mx.array:
+    """`x`, once MLX has started the CUDA launches that it has gathered so far.
+
+    MLX does that when their operands have enough elements. So a kernel that does nothing gets a
+    view with more than enough, which no memory stands behind.
+    """
+    done = mx.fast.precompiled_cuda_kernel(
+        name="restride_end_batch",
+        compiled_source=_END_BATCH,
+        inputs=[x, mx.as_strided(mx.array([0]), [2**31 - 1], [1], stream=gpu())],
+        scalars=[],
+        output_shapes=[(4,)],  # A smaller array would be in managed memory.
+        output_dtypes=[mx.int32],
+        grid=(1, 1, 1),
+        threadgroup=(1, 1, 1),
+        stream=gpu(),
+    )
+    return mx.depends([x], done)[0]
 
 
 def metal_op(kernel: Kernel) -> Op:

@@ -38,7 +38,7 @@ impl Call {
             Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) | Strided { .. } => {
                 Class::View
             }
-            Depends => Class::View,
+            Depends | EndBatch => Class::View,
             Contiguous { .. } => Class::Copy,
             Take { .. } | Gather | TakeAlong { .. } => Class::Gather,
             SliceUpdate { .. } | Scatter(_) => Class::Update,
@@ -55,7 +55,7 @@ impl Call {
         match self {
             Unary(op) => Some(Op::Unary(*op)),
             Binary(op) => Some(Op::Binary(*op)),
-            Where | AsType | Broadcast | Contiguous { .. } | Depends => None,
+            Where | AsType | Broadcast | Contiguous { .. } | Depends | EndBatch => None,
             Input(_) | Scalar(_) | Size(_) | Constant(_) | Full | Arange { .. } => None,
             Reshape | Squeeze(_) | ExpandDims(_) | Transpose(_) | Slice(_) | Strided { .. } => None,
             Take { .. } | Gather | TakeAlong { .. } | SliceUpdate { .. } | Scatter(_) => None,
@@ -103,7 +103,8 @@ impl Step {
             }
             Call::Input(_) | Call::Scalar(_) | Call::Size(_) | Call::Constant(_) => false,
             Call::Full | Call::Arange { .. } | Call::Contiguous { .. } | Call::Broadcast => false,
-            Call::Unary(_) | Call::Binary(_) | Call::Where | Call::AsType | Call::Depends => false,
+            Call::Unary(_) | Call::Binary(_) | Call::Where | Call::AsType => false,
+            Call::Depends | Call::EndBatch => false,
             Call::Squeeze(_) | Call::ExpandDims(_) | Call::Transpose(_) | Call::Strided { .. } => {
                 false
             }

@@ -114,6 +114,8 @@ pub(crate) enum Call {
     },
     /// `(x, earlier)`: `x`, once `earlier` has been computed. Only the peak of memory needs it.
     Depends,
+    /// The operand, once MLX has started the CUDA launches that it has gathered so far.
+    EndBatch,
 
     /// `(base, value)`: `base[slices] = value` on a new handle, or `base.at[slices].add(value)`.
     /// The value broadcasts, and its rank is at most the base's.

@@ -1,8 +1,10 @@
 //! A program as a list of MLX calls, with the target's hazards worked around.
 //!
 //! The calls are the schedule's. The plan adds the signature, protects the names and the
-//! constants of fused kernels, divides those that Metal could not take, and orders large temporaries.
+//! constants of fused kernels, divides those that Metal could not take, and keeps large
+//! temporaries from piling up.
 
+mod batches;
 mod buffers;
 mod constants;
 mod generated;
@@ -12,7 +14,7 @@ mod order;
 mod tests;
 
 use crate::ir::{Input, Program, Requirement};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, element_count};
 use crate::mlx::Target;
 pub(crate) use crate::schedule::{Bounds, Call, Combine, Instead, Step, StepId};
 use crate::schedule::{Calls, Schedule, Workaround};
@@ -62,6 +64,7 @@ impl Plan {
         constants::protect(&mut calls);
         buffers::divide_kernels(&mut calls);
         order::one_temporary_at_a_time(&mut calls, &schedule.kernels);
+        batches::end_early(&mut calls);
         let kernels = generated::sources(&program.graph, &schedule.kernels, &mut calls.steps);
         Plan { kernels, ..Plan::unprotected(program, calls) }
     }
@@ -89,6 +92,11 @@ impl Plan {
     pub fn roots(&self) -> impl Iterator<Item = StepId> {
         self.outputs.iter().copied().chain(self.assertions.iter().map(|check| check.holds))
     }
+}
+
+/// Of a step's result, whose sizes are known.
+fn bytes(step: &Step) -> i64 {
+    element_count(&step.ty) * step.ty.dtype.bytes() as i64
 }
 
 /// The plan of a program as it is written.

@@ -3,7 +3,7 @@
 //! MLX runs a graph level by level, counted from its end. So it would unfold the windows for all
 //! the weight gradients of a network first, and only then multiply them.
 
-use crate::kernel::element_count;
+use super::bytes;
 use crate::schedule::{Call, Calls, Class, Kernels, Step, StepId};
 
 /// A temporary counts as large from this size, if it is also twice that of what it is made from.
@@ -44,10 +44,6 @@ fn expands(step: &Step, steps: &[Step], kernels: &Kernels) -> bool {
     let Call::Generated { kernel, .. } = step.call else { return false };
     let read: i64 = step.operands.iter().map(|&x| bytes(&steps[x])).sum();
     kernels.all[kernel].results.len() == 1 && read > 0 && bytes(step) >= LEAST_BYTES.max(2 * read)
-}
-
-fn bytes(step: &Step) -> i64 {
-    element_count(&step.ty) * step.ty.dtype.bytes() as i64
 }
 
 /// For each step, the call that reads it or a view of it, if nothing else needs it.

@@ -94,7 +94,7 @@ impl Tracer<'_> {
                 x(0).as_strided(&self.shape(step)?[..], &strides[..], offset)
             }
             // mlx-rs lacks `depends`.
-            Call::Depends => Ok(x(0).clone()),
+            Call::Depends | Call::EndBatch => Ok(x(0).clone()),
             &Call::Contiguous { allow_col_major } => {
                 x(0).contiguous_with_options(ContiguousOptions { allow_col_major })
             }

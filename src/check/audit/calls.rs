@@ -168,7 +168,7 @@ impl Auditor<'_> {
                 Call::Strided { .. } | Call::Contiguous { .. } | Call::SliceUpdate { .. } => {}
                 Call::Take { .. } | Call::Gather | Call::TakeAlong { .. } | Call::Pad(_) => {}
                 Call::Concatenate { .. } | Call::Roll { .. } | Call::Reduce { .. } => {}
-                Call::Generated { .. } | Call::Depends => {}
+                Call::Generated { .. } | Call::Depends | Call::EndBatch => {}
             }
         }
     }

@@ -179,7 +179,9 @@ impl Trace {
                 (_, Mode::Set) => self.broadcast(new.inputs[1], &new.shape, new.step),
                 (_, Mode::Inc) => self.elementwise(Kind::Arithmetic, new),
             },
-            Call::Depends => self.push(Array { may_be_reversed: inherited, ..new }),
+            Call::Depends | Call::EndBatch => {
+                self.push(Array { may_be_reversed: inherited, ..new })
+            }
             Call::Contiguous { allow_col_major } => {
                 self.push(Array { is_row_major: !allow_col_major, ..new })
             }
@@ -247,7 +249,8 @@ impl Trace {
             Call::Full | Call::Arange { .. } | Call::Unary(_) | Call::Binary(_) => &[],
             Call::Where | Call::AsType | Call::Broadcast | Call::Reshape | Call::Squeeze(_) => &[],
             Call::ExpandDims(_) | Call::Transpose(_) | Call::Slice(_) | Call::Strided { .. } => &[],
-            Call::Contiguous { .. } | Call::TakeAlong { .. } | Call::Pad(_) | Call::Depends => &[],
+            Call::Contiguous { .. } | Call::TakeAlong { .. } | Call::Pad(_) => &[],
+            Call::Depends | Call::EndBatch => &[],
             Call::Concatenate { .. } | Call::Roll { .. } | Call::Generated { .. } => &[],
         };
         candidates.iter().filter(|(_, met)| *met).map(|(hazard, _)| *hazard).collect()

@@ -7,9 +7,10 @@ import sys
 import mlx.core as mx
 import numpy as np
 import pytest
-from graphs import KERNEL, assert_close, normal, primitives
+from graphs import KERNEL, assert_close, needed_bytes, normal, primitives
 
 import restride
+from restride import _launch
 from restride._loader import has_hazard
 
 
@@ -159,6 +160,19 @@ def test_an_update_is_in_place_unless_the_old_array_is_kept(is_kept):
     assert (mx.get_peak_memory() - held >= g.nbytes) == is_kept
     assert all(np.allclose(x, y, atol=1e-6) for x, y in zip(state, wanted, strict=True))
     assert all(map(np.array_equal, kept, copies))
+
+
+@pytest.mark.skipif(not mx.cuda.is_available(), reason="only CUDA has such batches")
+def test_mlx_starts_its_launches_where_a_batch_ends():
+    def peak(end):
+        y = mx.ones((2048, 2048)) * 2
+        for _ in range(40):
+            y = end(mx.concatenate([y[1:], y[:1]]))
+        needed = needed_bytes(y)
+        assert (y == 2).all()
+        return needed
+
+    assert peak(_launch.end_batch) < peak(lambda y: y) / 4
 
 
 def test_a_product_beside_a_kernel_reads_a_reversed_batch():

@@ -132,6 +132,7 @@ impl Writer<'_> {
                 let [x, earlier] = [0, 1].map(|k| self.code(step.operands[k]));
                 format!("mx.depends([{x}], [{earlier}])[0]")
             }
+            Call::EndBatch => format!("_kernels.end_batch({all})"),
             Call::Contiguous { allow_col_major: false } => format!("mx.contiguous({all})"),
             Call::Contiguous { .. } => format!("mx.contiguous({all}, allow_col_major=True)"),
             Call::SliceUpdate { mode: Mode::Inc, .. }

@@ -87,7 +87,7 @@ impl Writer<'_> {
                 format!("{first}.as_strided({shape}, &[{strides}], {offset})?")
             }
             // mlx-rs lacks `depends`.
-            Call::Depends => format!("{first}.clone()"),
+            Call::Depends | Call::EndBatch => format!("{first}.clone()"),
             Call::Contiguous { allow_col_major: false } => format!("{first}.contiguous()?"),
             Call::Contiguous { allow_col_major: true } => {
                 self.items.insert(Item::Ops);
