@@ -130,6 +130,40 @@ fn a_long_chain_is_cut_into_kernels_that_are_built_once() {
 }
 
 #[test]
+fn a_concatenation_of_more_arrays_than_a_kernel_takes_needs_no_copy_for_each() {
+    let inputs: String = (0..130).map(|k| format!("(input x{k} float32 (4 8))")).collect();
+    let names: String = (0..130).map(|k| format!("x{k} ")).collect();
+    for device in [Device::Cpu, Device::Cuda, Device::Metal] {
+        let (generated, others) = counts(&format!("{inputs} (output (stack {names}))"), device);
+        assert!(generated <= 10 && others == 0, "{generated} and {others} on {device}");
+    }
+}
+
+#[test]
+fn a_batch_of_cuda_launches_ends_when_it_holds_much_that_nothing_will_read() {
+    let ends = |rows: usize, layers: usize, device| {
+        let layer = |k: usize| {
+            let y = format!("(matmul (+ x{k} y{k}) w)");
+            format!("(let x{0} (tanh (flip {y}))) (let y{0} (matmul (exp (flip {y})) w))", k + 1)
+        };
+        let layers_text: String = (0..layers).map(layer).collect();
+        let source = format!(
+            "(input x0 float32 ({rows} 256)) (input y0 float32 ({rows} 256))
+             (input w float32 (256 256)) {layers_text} (output x{layers} y{layers})"
+        );
+        let optimized = optimize(&Program::parse(&source).unwrap(), &options(device)).unwrap();
+        let python = optimized.python().unwrap();
+        // A kernel with two results is still launched once.
+        assert_eq!(python.matches("_kernel[").count(), counts(&source, device).0);
+        python.matches("_kernels.end_batch(").count()
+    };
+    // A layer leaves four arrays, here of 16 MiB each.
+    assert_eq!(ends(1 << 14, 21, Device::Cuda), 10);
+    assert_eq!(ends(1 << 8, 21, Device::Cuda), 0);
+    assert_eq!(ends(1 << 14, 21, Device::Cpu) + ends(1 << 14, 21, Device::Metal), 0);
+}
+
+#[test]
 fn exact_leaves_functions_to_mlx() {
     let source = "(input x float32 (512)) (output (exp (+ x (roll x :shift 1))))";
     let tasks = tasks(source, &options(Device::Cpu).exact(true));

@@ -1,5 +1,7 @@
-//! Gives reductions and scatters the forms in which generated kernels run them well.
+//! Gives reductions, scatters and long concatenations the forms in which generated kernels run
+//! them well.
 
+mod groups;
 mod inverses;
 mod scatters;
 mod split;
@@ -11,6 +13,7 @@ use super::Generator;
 use crate::error::Result;
 use crate::ir::{Binary, DType, Graph, Op, Value};
 use crate::kernel::is_zeros;
+use groups::Groups;
 use inverses::Inverse;
 use scatters::Apart;
 use stages::Stages;
@@ -19,6 +22,7 @@ enum Form {
     Stages(Stages),
     Inverse(Inverse),
     Apart(Apart),
+    Groups(Groups),
 }
 
 /// The graph with those forms and its roots, or `None` if it stays as it is.
@@ -31,6 +35,7 @@ pub(crate) fn reformed(
         (Stages::of(graph, value, generator).map(Form::Stages))
             .or_else(|| Inverse::of(graph, value, generator).map(Form::Inverse))
             .or_else(|| Apart::of(graph, value, generator).map(Form::Apart))
+            .or_else(|| Groups::of(graph, value, generator).map(Form::Groups))
     };
     let forms: Vec<Option<Form>> = graph.values().map(form).collect();
     if forms.iter().all(Option::is_none) {
@@ -45,6 +50,7 @@ pub(crate) fn reformed(
             Some(Form::Stages(stages)) => stages.build(&mut new, operands[0], ty)?,
             Some(Form::Inverse(inverse)) => inverse.build(&mut new, &operands)?,
             Some(Form::Apart(apart)) => apart.build(&mut new, &operands)?,
+            Some(Form::Groups(groups)) => groups.build(&mut new, &operands)?,
             None => new.push_typed(node.op.clone(), &operands, ty.clone()),
         };
         let mut origin = graph.origin(value).clone();
