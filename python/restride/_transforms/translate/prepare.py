@@ -9,6 +9,7 @@ from ..capture.graph import Array, Graph, Node
 from .checkpoints import with_recomputation
 from .constants import RESHAPES, index_sequence, uniform_value
 from .indexing import COMBINE
+from .products import is_plain_addmm
 
 
 def prepared(graph: Graph, *, exact: bool) -> Graph:
@@ -21,7 +22,7 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
     for y in graph.outputs:
         readers[y].append(Node("Output", (), [y]))
     for node in graph.nodes:
-        if not exact and _is_plain_addmm(node) and _is_mostly_unread(node, readers):
+        if not exact and is_plain_addmm(node) and _is_mostly_unread(node, readers):
             _split_addmm(node)
         elif not exact and node.name == "Reshape":
             _unscatter_strided_gradient(node)
@@ -33,10 +34,6 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
 
 def _has_unread_result(node: Node, readers: dict[Array, list[Node]]) -> bool:
     return len(node.outputs) == 2 and not readers[node.outputs[1]]
-
-
-def _is_plain_addmm(node: Node) -> bool:
-    return node.name == "AddMM" and node.arguments == (1, 1)
 
 
 def _is_mostly_unread(node: Node, readers: dict[Array, list[Node]]) -> bool:

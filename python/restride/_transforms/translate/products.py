@@ -6,6 +6,7 @@ from collections.abc import Callable
 import mlx.core as mx
 
 from ..._native import Value
+from ..capture.graph import Node
 from .composites import wide
 from .site import Rule, Site
 
@@ -13,15 +14,19 @@ _MAX_TERMS = 16
 """A sum of so few products is limited by memory, and so gains by joining its neighbours."""
 
 
+def is_plain_addmm(node: Node) -> bool:
+    return node.name == "AddMM" and node.arguments == (1, 1)
+
+
+def is_thin(product: Node) -> bool:
+    (*_, rows, terms), columns = product.inputs[0].type.shape, product.outputs[0].type.shape[-1]
+    return terms == 1 or (terms <= _MAX_TERMS and 1 in (rows, columns))
+
+
 def _thin_product(site: Site, a: Value, b: Value) -> Value | None:
-    builder, (*_, rows, terms), columns = (
-        site.builder,
-        site.node.inputs[0].type.shape,
-        site.shape[-1],
-    )
-    is_thin = terms == 1 or (terms <= _MAX_TERMS and 1 in (rows, columns))
-    if not is_thin or not mx.issubdtype(site.dtype, mx.floating):
+    if not is_thin(site.node) or not mx.issubdtype(site.dtype, mx.floating):
         return None
+    builder = site.builder
     products = wide(builder, a)[..., None] * wide(builder, b)[..., None, :, :]
     return builder.astype(builder.sum(products, -2), site.dtype)
 
@@ -68,7 +73,7 @@ def gradient_model(site: Site, operands: list[Value], call: Callable[..., Value]
     `call` makes the library's call on other operands.
     """
     b = site.builder
-    if site.node.name == "AddMM" and site.arguments == (1, 1):
+    if is_plain_addmm(site.node):
         left, right, addend = operands
         return b.matmul(left, right) + addend
     if site.node.name != "Convolution" or site.arguments[5] != 1 or max(site.arguments[3]) > 1:

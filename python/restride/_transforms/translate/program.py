@@ -13,6 +13,7 @@ from .products import gradient_model
 from .replay.needs import needs
 from .rules import apply_rule
 from .site import Site
+from .steps import with_joined_products
 
 _WITH_RULES = ("CustomFunction", "Checkpoint")
 """Where no transform will ask for their rules, only their results matter."""
@@ -30,6 +31,8 @@ def translate(
     for leaf in graph.leaves:
         translation.add_leaf(leaf)
     graph = prepared(graph, exact=exact)
+    if translation.opens:
+        graph = with_joined_products(graph)
     differentiated = _upstream_of_gradients(graph)
     picked = picked_convolutions(graph)
     is_nested = any(node.name == "Gradient" for node in differentiated)
