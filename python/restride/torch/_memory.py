@@ -6,6 +6,8 @@ array can start at a tensor's address. Such a view does not keep the tensor aliv
 
 import functools
 import struct
+import threading
+import time
 from collections.abc import Sequence
 
 import mlx.core as mx
@@ -17,6 +19,8 @@ from ._tensors import DTYPES, mlx_dtype
 _CUDA = torch.device("cuda", 0)
 _TORCH_DTYPES = {mlx_dtype(dtype): dtype for dtype in DTYPES}
 _MOST_ADDRESSES = 256  # CUDA allows a kernel 4 KiB of parameters
+_WATCH_SECONDS = 2e-3
+"""A thread that sleeps until the device is done loses over 100 µs, so a short wait does not."""
 
 
 def shared_device() -> torch.device | None:
@@ -117,7 +121,8 @@ def _addresses(arrays: Sequence[mx.array]) -> list[int]:
     MLX moves an array to managed memory when the host asks for its address or its elements, which
     is slow. So a kernel writes the addresses straight into pinned memory.
     """
-    slots = torch.empty(len(arrays), dtype=torch.int64, pin_memory=True)
+    slots = _slots(threading.get_ident(), len(arrays))
+    slots.fill(0)
     written = []
     for start in range(0, len(arrays), _MOST_ADDRESSES):
         group = arrays[start : start + _MOST_ADDRESSES]
@@ -128,12 +133,23 @@ def _addresses(arrays: Sequence[mx.array]) -> list[int]:
             inputs=group,
             output_shapes=[(4,)],
             output_dtypes=[mx.int32],
-            scalars=list(struct.unpack("<ii", struct.pack("<Q", slots.data_ptr() + 8 * start))),
+            scalars=list(struct.unpack("<ii", struct.pack("<Q", slots.ctypes.data + 8 * start))),
             grid=(1, 1, 1),
             threadgroup=(1, 1, 1),
         )
-    mx.eval(written)
+    mx.async_eval(written)
+    # An address is written only once its array is ready.
+    deadline = time.perf_counter() + _WATCH_SECONDS
+    while not slots.all():
+        if time.perf_counter() > deadline:
+            mx.eval(written)
+            break
     return slots.tolist()
+
+
+@functools.lru_cache(256)
+def _slots(thread: int, count: int) -> np.ndarray:
+    return torch.empty(count, dtype=torch.int64, pin_memory=True).numpy()
 
 
 @functools.cache
