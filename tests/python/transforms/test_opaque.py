@@ -7,7 +7,7 @@ import weakref
 
 import mlx.core as mx
 import pytest
-from graphs import ON_GPU, assert_close, normal, primitives
+from graphs import ON_GPU, assert_close, needed_bytes, normal, primitives
 
 import restride
 
@@ -163,3 +163,17 @@ def test_a_custom_kernel_with_a_vjp(how):
 
     assert_close(restride.compile(squares)(X), mx.where(mx.arange(4) % 2, X * X, 7))
     assert_close(GRADIENTS[how](loss)(X), mx.grad(loss)(X), 1e-4)
+
+
+def test_a_kernel_reads_the_gradient_of_the_experts_without_a_copy():
+    def step(grad, w, x):
+        def loss(w):
+            y = mx.gather_mm(x, w.swapaxes(1, 2), rhs_indices=EXPERTS, sorted_indices=True)
+            return y.square().mean()
+
+        return mx.square(grad(loss)(w) - w).sum(2)
+
+    w, x = normal(4, 256, 256), normal(64, 1, 256)
+    compiled = restride.compile(lambda w, x: step(restride.grad, w, x), tune=False)
+    assert_close(compiled(w, x), step(mx.grad, w, x), 1e-4)
+    assert needed_bytes(compiled(w, x)) < 1.7 * w.nbytes

@@ -35,6 +35,15 @@ def before_broadcast(x: Array) -> Array:
     return x
 
 
+def before_transpose(x: Array) -> Array | None:
+    """The matrices of which `x` has the transposes."""
+    node, rank = x.source, len(x.type.shape)
+    swapped = [*range(rank - 2), rank - 1, rank - 2]
+    if node and node.name == "Transpose" and list(node.arguments[0]) == swapped:
+        return node.inputs[0]
+    return None
+
+
 def unrepeated_index(x: Array) -> Array:
     """The index array that `x` repeats or widens."""
     while x.source and (

@@ -6,8 +6,9 @@ from collections import defaultdict
 import mlx.core as mx
 
 from ..capture.graph import Array, Graph, Node
+from . import replay
 from .checkpoints import with_recomputation
-from .constants import RESHAPES, index_sequence, uniform_value
+from .constants import RESHAPES, before_transpose, index_sequence, uniform_value
 from .indexing import COMBINE
 from .products import is_plain_addmm
 
@@ -26,6 +27,8 @@ def prepared(graph: Graph, *, exact: bool) -> Graph:
             _split_addmm(node)
         elif not exact and node.name == "Reshape":
             _unscatter_strided_gradient(node)
+        elif node.name == "GatherMM" and (weights := before_transpose(node.inputs[1])):
+            _take_untransposed(node, weights)
         elif node.name == "ScaledDotProductAttention" and _has_unread_result(node, readers):
             # The second result is for MLX's own vjp, which makes it again.
             node.name, node.outputs = "AttentionForTraining", node.outputs[:1]
@@ -51,6 +54,13 @@ def _split_addmm(node: Node) -> None:
     a, b, c = node.inputs
     product = Node("Matmul", (), [a, b]).result(node.outputs[0].type)
     node.name, node.arguments, node.inputs = "Add", (), [product, c]
+
+
+def _take_untransposed(node: Node, weights: Array) -> None:
+    """Where MLX's vjp sees the transpose, it lays the gradient out as the experts' weights are."""
+    product = replay.as_captured(node)
+    node.name, node.inputs[1] = "GatherMMTransposed", weights
+    node.function = lambda x, weights, *indices: product(x, weights.swapaxes(-1, -2), *indices)
 
 
 def _unscatter_strided_gradient(reshape: Node) -> None:

@@ -12,7 +12,7 @@ import mlx.core as mx
 
 from ...capture.graph import Array, Node, Type
 from ...capture.internals import Primitive
-from ..constants import before_broadcast, uniform_value
+from ..constants import before_broadcast, before_transpose, uniform_value
 from . import elementwise, fast, indexing, products, whole
 from .call import Call
 from .quantized import dense_if_tall
@@ -38,7 +38,11 @@ def call_for(node: Node) -> tuple[Call, list[Array]]:
     name, operands = node.name, node.inputs
     if name == "ScatterAxis" and node.arguments[0] == 0 and uniform_value(operands[0]) == 0:
         name, operands = "ScatterAxisIntoZeros", operands[1:]
-    if name == "AddMM" and (weight := _before_transpose(operands[1])):
+    if (
+        name == "AddMM"
+        and len(operands[1].type.shape) == 2
+        and (weight := before_transpose(operands[1]))
+    ):
         name, operands = "Linear", [operands[0], weight, operands[2]]
     # A repeated number that is passed as a number can be fused, and is never laid out.
     first = 0 if name in elementwise.NAMES else _BROADCASTS_FROM.get(name, len(operands))
@@ -47,14 +51,6 @@ def call_for(node: Node) -> tuple[Call, list[Array]]:
     if first > 0 or any(x.type.shape == results[0].shape for x in compact):
         operands = compact
     return Call(name, node.arguments, results), operands
-
-
-def _before_transpose(x: Array) -> Array | None:
-    """The matrix of which `x` is the transpose."""
-    node = x.source
-    if node and node.name == "Transpose" and list(node.arguments[0]) == [1, 0]:
-        return node.inputs[0]
-    return None
 
 
 def function_for(call: Call, operands: list[Type], *, opens: bool) -> Callable[..., Any] | None:
