@@ -57,6 +57,12 @@ def build(device: str, kernels: Sequence[Kernel]) -> list[Op]:
     return [_cuda_op(kernel, image) for kernel, image in zip(kernels, images, strict=True)]
 
 
+def evaluate(arrays: Sequence[mx.array]) -> None:
+    """`mx.eval`, for a caller that needs the results at once. Short CPU kernels skip its thread."""
+    _native.run_here(arrays)
+    mx.eval(arrays)
+
+
 def gpu() -> mx.Device:
     default = mx.default_device()
     return default if default.type == mx.gpu else mx.Device(mx.gpu)

@@ -46,6 +46,7 @@ __all__ = [
     "keep_verdict",
     "main",
     "optimize",
+    "run_here",
     "verdict",
 ]
 __version__: str
@@ -494,6 +495,7 @@ class LazyKernel:
 
 def build_for_cpu(kernels: Sequence[_Kernel]) -> list[LazyKernel]: ...
 def build_for_cuda(kernels: Sequence[_Kernel], capability: int) -> list[bytes]: ...
+def run_here(arrays: Sequence[Any]) -> None: ...
 def hazards(
     *, mlx: str | None = None, device: str | None = None, avoid: Sequence[str] | None = None
 ) -> list[str]: ...

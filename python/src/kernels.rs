@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -54,7 +55,23 @@ pub fn build_for_cpu(py: Python<'_>, kernels: Vec<Fields>) -> PyResult<Vec<LazyK
     let arrays = ARRAYS.get_or_try_init(py, || Arrays::probe(&mx))?;
     let module: PathBuf = mx.getattr("__file__")?.extract()?;
     let built = detached(py, || restride::LazyKernel::build(&kernels, Some(&module)))?;
+    if let Some(&kernel) = built.first() {
+        ANY_KERNEL.get_or_init(|| LazyKernel { kernel, arrays });
+    }
     Ok(built.into_iter().map(|kernel| LazyKernel { kernel, arrays }).collect())
+}
+
+/// The way to the primitive, once there is one.
+static ANY_KERNEL: OnceLock<LazyKernel> = OnceLock::new();
+
+/// Evaluates on this thread those of the arrays that need only short CPU kernels.
+#[pyfunction]
+pub fn run_here(arrays: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+    let Some(any) = ANY_KERNEL.get() else { return Ok(()) };
+    let inside = arrays.iter().map(|array| any.arrays.inside(array));
+    let inside = inside.collect::<PyResult<Vec<_>>>()?;
+    // SAFETY: these are C++ arrays, which the GIL guards.
+    unsafe { any.kernel.run_here(&inside) }.or_raise()
 }
 
 /// A kernel for the CPU, as a lazy op of MLX.

@@ -38,6 +38,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(kernels::build_for_cpu, module)?)?;
     module.add_function(wrap_pyfunction!(kernels::build_for_cuda, module)?)?;
     module.add_function(wrap_pyfunction!(kernels::keep_verdict, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::run_here, module)?)?;
     module.add_function(wrap_pyfunction!(kernels::verdict, module)?)?;
     module.add_function(wrap_pyfunction!(program::hazards, module)?)?;
     module.add_function(wrap_pyfunction!(program::optimize, module)?)?;

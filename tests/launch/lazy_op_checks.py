@@ -8,7 +8,7 @@ import mlx.core as mx
 import numpy as np
 from launch_kernels import c_kernel, constant, copy_bytes, sum_and_order
 
-from restride._launch import build
+from restride._launch import build, evaluate
 
 ROWS, COLUMNS = 37, 1000
 [add] = build("cpu", [sum_and_order(ROWS, COLUMNS)])
@@ -37,6 +37,44 @@ def check_it_is_one_lazy_node():
     mx.eval(x)
     total, _ = add(x, x)
     assert graph(total).count("shape=rectangle") == 1 and "RestrideKernel" in graph(total)
+
+
+def check_short_kernels_run_on_the_thread_that_evaluates_them():
+    body = "unsigned long pthread_self(void); *(unsigned long*)buffers[1] = pthread_self();"
+    kernel = c_kernel("thread", f"if (!block) {{ {body} }}", [((1,), mx.uint64)])
+    [short], [long] = build("cpu", [kernel]), build("cpu", [kernel._replace(blocks=99)])
+    x = mx.array(X[:9])
+    view = x.T
+    mx.eval(view)
+    for result, is_here in [
+        (lambda: short(x)[0], True),
+        (lambda: short(short(x)[0].reshape(1, 1))[0].squeeze(), True),
+        (lambda: short(mx.array(X))[0], False),
+        (lambda: short(-x)[0], False),
+        (lambda: short(view)[0], False),
+        (lambda: short(view.reshape(-1))[0], False),
+        (lambda: short(long(x)[0])[0], False),
+    ]:
+        evaluate([thread := result()])
+        assert (thread.item() == threading.get_ident()) == is_here
+
+
+def check_evaluate_leaves_to_mlx_what_it_does_not_reach():
+    [row] = build("cpu", [sum_and_order(2, COLUMNS)])
+    x, y = mx.array(X[:2]), mx.array(Y[:2])
+    pending = mx.sort(mx.tile(y, (1000, 1, 1)), 0)[-1]
+    mx.async_eval(pending)
+    total, less = row(x, pending)
+    first, unread = row(x, y)
+    chain, expected = first, X[:2] + Y[:2]
+    for _ in range(200):
+        chain, expected = row(chain, y)[0], expected + Y[:2]
+    evaluate([less, first, chain, total])
+    assert_equal(chain, expected)
+    for found in (total, first):
+        assert_equal(found, X[:2] + Y[:2])
+    for found in (less, unread):
+        assert_equal(found, X[:2] < Y[:2])
 
 
 def check_under_compile():

@@ -13,6 +13,8 @@ from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.type import DenseTensorType
 
+from .._launch import evaluate
+
 Implementation = Callable[..., Sequence[Any]]
 
 
@@ -37,7 +39,7 @@ def downloader(variables: Sequence[Variable], *, copy: bool) -> Implementation:
 
     def download(*values: Any) -> list[Any]:
         # One wait serves them all, and an error inside the buffer protocol would end the process.
-        mx.eval([x for x in values if type(x) is mx.array])
+        evaluate([x for x in values if type(x) is mx.array])
         pairs = zip(values, dtypes, strict=True)
         return [x if dtype is None else convert(x, dtype, order="C") for x, dtype in pairs]
 

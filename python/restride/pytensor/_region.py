@@ -9,6 +9,7 @@ import numpy as np
 from pytensor.link.mlx.dispatch.basic import convert_dtype_to_mlx, mlx_typify
 
 from .. import Builder, Value, current_target, load, optimize
+from .._launch import evaluate
 from ._path import Fixed, Key, Step
 
 # Larger constants are arguments, so that the program's text stays small. The optimizer learns
@@ -101,7 +102,7 @@ def _checked(
 ) -> Any:
     """Calls a program whose last results tell whether its checks hold."""
     arrays = function(*arguments)
-    mx.eval(arrays)
+    evaluate(arrays)
     for holds, (error, message) in zip(arrays[-len(failures) :], failures, strict=True):
         if not holds.item():
             raise error(message)

@@ -14,6 +14,7 @@ import mlx.core as mx
 import numpy as np
 import torch
 
+from .._launch import evaluate
 from ._tensors import DTYPES, mlx_dtype
 
 _CUDA = torch.device("cuda", 0)
@@ -75,7 +76,7 @@ def on_cpu(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
     """
     # NumPy has no bfloat16.
     plain = [array.view(mx.int16) if array.dtype == mx.bfloat16 else array for array in arrays]
-    mx.eval(plain)
+    evaluate(plain)
     tensors = map(_from_numpy, map(np.asarray, plain))
     pairs = zip(tensors, arrays, strict=True)
     return [x.view(torch.bfloat16) if array.dtype == mx.bfloat16 else x for x, array in pairs]

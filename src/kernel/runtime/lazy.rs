@@ -59,6 +59,17 @@ impl LazyKernel {
         // SAFETY: passed on from the caller.
         unsafe { self.primitive.apply(self.description, operands, results) }
     }
+
+    /// Evaluates on this thread those of the arrays that need only short kernels, whether this one
+    /// or others. MLX would take longer to wake its own thread, and to be woken by it.
+    ///
+    /// # Safety
+    ///
+    /// Each pointer must be to an `mlx::core::array` whose graph no other thread is using.
+    pub unsafe fn run_here(&self, arrays: &[*mut c_void]) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.primitive.run_here(arrays) }
+    }
 }
 
 /// All that the primitive knows of a kernel. primitive.cpp has the same struct.

@@ -150,6 +150,38 @@ class Kernel : public Primitive {
       bool in_place = input.size() == 0 || is_usable_in_place(input);
       buffers.push_back(in_place ? address(input) : row_major_copy(input, encoder));
     }
+    int weight = weight_in_tasks(add_results(buffers, inputs, outputs));
+    std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,
+                                  s = stream()] {
+      d->run(d->entry, d->blocks, buffers.data(), buffers.size());
+      for (int i = 0; i < weight; i++) scheduler::notify_task_completion(s);
+    };
+    for (int i = 0; i < weight; i++) scheduler::notify_new_task(stream());
+    encoder.dispatch(std::move(task));
+  }
+
+  // Whether other threads would take longer to wake than the kernel takes.
+  bool is_short(const array& result) const {
+    auto is_small = [](const array& a) { return a.size() <= 1 << 14; };
+    return description_->blocks <= 16 && is_small(result) &&
+           std::ranges::all_of(result.siblings(), is_small) &&
+           std::ranges::all_of(result.inputs(), is_small);
+  }
+
+  // As `eval_cpu`, but on this thread. The inputs are ready, and usable in place.
+  void run_here(const std::vector<array>& inputs, std::vector<array>& outputs) {
+    std::vector<void*> buffers;
+    for (auto& input : inputs) buffers.push_back(address(input));
+    add_results(buffers, inputs, outputs);
+    for (uint32_t block = 0; block < description_->blocks; block++) {
+      description_->entry(buffers.data(), block);
+    }
+  }
+
+ private:
+  // Appends the results' buffers to those of the operands, and gives the bytes of the new ones.
+  size_t add_results(std::vector<void*>& buffers, const std::vector<array>& inputs,
+                     std::vector<array>& outputs) {
     size_t bytes = 0;
     drop_other_lists(inputs, outputs);
     try {
@@ -165,17 +197,9 @@ class Kernel : public Primitive {
       for (auto& output : outputs) output.inputs() = inputs;
       throw;
     }
-    int weight = weight_in_tasks(bytes);
-    std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,
-                                  s = stream()] {
-      d->run(d->entry, d->blocks, buffers.data(), buffers.size());
-      for (int i = 0; i < weight; i++) scheduler::notify_task_completion(s);
-    };
-    for (int i = 0; i < weight; i++) scheduler::notify_new_task(stream());
-    encoder.dispatch(std::move(task));
+    return bytes;
   }
 
- private:
   void* row_major_copy(const array& input, cpu::CommandEncoder& encoder) {
     array copy(input.shape(), input.dtype(), nullptr, {});
     void* target = allocate(copy);
@@ -198,6 +222,31 @@ std::vector<array> results_of(const Description* d, const std::vector<array>& op
   }
   auto kernel = std::make_shared<Kernel>(default_stream(Device::cpu), d);
   return array::make_arrays(shapes_of(d), dtypes, kernel, operands);
+}
+
+// Of a row-major array, these give a view and leave no work for the stream's thread.
+bool only_reshapes(Primitive& primitive) {
+  auto is_named = [&](const char* name) { return std::strcmp(primitive.name(), name) == 0; };
+  return primitive.device() == Device::cpu &&
+         (is_named("Reshape") || is_named("Squeeze") || is_named("ExpandDims"));
+}
+
+// Evaluates short kernels and reshapes until it meets anything else, or a chain of `depth` ops.
+// Says whether the array is then ready.
+bool run_here(array& a, int depth) {
+  if (a.status() != array::Status::unscheduled) return a.is_available();
+  if (depth == 0 || !a.has_primitive() || a.is_tracer()) return false;
+  auto* kernel = dynamic_cast<Kernel*>(&a.primitive());
+  if (kernel ? !kernel->is_short(a) : !only_reshapes(a.primitive())) return false;
+  for (auto& input : a.inputs()) {
+    if (!run_here(input, depth - 1)) return false;
+    if (!input.flags().row_contiguous || !input.size() || !is_usable_in_place(input)) return false;
+  }
+  auto outputs = a.outputs();
+  kernel ? kernel->run_here(a.inputs(), outputs) : a.primitive().eval_cpu(a.inputs(), outputs);
+  for (auto& output : outputs) output.set_status(array::Status::available);
+  a.detach();
+  return true;
 }
 
 // Null, or the message of what `work` threw, which lasts until this thread's next failure.
@@ -235,6 +284,13 @@ extern "C" const char* restride_apply(const Description* d, const array* const* 
     for (size_t i = 0; i < operand_count; i++) inputs.push_back(*operands[i]);
     auto outputs = results_of(d, inputs);
     for (size_t i = 0; i < outputs.size(); i++) results[i]->overwrite_descriptor(outputs[i]);
+  });
+}
+
+// Evaluates what it can of the arrays on this thread, and leaves the rest lazy.
+extern "C" const char* restride_run_here(array* const* arrays, size_t count) {
+  return guarded([&] {
+    for (size_t i = 0; i < count; i++) run_here(*arrays[i], 64);
   });
 }
 

@@ -20,6 +20,7 @@ const VERSION: &CStr = c"_ZN3mlx4core7versionEv";
 type Text = unsafe extern "C" fn() -> *const c_char;
 type Arrays = *const *mut c_void;
 type Apply = unsafe extern "C" fn(&Description, Arrays, usize, Arrays) -> *const c_char;
+type RunHere = unsafe extern "C" fn(Arrays, usize) -> *const c_char;
 type Chain = unsafe extern "C" fn(&Description, &Description, *mut i32, usize) -> *const c_char;
 
 /// A loaded MLX.
@@ -78,6 +79,7 @@ impl Mlx {
             ensure!(release.join(".") == headers, "its headers are those of {headers}");
             Ok(Primitive {
                 apply: *library.get(b"restride_apply").map_err(lacking)?,
+                run_here: *library.get(b"restride_run_here").map_err(lacking)?,
                 chain: *library.get(b"restride_chain").map_err(lacking)?,
             })
         }
@@ -87,6 +89,7 @@ impl Mlx {
 /// The functions of primitive.cpp, which says what each does and needs.
 pub(super) struct Primitive {
     apply: Apply,
+    run_here: RunHere,
     chain: Chain,
 }
 
@@ -101,6 +104,11 @@ impl Primitive {
         unsafe {
             outcome((self.apply)(kernel, operands.as_ptr(), operands.len(), results.as_ptr()))
         }
+    }
+
+    pub unsafe fn run_here(&self, arrays: &[*mut c_void]) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { outcome((self.run_here)(arrays.as_ptr(), arrays.len())) }
     }
 
     pub unsafe fn chain(
