@@ -13,6 +13,7 @@ import mlx.nn as nn
 import timing
 
 import restride
+from restride import _tf32
 
 Function = Callable[..., Any]
 
@@ -203,7 +204,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := sorted(set(options.names) - set(IDIOMS)):
         parser.error(f"there is no idiom named {unknown[0]}")
-    device = timing.use_device(options.device)
+    timing.use_device(options.device)
     print(f"{timing.setting()}\n{'':30}{'by hand':>9}{'restride':>10}")
     for name in options.names or IDIOMS:
         idiom = IDIOMS[name]
@@ -213,7 +214,7 @@ def main() -> None:
         calls = [functools.partial(form, *arguments) for form in forms]
         expected = idiom.written(*arguments)
         # CUDA's TF32 leaves an error in proportion to the terms, also where they cancel.
-        slack = 1e-2 * (float(mx.abs(expected).max()) if device == "gpu" else 1)
+        slack = 1e-2 * (float(mx.abs(expected).max()) if _tf32.is_in_use() else 1)
         if not all(mx.allclose(call(), expected, 1e-2, slack) for call in calls):
             raise SystemExit(f"the forms of {name} give different results")
         written, by_hand, own = timing.median_seconds(calls, options.seconds)

@@ -54,12 +54,13 @@ def median_seconds(calls: Sequence[Call], seconds: float, turns: int = 9) -> lis
     return [statistics.median(own) for own in times]
 
 
-def median_seconds_in_runs(calls: Sequence[Call], seconds: float, turns: int = 5) -> list[float]:
+def median_seconds_in_runs(calls: Sequence[Call], seconds: float) -> list[float]:
     """As `median_seconds`, for calls that wait for their own results and are made in a loop.
 
     The first call of each run is not counted, since the one before it was another function's.
     """
     times: list[list[float]] = [[] for _ in calls]
+    turns = 5
     for _ in range(turns):
         for own, call in zip(times, calls, strict=True):
             call()

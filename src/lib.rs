@@ -1,4 +1,4 @@
-//! An e-graph optimizer that lowers tensor index ops to MLX.
+//! An e-graph optimizer and kernel generator for MLX.
 
 // The other modules have helpers that only the command uses.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

@@ -1,4 +1,4 @@
-"""An e-graph optimizer that lowers tensor index ops to MLX.
+"""An e-graph optimizer and kernel generator for MLX.
 
 Importing the package does not import MLX, PyTensor or PyTorch.
 """

@@ -53,7 +53,7 @@ pub(super) struct TargetArgs {
     #[arg(long)]
     pub check_bounds: bool,
 
-    /// Generate kernels; needs `--device cpu` or `--device cuda`
+    /// Generate kernels; needs `--device cpu`, `cuda` or `metal`
     #[arg(long, requires = "device")]
     pub kernels: bool,
 

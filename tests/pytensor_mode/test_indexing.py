@@ -1,8 +1,5 @@
 """Index programs and their gradients."""
 
-import io
-
-import mlx.core as mx
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -162,24 +159,16 @@ def test_an_unrolled_recurrence_and_its_gradient(shape):
     check(lambda x: recurrence(x[::-1], 0.9)[-1], (floats(*shape),), gradient=True)
 
 
-@pytest.mark.parametrize(("width", "programs"), [(3, 2), (1000, 1)])
-def test_a_recurrence_takes_one_split_and_its_gradient_one_scan(width, programs):
+@pytest.mark.parametrize("width", [3, 1000])
+def test_a_recurrence_and_its_gradient_are_one_program_with_no_opaque_call(width):
+    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), gradient=True))
+    assert "HOST" not in source
+
+
+def test_the_gradient_of_a_recurrence_is_one_scan():
     options = {"gradient": True, "mode": WITHOUT_KERNELS}
-    found = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), **options))
-    source = "".join(found)
-    assert (source.count('HOST["rows'), source.count("mx.cumprod")) == (1, 1)
-    assert source.count("mx.square") < 4
-    # Narrow states are the outputs of a program of their own, so that MLX fuses the steps.
-    assert len(found) == programs
-
-
-def test_rows_are_split_from_a_forward_array_if_the_hazard_is_named(monkeypatch):
-    monkeypatch.setenv("RESTRIDE_AVOID", "split_of_flip")
-    x = floats(10, 3)
-    function = check(lambda x: recurrence(x[::-1], 0.9)[-1], (x,))
-    graph = io.StringIO()
-    mx.export_to_dot(graph, function(x))
-    assert "Contiguous" in graph.getvalue()
+    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, 1000),), **options))
+    assert source.count("mx.cumprod") == 1 and source.count("mx.square") < 4
 
 
 def test_stacked_states_and_their_gradient():
@@ -246,7 +235,7 @@ def test_a_shared_cache_is_updated():
     assert len(sources(write)) == 1
 
 
-def test_a_recurrence_over_more_rows_than_one_split_gives():
+def test_a_long_recurrence():
     def program(x):
         state = x[0]
         for t in range(1, 113):

@@ -19,8 +19,9 @@ from .capture import hooks
 from .capture.read import read
 from .capture.survey import Survey
 from .fallback import Unsupported
+from .switches import can_leave_unfused, unfused
 from .tracer import Tracer
-from .tracing import can_leave_unfused, only_under_mlx, unfused
+from .tracing import only_under_mlx
 
 T = TypeVar("T")
 

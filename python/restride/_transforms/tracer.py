@@ -15,7 +15,8 @@ from .capture.graph import Array, Graph
 from .capture.trace import Trace
 from .options import Options
 from .rewrite import rewrite
-from .tracing import under_mlx, without_collections
+from .switches import without_collections
+from .tracing import under_mlx
 
 _Test = Callable[[list[mx.array]], bool]
 

@@ -1,13 +1,10 @@
 """Questions about MLX's transforms that its Python API answers only by how it behaves."""
 
-import contextlib
-import ctypes
 import functools
-import gc
 import itertools
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
@@ -106,49 +103,8 @@ def _has_compiler() -> bool:
     return shutil.which("g++") is not None
 
 
-@contextlib.contextmanager
-def inlining() -> Iterator[None]:
-    """Makes compiled functions trace as written, where they would give fused primitives."""
-    if was_enabled := _token() is _token():
-        mx.disable_compile()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            mx.enable_compile()
-
-
-_SET_COMPILE_MODE, _NO_FUSE = "_ZN3mlx4core16set_compile_modeENS0_11CompileModeE", 2
-"""Of MLX's public C++ API, which Python's lacks."""
-
-
-@functools.cache
-def can_leave_unfused() -> bool:
-    return hasattr(ctypes.PyDLL(mx.__file__), _SET_COMPILE_MODE)
-
-
-@contextlib.contextmanager
-def unfused() -> Iterator[None]:
-    """Makes `mx.compile` fuse nothing in the traces that end meanwhile, on any thread."""
-    set_mode = ctypes.PyDLL(mx.__file__)[_SET_COMPILE_MODE]
-    set_mode.restype = None
-    set_mode(_NO_FUSE)
-    try:
-        yield
-    finally:
-        mx.enable_compile()
-
-
-@contextlib.contextmanager
-def without_collections() -> Iterator[None]:
-    """Pauses Python's collector, which would walk a graph again and again while it is built."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def is_compile_enabled() -> bool:
+    return _token() is _token()
 
 
 def is_tracing() -> bool:

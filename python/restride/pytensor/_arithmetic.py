@@ -211,7 +211,7 @@ def _softmax(trace: Trace, node: Apply) -> Value:
     # MLX's own function is one kernel on a GPU, but adds in sequence on the CPU.
     is_short = np.prod([shape[axis] for axis in axes]) <= _LONGEST_SOFTMAX
     is_accurate = is_short or current_target()["device"] != "cpu"
-    if is_accurate and isinstance(node.op, Softmax):
+    if is_accurate and isinstance(node.op, Softmax) and not trace.settings.kernels:
         return b.call_mlx("softmax", [x], [(x.dtype, shape)], kwargs={"axis": list(axes)})[0]
     shifted = x - b.max(x, axes, keepdims=True)
     weights = b.unary("exp", shifted)

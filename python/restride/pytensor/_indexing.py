@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import mlx.core as mx
 from pytensor.graph.basic import Apply, Variable
 from pytensor.tensor.subtensor import (
     AdvancedIncSubtensor,
@@ -13,7 +12,6 @@ from pytensor.tensor.subtensor import (
 )
 
 from .. import Value
-from .._loader import has_hazard
 from ._registry import translates
 from ._schedule import is_mask
 from ._shapes import stand_in
@@ -38,33 +36,10 @@ def _positions(node: Apply) -> list[Variable]:
 def _read(trace: Trace, node: Apply) -> Value:
     subscript = Subscript(trace, node, _items(node), keep_mask=False)
     windows, items = subscript.build()
-    x, shape = trace.value(node.inputs[0]), trace.shape(node.inputs[0])
-    reads = trace.schedule.stepped_rows.get(node.inputs[0], ())
-    if node in reads and shape[0] <= 2 * len(reads) and 0 not in shape:
-        if x not in trace.region.rows:
-            row = (x.dtype, shape[1:])
-            trace.region.rows[x] = trace.region.call("rows", _unstack, [x], [row] * shape[0])
-        return trace.region.rows[x][items[0]]
+    x = trace.value(node.inputs[0])
     for window in windows:
         x = x[window]
     return x[items]
-
-
-def _unstack(x: mx.array) -> list[mx.array]:
-    """Every row by a few primitives, where a subscript takes two for each."""
-    flat = mx.contiguous(x) if has_hazard("split_of_flip") else x
-    return _split(flat.flatten(0, 1), x.shape[1])
-
-
-def _split(x: mx.array, length: int) -> list[mx.array]:
-    """Pieces of this length. MLX makes a slice of each if it is asked for more than ten at once."""
-    if len(x) == length:
-        return [x]
-    step = length
-    while step * 10 < len(x):
-        step *= 10
-    parts = mx.split(x, list(range(step, len(x), step)))
-    return [piece for part in parts for piece in _split(part, length)]
 
 
 @translates(IncSubtensor, AdvancedIncSubtensor, sizes=_bounds, indices=_positions)

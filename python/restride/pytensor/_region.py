@@ -51,8 +51,6 @@ class Region:
 
     def __init__(self) -> None:
         self.builder = Builder()
-        self.rows: dict[Value, list[Value]] = {}
-        """The arrays that have been split into their rows."""
         self._arguments: list[Key | Fixed] = []
         self._checks: list[tuple[Value, type[Exception], str]] = []
         self._host: dict[str, Callable[..., Any]] = {}

@@ -1,21 +1,17 @@
 """The order of a graph's nodes, and which of them had better run on the host."""
 
-from collections import defaultdict
-
 from pytensor.conditional.op import IfElse
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.scalar.basic import ScalarOp
-from pytensor.tensor.basic import Join, Nonzero
-from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.basic import Nonzero
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.shape import Shape, Shape_i
-from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, Subtensor
+from pytensor.tensor.subtensor import AdvancedSubtensor
 from pytensor.tensor.type import discrete_dtypes
 
 from ._host import Implementation
 from ._registry import translation_of
-
-_MIN_STEPS = 8
 
 
 def is_discrete(variable: Variable) -> bool:
@@ -43,14 +39,10 @@ class Schedule:
         """The nodes that MLX cannot run."""
         self.implementations: dict[Apply, Implementation] = {}
         """Those of the nodes that have run on the host."""
-        self.state_readers = _state_readers(graph)
-        """The nodes by which the states of an unrolled loop are stacked."""
-        self.nodes = _by_stage(graph.toposort(), self.state_readers | for_host)
+        self.nodes = _by_stage(graph.toposort(), for_host)
         self.position = {node: position for position, node in enumerate(self.nodes)}
         self.bookkeeping = _bookkeeping(self.nodes)
         """The integer arithmetic that leads to sizes, indices and conditions."""
-        self.stepped_rows = _stepped_rows(graph, self.nodes)
-        """For each array whose rows an unrolled loop reads one a step, those reads."""
 
 
 def _by_stage(nodes: list[Apply], splitters: set[Apply]) -> list[Apply]:
@@ -101,37 +93,3 @@ def _bookkeeping(nodes: list[Apply]) -> set[Apply]:
             found.add(node)
             wanted.update(node.inputs)
     return found
-
-
-def _stepped_rows(graph: FunctionGraph, nodes: list[Apply]) -> dict[Variable, set[Apply]]:
-    """Rows that are used side by side, or only copied, are left to the optimizer to merge."""
-    depth: dict[Apply | None, int] = {None: 0}
-    reads = defaultdict(set)
-    for node in nodes:
-        depth[node] = max((depth[x.owner] for x in node.inputs), default=0) + 1
-        is_row = isinstance(node.op, Subtensor) and node.op.idx_list == (0,)
-        if is_row and isinstance(node.inputs[1], Constant) and node.outputs[0].type.ndim > 0:
-            reads[node.inputs[0]].add(node)
-
-    def first_use(read: Apply) -> int:
-        users = (client for client, _ in graph.clients[read.outputs[0]])
-        return min(
-            (depth.get(x, 0) for x in users if not isinstance(x.op, IncSubtensor)), default=0
-        )
-
-    return {x: rows for x, rows in reads.items() if len(set(map(first_use, rows))) >= _MIN_STEPS}
-
-
-def _state_readers(graph: FunctionGraph) -> set[Apply]:
-    def is_elemwise(node: Apply | None) -> bool:
-        return node is not None and isinstance(node.op, Elemwise)
-
-    def reads_state(node: Apply | None) -> bool:
-        if node is None or not isinstance(node.op, DimShuffle):
-            return False
-        [state] = node.inputs
-        return is_elemwise(state.owner) and any(is_elemwise(x) for x, _ in graph.clients[state])
-
-    joins = (node for node in graph.apply_nodes if isinstance(node.op, Join))
-    stacks = ({x.owner for x in join.inputs if reads_state(x.owner)} for join in joins)
-    return {node for readers in stacks if len(readers) >= _MIN_STEPS for node in readers}

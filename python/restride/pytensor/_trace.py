@@ -10,7 +10,6 @@ Asking for the contents of a pending variable ends the region, which splits the 
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,6 @@ from ._path import Fixed, Key, Path, Recorder, Step
 from ._region import Region, Settings, device_dtype, mlx_dtype, upload
 from ._registry import translation_of
 from ._schedule import Schedule, is_discrete, runs_on_numpy
-
-# On more elements, the time goes into arithmetic, which a CPU does faster step by step.
-_MAX_NARROW = 256
 
 RUN_BY_THE_TRACE = (IfElse, Nonzero, Shape, Shape_i)
 
@@ -60,9 +56,6 @@ class Trace:
     def device_nodes(self) -> Iterator[Apply]:
         """Runs the nodes that belong on the host, and yields the others for translation."""
         for node in self._walk.nodes(self._is_true):
-            if node in self.schedule.state_readers and self._is_narrow_state(node.inputs[0]):
-                # MLX fuses steps whose states are read elsewhere only if those are its outputs.
-                self.split()
             if isinstance(node.op, Shape | Shape_i):
                 shape = np.array(self.shape(node.inputs[0]), np.int64)
                 is_one = isinstance(node.op, Shape_i)
@@ -102,9 +95,6 @@ class Trace:
         if node not in known:
             known[node] = _host.implementation(node)
         self.recorder.run(Step(known[node], self.arguments(node.inputs), list(node.outputs)))
-
-    def _is_narrow_state(self, state: Variable) -> bool:
-        return not self.is_on_host(state) and prod(self.shape(state)) <= _MAX_NARROW
 
     def _belongs_on_host(self, node: Apply) -> bool:
         if node in self.schedule.bookkeeping:

@@ -12,6 +12,7 @@ from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 from ._layout import is_dense, is_view
+from ._ops.indices import packet
 from ._sizes import expression
 from ._translate import example, is_number
 
@@ -71,10 +72,6 @@ def _stages(graph: Graph, covered: set[Node]) -> dict[Node, int]:
     return stages
 
 
-def _packet(node: Node) -> object:
-    return getattr(node.target, "overloadpacket", None)
-
-
 def _detach_sizes(graph: Graph) -> None:
     """Works sizes out from the graph's inputs, so that asking for one does not end a region."""
     tracer = GraphAppendingTracer(graph)
@@ -83,7 +80,7 @@ def _detach_sizes(graph: Graph) -> None:
         for node in graph.find_nodes(op="placeholder")
         if isinstance(example(node), torch.SymInt)
     }
-    for node in [node for node in graph.nodes if _packet(node) in _ASK_SIZE and is_number(node)]:
+    for node in [node for node in graph.nodes if packet(node) in _ASK_SIZE and is_number(node)]:
         formula = expression(example(node))
         if node.args[0].op == "placeholder" or not formula.free_symbols <= symbols.keys():
             continue
@@ -122,7 +119,7 @@ def _keep_aliases(graph: Graph, covered: set[Node]) -> None:
     aliases = collections.Counter(_chain(node, is_view)[1] for node in outputs)
     copies: dict[Node, Node] = {}
     for user in [node for node in graph.nodes if node not in covered]:
-        reads_storage = _packet(user) in _READ_STORAGE
+        reads_storage = packet(user) in _READ_STORAGE
         for used in filter(covered.__contains__, user.all_input_nodes):
             chain, base = _chain(used, _has_foreign_layout if reads_storage else is_view)
             is_shared = user.op == "output" and aliases[base] > 1

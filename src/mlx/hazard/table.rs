@@ -109,7 +109,7 @@ catalogue! {
     ConstDigitsRunTogether "const_digits_run_together" {
         summary: "two fused kernels of one structure share a name, also through the disk cache, if their constants spell the same text, as 2, 34 and 23, 4 do",
         safe: "pass the constants as arguments",
-        avoided: "a constant stays out of the kernel's text unless it is the kernel's only one, or too short to be split",
+        avoided: "a constant that could run together with another is written as the negation of its negative, or else stays out of the kernel's text",
     }
 
     ConstNegativeZero "const_negative_zero" {

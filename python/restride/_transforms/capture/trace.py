@@ -9,7 +9,7 @@ import mlx.core as mx
 from .. import trees
 from ..fallback import CallSite
 from ..options import Options
-from ..tracing import inlining
+from ..switches import inlining
 from .graph import Graph
 from .hooks import current, record
 from .read import read

@@ -42,13 +42,14 @@ def _is_never_negative(x: Any) -> bool:
     if isinstance(x.meta.get("val"), torch.SymInt):
         return bool(expression(x.meta["val"]).is_nonnegative)
     if x.target is operator.getitem:
-        return x.args[1] == 1 and _packet(x.args[0]) in _GIVE_POSITIONS_SECOND
-    if _packet(x) in _KEEP_SIGNS:
+        return x.args[1] == 1 and packet(x.args[0]) in _GIVE_POSITIONS_SECOND
+    if packet(x) in _KEEP_SIGNS:
         return _is_never_negative(x.args[0])
-    if _packet(x) in (aten.arange, aten.add):
+    if packet(x) in (aten.arange, aten.add):
         return "alpha" not in x.kwargs and all(map(_is_never_negative, x.args))
-    return _packet(x) in _GIVE_POSITIONS
+    return packet(x) in _GIVE_POSITIONS
 
 
-def _packet(node: Node) -> object:
+def packet(node: Node) -> object:
+    """The op that the node calls, whatever the overload."""
     return getattr(node.target, "overloadpacket", None)
