@@ -70,7 +70,7 @@ pub fn run_here(arrays: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
     let Some(any) = ANY_KERNEL.get() else { return Ok(()) };
     let inside = arrays.iter().map(|array| any.arrays.inside(array));
     let inside = inside.collect::<PyResult<Vec<_>>>()?;
-    // SAFETY: these are C++ arrays, which the GIL guards.
+    // SAFETY: these are C++ arrays. As for `mx.eval`, no other thread may be evaluating their graph.
     unsafe { any.kernel.run_here(&inside) }.or_raise()
 }
 

@@ -7,6 +7,9 @@ use super::loops::{Domain, Grid, RowGrid, RowTiling, ScatterTiling, Tiling, doma
 use super::render::{self, Buffers, ENTRY, Entry, Routine};
 use super::{Bundle, Dialect, Kernel, Kind, Region, scalar};
 
+/// A CPU gets through so many points before another thread could wake to help.
+const SHORT_POINTS: i64 = 1 << 15;
+
 pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
     let are_added_to = bundle.regions[0].0.kind == Kind::Scatter;
     let mut buffers =
@@ -22,7 +25,12 @@ pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
         calls.entry(routine.clone()).or_default().push(positions.collect());
         buffers.results.extend(region.result_types());
     }
-    let Entry { code, body, launch } = render::entry(&Vec::from_iter(calls), &buffers, dialect);
+    let Entry { mut code, body, launch } = render::entry(&Vec::from_iter(calls), &buffers, dialect);
+    let points =
+        bundle.regions.iter().map(|(region, _)| domain_shape(region).iter().product::<i64>());
+    if dialect == Dialect::C && points.sum::<i64>() <= SHORT_POINTS {
+        code += &format!("\nconst char {ENTRY}_is_short = 1;\n");
+    }
 
     let source = format!("{}{}{code}", render::settings(dialect), scalar::prelude(dialect, &code));
     let hash = hmac_sha256::Hash::hash(format!("{source}{body}").as_bytes());

@@ -9,6 +9,7 @@ use crate::mlx::Device;
 pub(crate) enum Dialect {
     /// C for the CPU: `void NAME(void* const* buffers, long block)` does one block.
     /// `const int NAME_reuses[]` may give each result an operand over which it can be written.
+    /// `NAME_is_short` is defined if one thread had better do all the blocks.
     C,
     /// CUDA C++ with no header: `extern "C" __global__ void NAME(...)` takes a pointer for each buffer.
     Cuda,

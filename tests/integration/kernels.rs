@@ -131,11 +131,14 @@ fn a_long_chain_is_cut_into_kernels_that_are_built_once() {
 
 #[test]
 fn a_concatenation_of_more_arrays_than_a_kernel_takes_needs_no_copy_for_each() {
-    let inputs: String = (0..130).map(|k| format!("(input x{k} float32 (4 8))")).collect();
+    let inputs = |n| (0..130).map(|k| format!("(input x{k} float32 (4 {n}))")).collect::<String>();
     let names: String = (0..130).map(|k| format!("x{k} ")).collect();
     for device in [Device::Cpu, Device::Cuda, Device::Metal] {
-        let (generated, others) = counts(&format!("{inputs} (output (stack {names}))"), device);
+        let stacked = |n| counts(&format!("{} (output (stack {names}))", inputs(n)), device);
+        let (generated, others) = stacked(8);
         assert!(generated <= 10 && others == 0, "{generated} and {others} on {device}");
+        // Large pieces are copied only once.
+        assert_eq!(stacked(1 << 16), (0, 1));
     }
 }
 
@@ -161,6 +164,17 @@ fn a_batch_of_cuda_launches_ends_when_it_holds_much_that_nothing_will_read() {
     assert_eq!(ends(1 << 14, 21, Device::Cuda), 10);
     assert_eq!(ends(1 << 8, 21, Device::Cuda), 0);
     assert_eq!(ends(1 << 14, 21, Device::Cpu) + ends(1 << 14, 21, Device::Metal), 0);
+}
+
+#[test]
+fn a_kernel_is_short_by_its_points_and_not_by_its_arrays() {
+    for (length, is_short) in [(64, true), (2048, false)] {
+        let source = format!(
+            r#"(input x float32 ({length})) (output (sum (exp (- (get x ":, None") x)) :axis 1))"#
+        );
+        let optimized = optimize(&Program::parse(&source).unwrap(), &options(Device::Cpu)).unwrap();
+        assert_eq!(optimized.kernels()[0].source().contains("_is_short"), is_short);
+    }
 }
 
 #[test]

@@ -12,6 +12,10 @@ def c_kernel(name, body, results, blocks=1):
     return Kernel(name, source, results, blocks, 1)
 
 
+def as_short(kernel):
+    return kernel._replace(source=f"{kernel.source} const char {kernel.name}_is_short = 1;")
+
+
 def constant(value):
     """No operand, and one int32."""
     return c_kernel("constant", f"*(int*)buffers[0] = {value};", [((), mx.int32)])

@@ -6,7 +6,7 @@ import threading
 
 import mlx.core as mx
 import numpy as np
-from launch_kernels import c_kernel, constant, copy_bytes, sum_and_order
+from launch_kernels import as_short, c_kernel, constant, copy_bytes, sum_and_order
 
 from restride._launch import build, evaluate
 
@@ -41,15 +41,15 @@ def check_it_is_one_lazy_node():
 
 def check_short_kernels_run_on_the_thread_that_evaluates_them():
     body = "unsigned long pthread_self(void); *(unsigned long*)buffers[1] = pthread_self();"
-    kernel = c_kernel("thread", f"if (!block) {{ {body} }}", [((1,), mx.uint64)])
-    [short], [long] = build("cpu", [kernel]), build("cpu", [kernel._replace(blocks=99)])
-    x = mx.array(X[:9])
-    view = x.T
-    mx.eval(view)
+    kernel = c_kernel("thread", body, [((1,), mx.uint64)])
+    short, long = build("cpu", [as_short(kernel), kernel])
+    x = mx.array(X)
+    view, flat = x.T, x.flatten()
+    mx.eval(view, flat)
     for result, is_here in [
         (lambda: short(x)[0], True),
         (lambda: short(short(x)[0].reshape(1, 1))[0].squeeze(), True),
-        (lambda: short(mx.array(X))[0], False),
+        (lambda: short(mx.as_strided(flat, (2, 3), (3, 1), 5))[0], True),
         (lambda: short(-x)[0], False),
         (lambda: short(view)[0], False),
         (lambda: short(view.reshape(-1))[0], False),
@@ -60,7 +60,7 @@ def check_short_kernels_run_on_the_thread_that_evaluates_them():
 
 
 def check_evaluate_leaves_to_mlx_what_it_does_not_reach():
-    [row] = build("cpu", [sum_and_order(2, COLUMNS)])
+    [row] = build("cpu", [as_short(sum_and_order(2, COLUMNS))])
     x, y = mx.array(X[:2]), mx.array(Y[:2])
     pending = mx.sort(mx.tile(y, (1000, 1, 1)), 0)[-1]
     mx.async_eval(pending)

@@ -1,5 +1,7 @@
 """Tensors share their memory with MLX, and no call counts on a layout that an earlier one had."""
 
+import io
+
 import mlx.core as mx
 import pytest
 import torch
@@ -107,3 +109,13 @@ def test_other_functions_are_compiled_once_for_all_chunks():
     run(base[:8])
     with torch.compiler.set_stance("fail_on_recompile"):
         assert_same(run(base[8:16]), base[8:16].flip(0) * 2)
+
+
+def test_a_small_region_does_not_wait_for_mlx_s_thread(monkeypatch):
+    skip_unless_shared("cpu")
+    x, run = torch.randn(8, 32), compiled(lambda x: x.flip(0) * 2 + x.roll(1, 1))
+    run(x)
+    graphs, evaluate = io.StringIO(), mx.eval
+    monkeypatch.setattr(mx, "eval", lambda xs: (mx.export_to_dot(graphs, *xs), evaluate(xs)))
+    assert_same(run(x), x.flip(0) * 2 + x.roll(1, 1))
+    assert "digraph" in graphs.getvalue() and "shape=rectangle" not in graphs.getvalue()

@@ -26,12 +26,17 @@ pub struct CpuKernel {
     pub(super) blocks: u32,
     /// The first element of the source's list of reusable operands, if it has one.
     pub(super) reuses: Option<&'static i32>,
+    pub(super) is_short: bool,
 }
 
 impl CpuKernel {
     /// Builds the kernels side by side with the C compiler, or finds them in the cache.
     pub fn build(kernels: &[Kernel]) -> Result<Vec<CpuKernel>> {
         CpuKernel::build_with(&c_compiler()?, kernels)
+    }
+
+    pub(super) fn plain(entry: Entry, blocks: u32) -> CpuKernel {
+        CpuKernel { entry, blocks, reuses: None, is_short: false }
     }
 
     pub(super) fn build_with(compiler: &Compiler, kernels: &[Kernel]) -> Result<Vec<CpuKernel>> {
@@ -71,5 +76,9 @@ fn load(compiler: &Compiler, kernel: &Kernel) -> Result<CpuKernel> {
         .map_err(|_| Error::new(format!("a kernel's source does not define `{name}`")))?;
     // SAFETY: the dialect fixes this symbol's type too, and the library is never unloaded.
     let reuses = unsafe { library.get::<&'static i32>(format!("{name}_reuses").as_bytes()) };
-    Ok(CpuKernel { entry: *entry, blocks: kernel.launch.blocks, reuses: reuses.ok().map(|x| *x) })
+    // SAFETY: nothing is read through it.
+    let is_short =
+        unsafe { library.get::<*const u8>(format!("{name}_is_short").as_bytes()) }.is_ok();
+    let reuses = reuses.ok().map(|x| *x);
+    Ok(CpuKernel { reuses, is_short, ..CpuKernel::plain(*entry, kernel.launch.blocks) })
 }

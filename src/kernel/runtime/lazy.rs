@@ -82,6 +82,7 @@ pub(super) struct Description {
     result_count: usize,
     results: *const ResultType,
     reuses: Option<&'static i32>,
+    is_short: bool,
 }
 
 // SAFETY: what it points at is never changed or freed.
@@ -101,9 +102,9 @@ fn describe(kernel: CpuKernel, results: &[Type]) -> Result<&'static Description>
     static DESCRIPTIONS: Once<Description> = Once::new();
     DESCRIPTIONS.get(Key::FORMAT.and(format!("{kernel:?} {results:?}")), || {
         let results = results.iter().map(result_type).collect::<Result<Vec<_>>>()?.leak();
-        let CpuKernel { entry, blocks, reuses } = kernel;
+        let CpuKernel { entry, blocks, reuses, is_short } = kernel;
         let (result_count, results) = (results.len(), results.as_ptr());
-        Ok(Description { run, copy, entry, blocks, result_count, results, reuses })
+        Ok(Description { run, copy, entry, blocks, result_count, results, reuses, is_short })
     })
 }
 
@@ -118,7 +119,7 @@ fn result_type(result: &Type) -> Result<ResultType> {
 unsafe extern "C" fn run(entry: Entry, blocks: u32, buffers: *const *mut c_void, count: usize) {
     // SAFETY: the primitive passes row-major operands, and results that overlap them only where
     // the kernel allows it.
-    unsafe { CpuKernel { entry, blocks, reuses: None }.call(slice::from_raw_parts(buffers, count)) }
+    unsafe { CpuKernel::plain(entry, blocks).call(slice::from_raw_parts(buffers, count)) }
 }
 
 unsafe extern "C" fn copy(
@@ -150,11 +151,8 @@ fn self_test(primitive: &Primitive) -> Result<()> {
         }
     }
     let matrix = |shape: [i64; 2]| Type::new(DType::Int32, shape);
-    let first = describe(CpuKernel { entry: count, blocks: 6, reuses: None }, &[matrix([2, 3])])?;
-    let second = describe(
-        CpuKernel { entry: twice, blocks: 6, reuses: None },
-        &[matrix([3, 2]), matrix([1, 6])],
-    )?;
+    let first = describe(CpuKernel::plain(count, 6), &[matrix([2, 3])])?;
+    let second = describe(CpuKernel::plain(twice, 6), &[matrix([3, 2]), matrix([1, 6])])?;
     let mut answer = [0; 6];
     // SAFETY: the second kernel reads the transpose of what the first writes.
     unsafe { primitive.chain(first, second, &mut answer) }?;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
 
@@ -36,6 +37,13 @@ struct Description {
   const ResultType* results;
   // Null, or for each result the operand over which it may be written, or -1.
   const int32_t* reuses;
+  // Whether another thread would take longer to wake than the kernel takes.
+  bool is_short;
+
+  void run_on(const std::vector<void*>& buffers) const {
+    if (!is_short) return run(entry, blocks, buffers.data(), buffers.size());
+    for (uint32_t block = 0; block < blocks; block++) entry(buffers.data(), block);
+  }
 };
 
 Dtype dtype_named(const char* name) {
@@ -153,29 +161,21 @@ class Kernel : public Primitive {
     int weight = weight_in_tasks(add_results(buffers, inputs, outputs));
     std::function<void()> task = [d = description_, buffers = std::move(buffers), weight,
                                   s = stream()] {
-      d->run(d->entry, d->blocks, buffers.data(), buffers.size());
+      d->run_on(buffers);
       for (int i = 0; i < weight; i++) scheduler::notify_task_completion(s);
     };
     for (int i = 0; i < weight; i++) scheduler::notify_new_task(stream());
     encoder.dispatch(std::move(task));
   }
 
-  // Whether other threads would take longer to wake than the kernel takes.
-  bool is_short(const array& result) const {
-    auto is_small = [](const array& a) { return a.size() <= 1 << 14; };
-    return description_->blocks <= 16 && is_small(result) &&
-           std::ranges::all_of(result.siblings(), is_small) &&
-           std::ranges::all_of(result.inputs(), is_small);
-  }
+  bool is_short() const { return description_->is_short; }
 
   // As `eval_cpu`, but on this thread. The inputs are ready, and usable in place.
   void run_here(const std::vector<array>& inputs, std::vector<array>& outputs) {
     std::vector<void*> buffers;
     for (auto& input : inputs) buffers.push_back(address(input));
     add_results(buffers, inputs, outputs);
-    for (uint32_t block = 0; block < description_->blocks; block++) {
-      description_->entry(buffers.data(), block);
-    }
+    description_->run_on(buffers);
   }
 
  private:
@@ -225,19 +225,19 @@ std::vector<array> results_of(const Description* d, const std::vector<array>& op
 }
 
 // Of a row-major array, these give a view and leave no work for the stream's thread.
-bool only_reshapes(Primitive& primitive) {
+bool is_view(Primitive& primitive) {
   auto is_named = [&](const char* name) { return std::strcmp(primitive.name(), name) == 0; };
   return primitive.device() == Device::cpu &&
-         (is_named("Reshape") || is_named("Squeeze") || is_named("ExpandDims"));
+         std::ranges::any_of(std::array{"Reshape", "Squeeze", "ExpandDims", "AsStrided"}, is_named);
 }
 
-// Evaluates short kernels and reshapes until it meets anything else, or a chain of `depth` ops.
+// Evaluates short kernels and views until it meets anything else, or a chain of `depth` ops.
 // Says whether the array is then ready.
 bool run_here(array& a, int depth) {
   if (a.status() != array::Status::unscheduled) return a.is_available();
   if (depth == 0 || !a.has_primitive() || a.is_tracer()) return false;
   auto* kernel = dynamic_cast<Kernel*>(&a.primitive());
-  if (kernel ? !kernel->is_short(a) : !only_reshapes(a.primitive())) return false;
+  if (kernel ? !kernel->is_short() : !is_view(a.primitive())) return false;
   for (auto& input : a.inputs()) {
     if (!run_here(input, depth - 1)) return false;
     if (!input.flags().row_contiguous || !input.size() || !is_usable_in_place(input)) return false;

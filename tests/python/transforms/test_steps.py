@@ -45,6 +45,15 @@ def test_the_gradient_of_the_matrix_is_one_product_too():
     assert_close(found, mx.grad(loss)(W), 1e-4)
 
 
+def test_rows_that_depend_on_no_variable_get_no_gradient():
+    def loss(scale, x, w):
+        return sum((mx.tanh((scale * x[:, t]) @ w) * (x[:, t] @ w)).sum() for t in range(6))
+
+    found = restride.compile(restride.grad(loss))(B, X, W)
+    assert products(found) == 2 + 1
+    assert_close(found, mx.grad(loss)(B, X, W), 1e-4)
+
+
 def test_a_long_loop_is_joined_in_parts(monkeypatch):
     def heads(x, w):
         return [mx.tanh(row @ w) for row in x]

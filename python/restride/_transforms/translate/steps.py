@@ -9,6 +9,7 @@ from collections.abc import Hashable
 
 import mlx.core as mx
 
+from ... import _tf32
 from ..capture.graph import Array, Graph, Node, Type
 from .constants import before_broadcast
 from .products import is_plain_addmm, is_thin
@@ -35,9 +36,11 @@ def _is_small_product(node: Node) -> bool:
     if node.name != "Matmul" and not is_plain_addmm(node):
         return False
     x, matrix, *addend = (each.type for each in node.inputs)
+    # MLX multiplies a single row without TF32.
+    fewest_rows = 2 if x.dtype == mx.float32 and _tf32.is_in_use() else 1
     return (
         len(x.shape) == len(matrix.shape) == 2
-        and 0 < x.shape[0] <= _MOST_ROWS
+        and fewest_rows <= x.shape[0] <= _MOST_ROWS
         and mx.issubdtype(x.dtype, mx.floating)
         and not is_thin(node)
         and (not addend or before_broadcast(node.inputs[2]).type.shape[:-1] in ((), (1,)))
@@ -49,7 +52,7 @@ def _groups(graph: Graph) -> list[list[Node]]:
     products = {node for node in graph.nodes if _is_small_product(node)}
     if len(products) < _LEAST_STEPS:
         return []
-    gradients = _gradients_through(graph)
+    through, varied = _gradients_through(graph), _gradients_varying(graph)
     depths = dict.fromkeys(graph.leaves, 0)
     alike = defaultdict(list)
     for node in graph.nodes:
@@ -57,8 +60,8 @@ def _groups(graph: Graph) -> list[list[Node]]:
         depths.update(dict.fromkeys(node.outputs, depth))
         if node in products:
             x, *shared = node.inputs
-            # A row that a gradient leaves out would get a zero, and zero times infinity is NaN.
-            key = depth, gradients[node], x.type, *map(_identity, shared)
+            # Rows that a gradient leaves out would get its work, and a zero that may meet infinity.
+            key = depth, through[node], varied[node], x.type, *map(_identity, shared)
             alike[key].append(node)
     groups = []
     for nodes in alike.values():
@@ -86,6 +89,21 @@ def _gradients_through(graph: Graph) -> dict[Node, frozenset[Node]]:
             if x.source and mx.issubdtype(x.type.dtype, mx.inexact):
                 through[x.source] |= passed
     return through
+
+
+def _gradients_varying(graph: Graph) -> dict[Node, frozenset[Node]]:
+    """For each node, the gradients on whose variables it depends."""
+    arrays: dict[Array, frozenset[Node]] = defaultdict(frozenset)
+    for gradient in (node for node in graph.nodes if node.name == "Gradient"):
+        for variable in gradient.inputs[1:]:
+            arrays[variable] |= {gradient}
+    varied = {}
+    for node in graph.nodes:
+        inputs = [] if node.name == "StopGradient" else node.inputs
+        varied[node] = frozenset[Node]().union(*(arrays[x] for x in inputs))
+        for y in node.outputs:
+            arrays[y] |= varied[node]
+    return varied
 
 
 def _copy(graph: Graph) -> tuple[dict[Node, Node], list[Array]]:

@@ -2,8 +2,12 @@
 //! copy for each piece, as for each step of a loop whose states are stacked.
 
 use crate::error::Result;
-use crate::ir::{Graph, Op, Value};
+use crate::ir::{DType, Graph, Op, Value};
+use crate::kernel::{Dialect, element_count};
 use crate::schedule::Generator;
+
+/// To copy a larger piece a second time takes about as long as its launch does.
+const MOST_BYTES: i64 = 256 << 10;
 
 pub(super) struct Groups {
     axis: usize,
@@ -14,9 +18,12 @@ impl Groups {
     pub fn of(graph: &Graph, value: Value, generator: Generator) -> Option<Groups> {
         let Op::Concatenate { axis } = graph[value].op else { return None };
         let (pieces, most) = (graph[value].operands.len(), generator.dialect.max_buffers());
+        let ty = graph.ty(value);
+        let is_small = element_count(ty) * ty.dtype.bytes() as i64 <= MOST_BYTES * pieces as i64;
+        let has_kernels = generator.dialect == Dialect::C || ty.dtype != DType::Float64;
         // A piece may be made from several arrays.
         let size = pieces.div_ceil(pieces.div_ceil(most / 2));
-        (pieces >= most).then_some(Groups { axis, size })
+        (pieces >= most && is_small && has_kernels).then_some(Groups { axis, size })
     }
 
     pub fn build(&self, graph: &mut Graph, pieces: &[Value]) -> Result<Value> {
