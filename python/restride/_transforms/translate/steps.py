@@ -65,8 +65,8 @@ def _groups(graph: Graph) -> list[list[Node]]:
             alike[key].append(node)
     groups = []
     for nodes in alike.values():
-        x, y = nodes[0].inputs[0].type, nodes[0].outputs[0].type
-        count = max(_MOST_BYTES // max((x.size + y.size) * x.dtype.size, 1), 1)
+        operand, result = nodes[0].inputs[0].type, nodes[0].outputs[0].type
+        count = max(_MOST_BYTES // max((operand.size + result.size) * result.dtype.size, 1), 1)
         groups += [nodes[k : k + count] for k in range(0, len(nodes), count)]
     return [group for group in groups if len(group) >= _LEAST_STEPS]
 

@@ -7,6 +7,8 @@ mod draft;
 mod growth;
 mod space;
 
+use std::iter::successors;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -160,8 +162,14 @@ impl Partition<'_> {
                 greatest.max(-least) as f64 <= reach * length as f64
             })
         };
-        // What takes no statement of its own may go on a little further, so as not to be copied.
-        let most = MAX_EVALUATIONS * if self.facts[value.index()].is_free { 2 } else { 1 };
+        // A view takes no statement, and may go on further so as not to be copied. A long chain of
+        // them gets less room, since the generator recurs on it.
+        let chain = successors(Some(value), |&x| self.graph[x].operands.first().copied());
+        let most = match chain.take(5).take_while(|x| self.facts[x.index()].is_free).count() {
+            0 => MAX_EVALUATIONS,
+            1..5 => 4 * MAX_EVALUATIONS,
+            _ => 2 * MAX_EVALUATIONS,
+        };
         node.operands.is_empty()
             || (draft.evaluations + group.len() <= most
                 && draft.buffers + node.operands.len() <= self.max_buffers + 1
