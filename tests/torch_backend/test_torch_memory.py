@@ -23,6 +23,7 @@ def test_neither_a_weight_nor_a_result_is_copied(device):
     ids = torch.arange(0, 2**16, 32, device=device)
     run = compiled(lambda ids: table(ids) * 2)
     run(ids)
+    mx.synchronize()  # Until then MLX may hold that call's result.
     mx.reset_peak_memory()
     before = mx.get_active_memory()
     result = run(ids)
