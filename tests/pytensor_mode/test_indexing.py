@@ -165,9 +165,10 @@ def test_a_recurrence_and_its_gradient_are_one_program_with_no_opaque_call(width
     assert "HOST" not in source
 
 
-def test_the_gradient_of_a_recurrence_is_one_scan():
+@pytest.mark.parametrize("width", [3, 1000])
+def test_the_gradient_of_a_recurrence_is_one_scan(width):
     options = {"gradient": True, "mode": WITHOUT_KERNELS}
-    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, 1000),), **options))
+    [source] = sources(check(lambda x: recurrence(x, 0.9)[-1], (floats(10, width),), **options))
     assert source.count("mx.cumprod") == 1 and source.count("mx.square") < 4
 
 
