@@ -43,7 +43,10 @@ pub use search::rules::Rules;
 
 pub use kernel::{CpuKernel, CudaKernel, Kernel};
 #[doc(hidden)]
-pub use kernel::{LazyKernel, keep_verdict, verdict};
+pub use kernel::{CudaFunction, LazyKernel, keep_verdict, verdict};
+
+#[doc(hidden)]
+pub use back::launches::{Array, Launch, Launches, Ring, Source, View};
 
 #[doc(hidden)]
 pub use pipeline::Forecast;

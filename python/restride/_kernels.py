@@ -25,7 +25,7 @@ __all__ = ["Kernel", "Source", "end_batch"]
 
 Traced = Callable[..., tuple[mx.array, ...]]
 
-_MAX_SIZES = 16
+MAX_SIZES = 16
 """A program with symbolic sizes gets kernels for this many sets of them, since each is a build."""
 
 
@@ -85,7 +85,7 @@ class Source:
         sizes = tuple((x,) if isinstance(x, int) else tuple(x.shape) for x in inputs)
         if not are_allowed():
             return None
-        if sizes not in self._specialized and len(self._specialized) < _MAX_SIZES:
+        if sizes not in self._specialized and len(self._specialized) < MAX_SIZES:
             optimized = optimize(self._program._at_sizes(sizes), **self._options, kernels=True)
             self._specialized[sizes] = load(optimized, self._host, tune=self.tune).traced
         return self._specialized.get(sizes)

@@ -53,7 +53,7 @@ def build(device: str, kernels: Sequence[Kernel]) -> list[Op]:
         if not mx.metal.is_available():
             raise Error("this MLX has no Metal device")
         return [metal_op(kernel) for kernel in kernels]
-    images = _native.build_for_cuda(kernels, _capability())
+    images = _native.build_for_cuda(kernels, capability())
     return [_cuda_op(kernel, image) for kernel, image in zip(kernels, images, strict=True)]
 
 
@@ -63,12 +63,16 @@ def evaluate(arrays: Sequence[mx.array]) -> None:
     mx.eval(arrays)
 
 
+def mlx_dtype(name: str) -> mx.Dtype:
+    return getattr(mx, "bool_" if name == "bool" else name)
+
+
 def gpu() -> mx.Device:
     default = mx.default_device()
     return default if default.type == mx.gpu else mx.Device(mx.gpu)
 
 
-def _capability() -> int:
+def capability() -> int:
     """The compute capability of the GPU: 90 for `sm_90`."""
     if not mx.cuda.is_available():
         raise Error("this MLX has no CUDA device")

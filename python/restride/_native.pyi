@@ -19,8 +19,8 @@ _Integer: TypeAlias = SupportsIndex | Dim
 _Operand: TypeAlias = Value | Dim | _Number
 # NumPy's name for a dtype, or a dtype of MLX, NumPy or PyTorch.
 _DType: TypeAlias = object
-# A string is short for `Dim(name)`.
 _Along: TypeAlias = tuple[int, Sequence[int | None], str | tuple[int, int, int, int]]
+# A string is short for `Dim(name)`.
 _Shape: TypeAlias = Sequence[_Integer | str]
 _Axes: TypeAlias = int | Sequence[int]
 # One item, or a tuple of them.
@@ -34,6 +34,8 @@ __all__ = [
     "Dim",
     "Error",
     "Explanation",
+    "Launcher",
+    "Launches",
     "LazyKernel",
     "Optimized",
     "Program",
@@ -417,6 +419,7 @@ class Optimized:
 
     def _forecast(self) -> tuple[float, float, int]: ...
     def _kernel_programs(self) -> list[tuple[str, Program]]: ...
+    def _launches(self) -> Launches | None: ...
 
 def optimize(
     program: Program,
@@ -492,6 +495,41 @@ class LazyKernel:
     """A kernel for the CPU, as a lazy op of MLX."""
 
     def __call__(self, *operands: Any) -> list[Any]: ...
+
+# The array, the offset, the shape and the strides, in elements.
+_View: TypeAlias = tuple[int, int, list[int], list[int]]
+# The address, the number of rows and the row of the first turn.
+_Ring: TypeAlias = tuple[int, int, int]
+
+@final
+class Launches:
+    """A program as steps on a host's memory."""
+
+    @property
+    def arrays(self) -> list[tuple[str, int, int | None, bytes | None]]:
+        """The dtype, the elements, and the position of an input or the bytes of a constant."""
+    @property
+    def steps(self) -> list[tuple[int | None, list[_View], list[_View]]]:
+        """The kernel, or None for a matrix product, with the operands and the results."""
+    @property
+    def outputs(self) -> list[_View]: ...
+    @property
+    def assertions(self) -> list[tuple[int, str]]: ...
+    @property
+    def kernels(self) -> list[tuple[str, str, list[tuple[list[int], str]], int, int, bool]]: ...
+    @property
+    def programs(self) -> list[Program]: ...
+    def build_for_cpu(self) -> list[Launcher]: ...
+    def build_for_cuda(self, gpu: int, capability: int) -> list[Launcher]: ...
+    def repeat(
+        self, kernels: list[Launcher], turns: int, inputs: list[_Ring], outputs: list[_Ring]
+    ) -> int: ...
+
+@final
+class Launcher:
+    """A kernel, as a function of its buffers' addresses."""
+
+    def __call__(self, buffers: list[int], stream: int) -> None: ...
 
 def build_for_cpu(kernels: Sequence[_Kernel]) -> list[LazyKernel]: ...
 def build_for_cuda(kernels: Sequence[_Kernel], capability: int) -> list[bytes]: ...

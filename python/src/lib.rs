@@ -8,6 +8,7 @@ mod dim;
 mod error;
 mod explain;
 mod kernels;
+mod launches;
 mod program;
 mod subscript;
 mod value;
@@ -31,6 +32,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dim::Dim>()?;
     module.add_class::<explain::Explanation>()?;
     module.add_class::<kernels::LazyKernel>()?;
+    module.add_class::<launches::Launcher>()?;
+    module.add_class::<launches::Launches>()?;
     module.add_class::<program::Optimized>()?;
     module.add_class::<program::Program>()?;
     module.add_class::<value::Value>()?;

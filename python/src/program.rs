@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use restride::{Dim, Forecast, Kernel, Options, Rules, Target, Type};
 
 use crate::error::{OrRaise, detached};
+use crate::launches::Launches;
 
 /// A typed graph with NumPy's meaning. `str` gives it in the program format.
 #[pyclass(module = "restride", frozen)]
@@ -76,6 +77,11 @@ impl Optimized {
     fn _kernel_programs(&self, py: Python<'_>) -> PyResult<Vec<(&str, Program)>> {
         let programs = detached(py, || self.0.kernel_programs())?.into_iter().map(Program);
         Ok(self.0.kernels().iter().map(Kernel::name).zip(programs).collect())
+    }
+
+    /// The program for a host that launches the kernels itself, unless it needs an op of MLX's.
+    fn _launches(&self, py: Python<'_>) -> PyResult<Option<Launches>> {
+        Ok(detached(py, || self.0.launches())?.map(Launches))
     }
 
     /// Rust source for mlx-rs.

@@ -103,6 +103,19 @@ impl Scalar {
         }
     }
 
+    /// The bits of an element of this dtype in memory, in the low bytes.
+    pub(crate) fn to_bits(self, dtype: DType) -> u64 {
+        match (dtype, self) {
+            (DType::Float16, _) => f16::from_f64(self.real()).to_bits().into(),
+            (DType::Bfloat16, _) => bf16::from_f64(self.real()).to_bits().into(),
+            (DType::Float32, _) => (self.real() as f32).to_bits().into(),
+            (_, Scalar::Complex(real, imaginary)) => {
+                u64::from(imaginary.to_bits()) << 32 | u64::from(real.to_bits())
+            }
+            _ => self.to_word(),
+        }
+    }
+
     pub(crate) fn from_word(word: u64, dtype: DType) -> Scalar {
         match dtype {
             DType::Bool => Scalar::Bool(word != 0),

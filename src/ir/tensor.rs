@@ -55,6 +55,12 @@ impl Tensor {
         Scalar::from_word(self.words[position], self.dtype)
     }
 
+    /// The elements as they lie in a little-endian machine's memory.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let bits = self.elements().map(|element| element.to_bits(self.dtype));
+        bits.flat_map(|bits| bits.to_le_bytes().into_iter().take(self.dtype.bytes())).collect()
+    }
+
     pub(crate) fn words(&self) -> &[u64] {
         &self.words
     }

@@ -22,6 +22,10 @@ pub(crate) fn element_count(ty: &Type) -> i64 {
     ty.shape.iter().map(known).product()
 }
 
+pub(crate) fn byte_count(ty: &Type) -> i64 {
+    element_count(ty) * ty.dtype.bytes() as i64
+}
+
 /// Whether [`element`] knows the op.
 pub(crate) fn can_generate(op: &Op) -> bool {
     use Op::*;

@@ -3,12 +3,11 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::loops::{Domain, Grid, RowGrid, RowTiling, ScatterTiling, Tiling, domain_shape};
+use super::loops::{
+    Domain, Grid, MAX_TILE, RowGrid, RowTiling, ScatterTiling, Tiling, domain_shape,
+};
 use super::render::{self, Buffers, ENTRY, Entry, Routine};
 use super::{Bundle, Dialect, Kernel, Kind, Region, scalar};
-
-/// A CPU gets through so many points before another thread could wake to help.
-const SHORT_POINTS: i64 = 1 << 15;
 
 pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
     let are_added_to = bundle.regions[0].0.kind == Kind::Scatter;
@@ -28,7 +27,8 @@ pub(crate) fn generate(bundle: &Bundle, dialect: Dialect) -> Kernel {
     let Entry { mut code, body, launch } = render::entry(&Vec::from_iter(calls), &buffers, dialect);
     let points =
         bundle.regions.iter().map(|(region, _)| domain_shape(region).iter().product::<i64>());
-    if dialect == Dialect::C && points.sum::<i64>() <= SHORT_POINTS {
+    // A CPU gets through one tile before another thread could wake to help.
+    if dialect == Dialect::C && points.sum::<i64>() <= MAX_TILE {
         code += &format!("\nconst char {ENTRY}_is_short = 1;\n");
     }
 

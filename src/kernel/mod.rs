@@ -18,12 +18,12 @@ mod source;
 
 pub(crate) use body::{Body, Index, Point};
 pub(crate) use bundle::Bundle;
-pub(crate) use element::{Lengths, can_generate, element, element_count, lengths};
+pub(crate) use element::{Lengths, byte_count, can_generate, element, element_count, lengths};
 pub(crate) use generate::generate;
 pub(crate) use loops::{MAX_ROWS, parts};
 pub(crate) use region::{Kind, Region};
 pub(crate) use rows::{Rows, Spread, partial};
-pub use runtime::{CpuKernel, CudaKernel, LazyKernel, keep_verdict, verdict};
+pub use runtime::{CpuKernel, CudaFunction, CudaKernel, LazyKernel, keep_verdict, verdict};
 pub(crate) use scalar::{effort, needs_doubles};
 pub(crate) use scatter::{
     addition, can_add_atomically, can_scatter, is_zeros, iterated, scattered_rows,

@@ -79,6 +79,12 @@ impl Kernel {
         Ok(Kernel { name, source, body, dialect, operands, results, launch, needs_zeros: false })
     }
 
+    /// The blocks and the threads that [`Kernel::from_parts`] takes.
+    #[doc(hidden)]
+    pub fn launch_sizes(&self) -> (u32, u32) {
+        (self.launch.blocks, self.launch.threads)
+    }
+
     /// The name of the entry point.
     pub fn name(&self) -> &str {
         &self.name

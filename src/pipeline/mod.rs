@@ -7,6 +7,7 @@ mod trials;
 use std::{borrow::Cow, path::PathBuf};
 
 use crate::back::emit;
+use crate::back::launches::Launches;
 use crate::back::plan::{Plan, Recipe};
 use crate::check::audit::audit;
 use crate::error::{Result, bail};
@@ -112,7 +113,7 @@ impl Options {
                 bail!("kernels are generated for one kind of device: name cpu, cuda or metal")
             }
         };
-        Ok(Some(Generator { dialect, exact: self.exact }))
+        Ok(Some(Generator { dialect, exact: self.exact, without_mlx: false }))
     }
 }
 
@@ -122,6 +123,7 @@ pub struct Optimized {
     program: Program,
     schedule: Schedule,
     plan: Plan,
+    generator: Option<Generator>,
     pub(crate) report: Report,
     may_use_tf32: bool,
 }
@@ -217,7 +219,7 @@ pub(crate) fn observe(
         bail!("this is a bug in restride: {finding}");
     }
     let may_use_tf32 = !findings.is_empty();
-    Ok(Optimized { program, schedule, plan, report, may_use_tf32 })
+    Ok(Optimized { program, schedule, plan, generator, report, may_use_tf32 })
 }
 
 impl Optimized {
@@ -246,6 +248,13 @@ impl Optimized {
     /// The generated kernels, each once. A program with symbolic sizes has none until it is called.
     pub fn kernels(&self) -> &[Kernel] {
         &self.plan.kernels
+    }
+
+    /// The program for a host that launches the kernels itself, unless it needs an op of MLX's.
+    #[doc(hidden)]
+    pub fn launches(&self) -> Result<Option<Launches>> {
+        let of = |generator| Launches::of(&self.program, &self.plan.target, generator);
+        self.generator.map_or(Ok(None), of)
     }
 
     /// A Python module that imports only `mlx.core`, and `restride` if kernels are generated.

@@ -23,7 +23,7 @@ use smallvec::SmallVec;
 pub(crate) use calls::{Calls, Workaround};
 pub(crate) use class::Class;
 pub(crate) use fusion::{FusionBounds, crowded_kernels};
-pub(crate) use generated::{Argument, Ending, Generator, Kernels, reformed};
+pub(crate) use generated::{Argument, Ending, Generator, Kernels, order, reformed};
 pub(crate) use lower::literal_calls;
 pub(crate) use step::{Bounds, Bypass, Call, Combine, Instead, Step, StepId};
 

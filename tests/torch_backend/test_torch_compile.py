@@ -159,6 +159,6 @@ def test_options():
     with placement() as (regions, _):
         run = compiled(lambda x, i: x[i], options={"check_bounds": False, "exact": True})
         assert_same(run(x, i - 1), x[i - 1])
-    assert "ASSERTIONS" not in regions[0]
+    assert "assert" not in regions[0].lower()
     with pytest.raises(Exception, match="unknown options"):
         compiled(lambda x: -x, options={"fast": True})(x)

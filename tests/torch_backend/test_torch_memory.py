@@ -11,13 +11,25 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 LARGE = 2**17
 
 
+@pytest.fixture
+def through_mlx(monkeypatch):
+    """Treats each region as one that has an op of MLX's."""
+    monkeypatch.setattr("restride.torch._runner.direct", lambda *args, **options: None)
+
+
+@pytest.fixture(params=["direct", "through_mlx"])
+def either_way(request):
+    if request.param == "through_mlx":
+        request.getfixturevalue("through_mlx")
+
+
 def skip_unless_shared(device):
     if (device == "cpu") != (mx.default_device() == mx.cpu):
         pytest.skip("MLX runs on another device")
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_neither_a_weight_nor_a_result_is_copied(device):
+def test_neither_a_weight_nor_a_result_is_copied(device, through_mlx):
     skip_unless_shared(device)
     table = torch.nn.Embedding(2**16, 64, device=device).requires_grad_(False)
     ids = torch.arange(0, 2**16, 32, device=device)
@@ -33,7 +45,7 @@ def test_neither_a_weight_nor_a_result_is_copied(device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_any_change_of_a_weight_is_seen(device):
+def test_any_change_of_a_weight_is_seen(device, either_way):
     weight = torch.nn.Parameter(torch.ones(8, device=device))
     run = compiled(lambda: weight.flip(0) * 2)
     assert run().sum().item() == 16
@@ -43,7 +55,7 @@ def test_any_change_of_a_weight_is_seen(device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("length", [8, 2**16, LARGE])
-def test_each_result_has_memory_of_its_own(length, device, fused):
+def test_each_result_has_memory_of_its_own(length, device, fused, either_way):
     def function(x):
         y, places = x * 2, torch.arange(length, device=device)
         copies = (
@@ -78,7 +90,7 @@ def test_arguments_of_any_layout(dtype, device):
     assert_same(compiled(function, options={"kernels": False})(*views), function(*views))
 
 
-def test_an_argument_that_is_negated_lazily():
+def test_an_argument_that_is_negated_lazily(either_way):
     x = torch.randn(4, dtype=torch.complex64).conj().imag
     assert_same(compiled(lambda x: x.flip(0) + 1)(x), x.flip(0) + 1)
 
@@ -112,7 +124,7 @@ def test_other_functions_are_compiled_once_for_all_chunks():
         assert_same(run(base[8:16]), base[8:16].flip(0) * 2)
 
 
-def test_a_small_region_does_not_wait_for_mlx_s_thread(monkeypatch):
+def test_a_small_region_does_not_wait_for_mlx_s_thread(monkeypatch, through_mlx):
     skip_unless_shared("cpu")
     x, run = torch.randn(8, 32), compiled(lambda x: x.flip(0) * 2 + x.roll(1, 1))
     run(x)

@@ -9,7 +9,7 @@ import numpy as np
 from pytensor.link.mlx.dispatch.basic import convert_dtype_to_mlx, mlx_typify
 
 from .. import Builder, Value, current_target, load, optimize
-from .._launch import evaluate
+from .._launch import evaluate, mlx_dtype
 from ._path import Fixed, Key, Step
 
 # Larger constants are arguments, so that the program's text stays small. The optimizer learns
@@ -21,10 +21,6 @@ _MAX_INLINE_FLOATS = 16
 def device_dtype(dtype: str) -> str:
     """The dtype that stands for PyTensor's on the default device, as in the stock mode."""
     return str(convert_dtype_to_mlx(dtype)).removeprefix("mlx.core.")
-
-
-def mlx_dtype(name: str) -> mx.Dtype:
-    return getattr(mx, "bool_" if name == "bool" else name)
 
 
 def upload(array: Any, dtype: mx.Dtype | None = None) -> mx.array:
@@ -51,14 +47,14 @@ class Region:
 
     def __init__(self) -> None:
         self.builder = Builder()
-        self._arguments: list[Key | Fixed] = []
+        self.arguments: list[Key | Fixed] = []
         self._checks: list[tuple[Value, type[Exception], str]] = []
         self._host: dict[str, Callable[..., Any]] = {}
 
     def argument(self, source: Key | Fixed, dtype: str, shape: tuple[int, ...]) -> Value:
         """An input, for an MLX array of this dtype and shape."""
-        self._arguments.append(source)
-        return self.builder.input(f"in{len(self._arguments) - 1}", dtype, shape)
+        self.arguments.append(source)
+        return self.builder.input(f"in{len(self.arguments) - 1}", dtype, shape)
 
     def constant(self, array: np.ndarray) -> Value:
         dtype = device_dtype(array.dtype.name)
@@ -92,7 +88,7 @@ class Region:
         function = mx.compile(module.traced) if settings.use_compile else module.traced
         if self._checks:
             function = partial(_checked, function, [check[1:] for check in self._checks])
-        return Step(function, self._arguments, list(results), module.source)
+        return Step(function, self.arguments, list(results), module.source)
 
 
 def _checked(

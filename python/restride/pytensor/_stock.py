@@ -16,7 +16,7 @@ from pytensor.tensor.signal.conv import Convolve1d
 from pytensor.tensor.sort import ArgSortOp, SortOp
 
 from .. import _tf32
-from ._region import mlx_dtype
+from .._launch import mlx_dtype
 from ._schedule import is_discrete
 from ._trace import Trace
 

@@ -19,10 +19,11 @@ from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.shape import Shape, Shape_i
 
 from .. import Builder, Value
+from .._launch import mlx_dtype
 from . import _host
 from ._branches import Walk
 from ._path import Fixed, Key, Path, Recorder, Step
-from ._region import Region, Settings, device_dtype, mlx_dtype, upload
+from ._region import Region, Settings, device_dtype, upload
 from ._registry import translation_of
 from ._schedule import Schedule, is_discrete, runs_on_numpy
 
@@ -75,6 +76,12 @@ class Trace:
                 is_array = any(getattr(x.type, "ndim", 0) for x in node.outputs)
                 if is_array and self.is_fixed(*node.inputs) and translation_of(node):
                     yield node
+
+    def translate(self, node: Apply) -> None:
+        """Adds a node that has a translation to the region."""
+        translation = translation_of(node)
+        self.fetch(translation.sizes(node))
+        self.define(node, translation.translate(self, node))
 
     def _is_true(self, condition: Variable) -> bool:
         if self.is_fixed(condition):

@@ -1,7 +1,6 @@
 """The back end for `torch.compile`."""
 
 import functools
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,16 +13,15 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, GraphModule, Node, Proxy
 from torch.fx.proxy import GraphAppendingTracer
 
-from .. import current_target, load, optimize
+from .. import current_target
 from ._decompose import check_one_hot, decompositions
 from ._layout import memory_order
 from ._offsets import guard_offsets
 from ._ops import Target
 from ._partition import partition
-from ._region import Region
+from ._runner import Runner
 from ._translate import Translation, example, suits_literal, why_not_covered
 
-_log = logging.getLogger("restride.torch")
 _DEFAULTS = {"exact": False, "check_bounds": True, "kernels": True}
 
 
@@ -95,14 +93,12 @@ def _runner(
     outputs: Sequence[Node],
     options: Mapping[str, Any],
 ) -> Callable[..., list[torch.Tensor]]:
-    """A function from tensors to tensors that runs a region on MLX."""
+    """A function from tensors to tensors that runs a region."""
     b = translation.builder
     values = [b.transpose(translation.value(n), memory_order(example(n))) for n in outputs]
-    emitted = load(optimize(b.finish(values), **current_target(), **options))
-    _log.debug("a region runs on MLX:\n%s", emitted.source)
-    region = Region(emitted.main, inputs, outputs)
+    run = Runner(b.finish(values), inputs, outputs, options).run
 
     def restride_region(*args: torch.Tensor | int) -> list[torch.Tensor]:
-        return region.run(*args)
+        return run(*args)
 
     return restride_region

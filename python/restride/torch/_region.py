@@ -25,11 +25,11 @@ class Region:
 
     def __init__(
         self,
-        main: Callable[..., Sequence[mx.array]],
+        load: Callable[[], Callable[..., Sequence[mx.array]]],
         inputs: Sequence[Node],
         outputs: Sequence[Node],
     ) -> None:
-        self._main = main
+        self._load = load
         self._device = mx.default_device()
         self._shared = _memory.shared_device()
         self._orders = [None if is_number(n) else memory_order(example(n)) for n in inputs]
@@ -51,7 +51,7 @@ class Region:
             try:
                 # MLX may write over an operand that nothing else holds, and these are the caller's.
                 operands = [*map(self._array, args, self._orders)]
-                tensors = self._tensors(self._main(*operands))
+                tensors = self._tensors(self._load()(*operands))
             except BaseException:
                 mx.synchronize()  # nothing may read the arguments once they are given back
                 raise

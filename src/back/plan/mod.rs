@@ -7,14 +7,14 @@
 mod batches;
 mod buffers;
 mod constants;
-mod generated;
 mod kernel_names;
 mod order;
 #[cfg(test)]
 mod tests;
 
+use super::sources::sources;
 use crate::ir::{Input, Program, Requirement};
-use crate::kernel::{Kernel, element_count};
+use crate::kernel::{Kernel, byte_count};
 use crate::mlx::Target;
 pub(crate) use crate::schedule::{Bounds, Call, Combine, Instead, Step, StepId};
 use crate::schedule::{Calls, Schedule, Workaround};
@@ -65,7 +65,12 @@ impl Plan {
         buffers::divide_kernels(&mut calls);
         order::one_temporary_at_a_time(&mut calls, &schedule.kernels);
         batches::end_early(&mut calls);
-        let kernels = generated::sources(&program.graph, &schedule.kernels, &mut calls.steps);
+        let launches = calls.steps.iter_mut().filter_map(|step| match &mut step.call {
+            Call::Generated { kernel, .. } => Some(kernel),
+            _ => None,
+        });
+        let sources = sources(&program.graph, &schedule.kernels, launches.collect());
+        let kernels = sources.into_iter().map(|(kernel, _)| kernel).collect();
         Plan { kernels, ..Plan::unprotected(program, calls) }
     }
 
@@ -96,7 +101,7 @@ impl Plan {
 
 /// Of a step's result, whose sizes are known.
 fn bytes(step: &Step) -> i64 {
-    element_count(&step.ty) * step.ty.dtype.bytes() as i64
+    byte_count(&step.ty)
 }
 
 /// The plan of a program as it is written.

@@ -130,19 +130,6 @@ fn decode(bytes: &[u8], dtype: DType, big_endian: bool) -> Scalar {
     }
 }
 
-/// The bits of one element, in the low bytes.
-fn encode(element: Scalar, dtype: DType) -> u64 {
-    match (dtype, element) {
-        (DType::Float16, _) => f16::from_f64(element.real()).to_bits().into(),
-        (DType::Bfloat16, _) => bf16::from_f64(element.real()).to_bits().into(),
-        (DType::Float32, _) => (element.real() as f32).to_bits().into(),
-        (_, Scalar::Complex(real, imaginary)) => {
-            u64::from(imaginary.to_bits()) << 32 | u64::from(real.to_bits())
-        }
-        _ => element.to_word(),
-    }
-}
-
 /// The bytes of a file that holds `tensor`, little-endian and in row-major order.
 pub(crate) fn write(tensor: &Tensor) -> Vec<u8> {
     let dtype = tensor.dtype();
@@ -155,9 +142,7 @@ pub(crate) fn write(tensor: &Tensor) -> Vec<u8> {
         .writer(Vec::new())
         .write_header_only()
         .expect("writing to memory succeeds");
-    for element in tensor.elements() {
-        bytes.extend_from_slice(&encode(element, dtype).to_le_bytes()[..dtype.bytes()]);
-    }
+    bytes.extend(tensor.to_bytes());
     bytes
 }
 

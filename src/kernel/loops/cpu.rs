@@ -15,7 +15,7 @@ const FEW_POINTS: i64 = 256;
 const TILE_STATEMENTS: i64 = 1 << 18;
 
 /// The most points in a tile, so that its nests find each other's data in the core's cache.
-pub(super) const MAX_TILE: i64 = 1 << 15;
+pub(in crate::kernel) const MAX_TILE: i64 = 1 << 15;
 
 /// The sides of a tile that is written along the first and read along the second.
 const TRANSPOSED_TILE: [i64; 2] = [128, 64];

@@ -9,7 +9,7 @@ mod rows;
 mod scatter;
 mod shape;
 
-pub(super) use cpu::Tiling;
+pub(super) use cpu::{MAX_TILE, Tiling};
 pub(super) use gpu::{Grid, Part, THREADS, VECTOR_BYTES};
 pub(super) use nest::{Domain, Loop, Nest, Store, StoreKind};
 pub(super) use reuse::reusable;

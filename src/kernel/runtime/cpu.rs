@@ -43,7 +43,7 @@ impl CpuKernel {
         in_parallel(kernels, |kernel| load(compiler, kernel)).into_iter().collect()
     }
 
-    /// Runs the kernel on all cores, and returns when its results are written.
+    /// Runs the kernel, on all cores unless it is short, and returns when its results are written.
     ///
     /// # Safety
     ///
@@ -52,9 +52,11 @@ impl CpuKernel {
     pub unsafe fn call(&self, buffers: &[*mut c_void]) {
         let (entry, buffers) = (self.entry, pool::Shared(buffers.as_ptr()));
         // SAFETY: the caller vouches for the buffers, and blocks are independent.
-        pool::for_each(self.blocks as usize, &|block| unsafe {
-            entry(buffers.get(), block as i64)
-        });
+        let work = |block: usize| unsafe { entry(buffers.get(), block as i64) };
+        match self.is_short {
+            true => (0..self.blocks as usize).for_each(work),
+            false => pool::for_each(self.blocks as usize, &work),
+        }
     }
 }
 

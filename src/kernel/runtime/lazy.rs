@@ -75,7 +75,7 @@ impl LazyKernel {
 /// All that the primitive knows of a kernel. primitive.cpp has the same struct.
 #[repr(C)]
 pub(super) struct Description {
-    run: unsafe extern "C" fn(Entry, u32, *const *mut c_void, usize),
+    run: unsafe extern "C" fn(Entry, u32, bool, *const *mut c_void, usize),
     copy: unsafe extern "C" fn(*const u8, *mut u8, usize, usize, *const i32, *const i64),
     entry: Entry,
     blocks: u32,
@@ -116,10 +116,17 @@ fn result_type(result: &Type) -> Result<ResultType> {
     Ok(ResultType { dtype, rank: shape.len(), shape: shape.leak().as_ptr() })
 }
 
-unsafe extern "C" fn run(entry: Entry, blocks: u32, buffers: *const *mut c_void, count: usize) {
+unsafe extern "C" fn run(
+    entry: Entry,
+    blocks: u32,
+    is_short: bool,
+    buffers: *const *mut c_void,
+    count: usize,
+) {
+    let kernel = CpuKernel { is_short, ..CpuKernel::plain(entry, blocks) };
     // SAFETY: the primitive passes row-major operands, and results that overlap them only where
     // the kernel allows it.
-    unsafe { CpuKernel::plain(entry, blocks).call(slice::from_raw_parts(buffers, count)) }
+    unsafe { kernel.call(slice::from_raw_parts(buffers, count)) }
 }
 
 unsafe extern "C" fn copy(

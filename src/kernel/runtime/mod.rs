@@ -4,6 +4,7 @@ mod cache;
 mod compiler;
 mod cpu;
 mod cuda;
+mod driver;
 mod host;
 mod key;
 mod lazy;
@@ -15,5 +16,6 @@ mod verdict;
 
 pub use cpu::CpuKernel;
 pub use cuda::CudaKernel;
+pub use driver::CudaFunction;
 pub use lazy::LazyKernel;
 pub use verdict::{keep_verdict, verdict};

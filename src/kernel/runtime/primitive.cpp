@@ -28,7 +28,7 @@ struct ResultType {
 
 // Lives as long as the process, and equal ones have one address.
 struct Description {
-  void (*run)(Entry, uint32_t blocks, void* const* buffers, size_t count);
+  void (*run)(Entry, uint32_t blocks, bool is_short, void* const* buffers, size_t count);
   void (*copy)(const void* source, void* target, size_t element_bytes, size_t rank,
                const int32_t* shape, const int64_t* strides);
   Entry entry;
@@ -41,8 +41,7 @@ struct Description {
   bool is_short;
 
   void run_on(const std::vector<void*>& buffers) const {
-    if (!is_short) return run(entry, blocks, buffers.data(), buffers.size());
-    for (uint32_t block = 0; block < blocks; block++) entry(buffers.data(), block);
+    run(entry, blocks, is_short, buffers.data(), buffers.size());
   }
 };
 

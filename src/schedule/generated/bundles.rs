@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::facts::Facts;
-use super::{Argument, Generated, Section};
+use super::{Argument, Generated, Generator, Section};
 use crate::ir::{Graph, Op, Value};
 use crate::kernel::{Dialect, Kind, element_count};
 use crate::mlx::cost::{Rates, Work};
@@ -37,9 +37,10 @@ pub(super) fn bundles(
     graph: &Graph,
     facts: &[Facts],
     mut sections: Vec<Section>,
-    dialect: Dialect,
+    generator: Generator,
     rates: &Rates,
 ) -> Vec<Generated> {
+    let Generator { dialect, without_mlx, .. } = generator;
     let short = SHORT * rates.seconds(&Work::launch());
     // A bundle keeps all its arrays alive at once, so they may be no more than a short section moves.
     let max_bytes = short / rates.seconds(&Work::generated(1.0, 0.0));
@@ -65,7 +66,9 @@ pub(super) fn bundles(
         }
     }
     all.retain(|bundle| {
-        bundle.len() >= WORTH_A_BUILD || bundle.iter().any(|section| pays(section, facts, rates))
+        without_mlx
+            || bundle.len() >= WORTH_A_BUILD
+            || bundle.iter().any(|section| pays(section, facts, rates))
     });
     all.into_iter().map(|sections| joined(sections, dialect)).collect()
 }

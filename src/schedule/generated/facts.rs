@@ -12,7 +12,7 @@ use crate::mlx::Layout;
 use crate::mlx::cost::{Price, Rates, Work, is_small_update};
 
 /// The longest axis of a scan that is written out. Each result may take a step for each element.
-const LONGEST_SCAN: i64 = 16;
+pub(super) const LONGEST_SCAN: i64 = 16;
 
 /// A cone remembers this many of the arrays that it reads, the largest ones.
 const MAX_SOURCES: usize = 8;
@@ -126,7 +126,11 @@ pub(super) fn of_all(
         let node = &graph[value];
         if let Op::Update { window, .. } = &node.op {
             let base = node.operands[0].index();
+            // A host's argument is never overwritten.
+            let is_kept =
+                generator.without_mlx && matches!(graph[node.operands[0]].op, Op::Input { .. });
             facts[value.index()].is_in_place = (is_stored[base] || facts[base].is_in_place)
+                && !is_kept
                 && is_small_update(window, graph.ty(value));
         }
         let own = &facts[value.index()];

@@ -24,6 +24,8 @@ pub(crate) struct Generator {
     pub dialect: Dialect,
     /// Whether a kernel must give the bits that MLX's own ops give.
     pub exact: bool,
+    /// Whether a host is to launch them itself, and so can leave no op to MLX.
+    pub without_mlx: bool,
 }
 
 /// The generated kernels of a graph.
@@ -44,7 +46,7 @@ impl Kernels {
         let mut sections = partition::partition(graph, roots, &facts, &rates, max_buffers);
         rounding::mark(graph, &facts, generator.exact, &mut sections);
         stretches::keep_those_that_help(graph, &mut sections);
-        let all = bundles::bundles(graph, &facts, sections, generator.dialect, &rates);
+        let all = bundles::bundles(graph, &facts, sections, generator, &rates);
         let mut makers = FxHashMap::default();
         for (kernel, generated) in all.iter().enumerate() {
             let results = generated.results.iter().enumerate();
@@ -174,7 +176,7 @@ impl Section {
 
 /// The values that are made one by one or as a kernel's results, operands first. The results of
 /// one kernel are adjacent.
-pub(super) fn order(graph: &Graph, roots: &[Value], kernels: &Kernels) -> Vec<Value> {
+pub(crate) fn order(graph: &Graph, roots: &[Value], kernels: &Kernels) -> Vec<Value> {
     let operands = |value: Value| kernels.operands(graph, value);
     let (mut is_needed, mut pending) = (vec![false; graph.len()], roots.to_vec());
     while let Some(value) = pending.pop() {

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from ... import Value
 from .._sizes import Size
-from .context import Context, along, is_float, lowers, product, replaced
+from .context import Context, along, is_float, lowers, product
 
 Axes = int | Sequence[int] | None
 
 _LONGEST_FLOAT32_SCAN = 256
-_BLOCK = 16
 
 
 def _axes(x: Value, axes: Axes) -> list[int]:
@@ -84,18 +83,7 @@ def cumprod(cx: Context, x: Value, axis: int) -> Value:
 
 @lowers("cumsum")
 def cumsum(cx: Context, x: Value, axis: int) -> Value:
-    b, x = cx.b, _for_a_scan(cx, x, axis)
-    axis %= x.ndim
-    length = x.shape[axis]
-    if not (cx.target.has_kernels and isinstance(length, int) and x.dtype == "float64" != cx.dtype):
-        return b.cumsum(x, axis)
-    # A kernel scans each block in its registers, so only the blocks' totals are stored as float64.
-    widths = [(0, -length % _BLOCK if k == axis else 0) for k in range(x.ndim)]
-    padded = b.pad(x, widths) if length % _BLOCK else x
-    blocks = b.reshape(padded, replaced(x.shape, axis, -(-length // _BLOCK), _BLOCK))
-    before = b.cumsum(b.sum(blocks, axis + 1, keepdims=True), axis, exclusive=True)
-    totals = b.reshape(cx.cast(b.cumsum(blocks, axis + 1) + before), padded.shape)
-    return totals[along(x, axis, slice(length))]
+    return cx.b.cumsum(_for_a_scan(cx, x, axis), axis)
 
 
 def _position_of(extreme: str, cx: Context, x: Value, axis: int | None, keepdim: bool) -> Value:

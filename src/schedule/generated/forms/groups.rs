@@ -3,7 +3,7 @@
 
 use crate::error::Result;
 use crate::ir::{DType, Graph, Op, Value};
-use crate::kernel::{Dialect, element_count};
+use crate::kernel::{Dialect, byte_count};
 use crate::schedule::Generator;
 
 /// To copy a larger piece a second time takes about as long as its launch does.
@@ -19,7 +19,7 @@ impl Groups {
         let Op::Concatenate { axis } = graph[value].op else { return None };
         let (pieces, most) = (graph[value].operands.len(), generator.dialect.max_buffers());
         let ty = graph.ty(value);
-        let is_small = element_count(ty) * ty.dtype.bytes() as i64 <= MOST_BYTES * pieces as i64;
+        let is_small = byte_count(ty) <= MOST_BYTES * pieces as i64;
         let has_kernels = generator.dialect == Dialect::C || ty.dtype != DType::Float64;
         // A piece may be made from several arrays.
         let size = pieces.div_ceil(pieces.div_ceil(most / 2));

@@ -1,6 +1,7 @@
-//! Gives reductions, scatters and long concatenations the forms in which generated kernels run
-//! them well.
+//! Gives reductions, scans, scatters and long concatenations the forms in which generated kernels
+//! run them well.
 
+mod blocks;
 mod groups;
 mod inverses;
 mod scatters;
@@ -13,6 +14,7 @@ use super::Generator;
 use crate::error::Result;
 use crate::ir::{Binary, DType, Graph, Op, Value};
 use crate::kernel::is_zeros;
+use blocks::Blocks;
 use groups::Groups;
 use inverses::Inverse;
 use scatters::Apart;
@@ -23,6 +25,7 @@ enum Form {
     Inverse(Inverse),
     Apart(Apart),
     Groups(Groups),
+    Blocks(Blocks),
 }
 
 /// The graph with those forms and its roots, or `None` if it stays as it is.
@@ -36,6 +39,7 @@ pub(crate) fn reformed(
             .or_else(|| Inverse::of(graph, value, generator).map(Form::Inverse))
             .or_else(|| Apart::of(graph, value, generator).map(Form::Apart))
             .or_else(|| Groups::of(graph, value, generator).map(Form::Groups))
+            .or_else(|| Blocks::of(graph, value, generator).map(Form::Blocks))
     };
     let forms: Vec<Option<Form>> = graph.values().map(form).collect();
     if forms.iter().all(Option::is_none) {
@@ -51,6 +55,7 @@ pub(crate) fn reformed(
             Some(Form::Inverse(inverse)) => inverse.build(&mut new, &operands)?,
             Some(Form::Apart(apart)) => apart.build(&mut new, &operands)?,
             Some(Form::Groups(groups)) => groups.build(&mut new, &operands)?,
+            Some(Form::Blocks(blocks)) => blocks.build(&mut new, operands[0])?,
             None => new.push_typed(node.op.clone(), &operands, ty.clone()),
         };
         let mut origin = graph.origin(value).clone();
