@@ -4,7 +4,7 @@ use super::guards::{Guard, guards, narrow};
 use super::vectors::{Vector, group};
 use super::{Buffers, Code};
 use crate::ir::DType;
-use crate::kernel::body::{Id, Index, Node};
+use crate::kernel::body::{Body, Id, Index, Node};
 use crate::kernel::element::element_count;
 use crate::kernel::loops::{Nest, Store, StoreKind};
 use crate::kernel::scalar;
@@ -25,6 +25,8 @@ pub(super) struct Style<'a> {
     pub defers_additions: bool,
     /// Loads that the dialect has made already, each with the place that has the element.
     pub copies: &'a [(Id, String)],
+    /// Parts of offsets that are worked out already, each with its place. See [`picked_part`].
+    pub picks: &'a [(Index, String)],
     /// Elements that an earlier pass has computed, each with the place that has it.
     pub given: &'a [(Id, String)],
     /// Elements to compute besides those that are stored.
@@ -36,54 +38,55 @@ pub(super) struct Written {
     pub aligned: Vec<usize>,
     /// The variable or the literal of each wanted element.
     pub wanted: Vec<String>,
-    /// The offset and the element of each addition.
-    pub additions: Vec<(String, String)>,
+    /// The element of each addition.
+    pub terms: Vec<String>,
 }
 
 pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Style) -> Written {
-    let loads = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
-        Node::Load { operand, offset, .. } => Some((id, *operand, offset)),
-        _ => None,
-    });
-    let loads = group(loads, &buffers.operands, style.vector_bytes);
-    let mut vector_of = vec![None; nest.body.len()];
-    for vector in &loads {
-        vector.members.iter().for_each(|(id, _)| vector_of[id.index()] = Some(vector));
-    }
-    let (names, guards) = (
-        vec![None; nest.body.len()],
-        if style.skips_loads { guards(nest, style.wanted) } else { Vec::new() },
-    );
-    let mut writer = Writer {
-        code,
-        nest,
-        buffers,
-        style,
-        guards,
-        vector_of,
-        loaded: names.clone(),
-        names,
-        count: 0,
-    };
-    for (id, place) in style.given {
-        writer.names[id.index()] = Some(writer.element(*id, place));
-    }
+    let loads = loads(nest, buffers, style);
+    let mut writer = Writer::new(code, nest, buffers, style, &loads);
     let wanted = style.wanted.iter().map(|&id| writer.name(id)).collect();
     let stores = nest.stores.iter().filter(|store| store.kind != StoreKind::Addition);
     let stores = stores.map(|store| (store, store.result, &store.offset));
     let stores = group(stores, &buffers.results, style.vector_bytes);
     // All loads come first, so that none waits for a store.
-    let lines: Vec<String> = stores.iter().flat_map(|vector| writer.store(vector)).collect();
-    let parts = |store: &Store| (writer.index(&store.offset), writer.name(store.element));
-    let additions: Vec<_> = nest.additions().map(parts).collect();
-    lines.iter().for_each(|line| code.line(line));
-    if !style.defers_additions {
-        for (store, (at, element)) in nest.additions().zip(&additions) {
-            code.line(&addition(store, at, element));
-        }
+    let mut lines: Vec<String> = stores.iter().flat_map(|vector| writer.store(vector)).collect();
+    let mut terms = Vec::new();
+    for store in nest.additions() {
+        let at = (!style.defers_additions).then(|| writer.index(&store.offset));
+        let term = writer.name(store.element);
+        lines.extend(at.map(|at| addition(store, &at, &term)));
+        terms.push(term);
     }
+    lines.iter().for_each(|line| code.line(line));
     let wide = loads.iter().filter(|vector| vector.width > 1);
-    Written { aligned: wide.map(|vector| vector.buffer).collect(), wanted, additions }
+    Written { aligned: wide.map(|vector| vector.buffer).collect(), wanted, terms }
+}
+
+/// Writes only what these indices need, and gives the text of each.
+pub(super) fn indices<'a>(
+    code: &mut Code,
+    (nest, buffers): (&Nest, &Buffers),
+    style: Style,
+    indices: impl Iterator<Item = &'a Index>,
+) -> Vec<String> {
+    let loads = loads(nest, buffers, style);
+    let mut writer = Writer::new(code, nest, buffers, style, &loads);
+    indices.map(|index| writer.index(index)).collect()
+}
+
+/// An offset without its constant and its counters: what index arrays decide of it.
+pub(super) fn picked_part(body: &Body, offset: &Index) -> Index {
+    let terms = offset.terms.iter().filter(|term| !matches!(body[term.0], Node::Counter { .. }));
+    Index { terms: terms.copied().collect(), constant: 0 }
+}
+
+fn loads(nest: &Nest, buffers: &Buffers, style: Style) -> Vec<Vector<Id>> {
+    let loads = nest.nodes.iter().filter_map(|&id| match &nest.body[id] {
+        Node::Load { operand, offset, .. } => Some((id, *operand, offset)),
+        _ => None,
+    });
+    group(loads, &buffers.operands, style.vector_bytes)
 }
 
 pub(super) fn addition(store: &Store, at: &str, element: &str) -> String {
@@ -103,7 +106,28 @@ struct Writer<'a> {
     count: usize,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(
+        code: &'a mut Code,
+        nest: &'a Nest,
+        buffers: &'a Buffers,
+        style: Style<'a>,
+        loads: &'a [Vector<Id>],
+    ) -> Writer<'a> {
+        let mut vector_of = vec![None; nest.body.len()];
+        for vector in loads {
+            vector.members.iter().for_each(|(id, _)| vector_of[id.index()] = Some(vector));
+        }
+        let guards = if style.skips_loads { guards(nest, style.wanted) } else { Vec::new() };
+        let (names, loaded) = (vec![None; nest.body.len()], vec![None; nest.body.len()]);
+        let mut writer =
+            Writer { code, nest, buffers, style, guards, vector_of, names, loaded, count: 0 };
+        for (id, place) in style.given {
+            writer.names[id.index()] = Some(writer.element(*id, place));
+        }
+        writer
+    }
+
     fn fresh(&mut self, prefix: char) -> String {
         self.count += 1;
         format!("{prefix}{}", self.count)
@@ -116,7 +140,11 @@ impl Writer<'_> {
     }
 
     fn index(&mut self, index: &Index) -> String {
-        let mut text = String::new();
+        let is_part = |pick: &&(Index, String)| pick.0 == picked_part(&self.nest.body, index);
+        let (mut text, index) = match self.style.picks.iter().find(is_part) {
+            Some((part, place)) => (place.clone(), &(-part.clone() + index)),
+            None => (String::new(), index),
+        };
         let terms = index.terms.iter().map(|&(node, times)| (self.name(node), times));
         let constant = (index.constant != 0).then(|| (String::new(), index.constant));
         for (name, times) in terms.chain(constant) {

@@ -21,6 +21,7 @@ const STYLE: Style = Style {
     skips_loads: false,
     defers_additions: false,
     copies: &[],
+    picks: &[],
     given: &[],
     wanted: &[],
 };

@@ -2,10 +2,10 @@
 
 use super::{STYLE, Writer};
 use crate::ir::{DType, Reduction};
-use crate::kernel::body::{Id, Node};
-use crate::kernel::loops::{Pass, Passes, RowTiling, Store};
-use crate::kernel::render::statements::{self, Style, addition};
-use crate::kernel::render::{combined, total_of};
+use crate::kernel::body::{Id, Index, Node};
+use crate::kernel::loops::{Nest, Pass, Passes, RowTiling, Store};
+use crate::kernel::render::statements::{self, Style, addition, indices, picked_part};
+use crate::kernel::render::{Code, combined, total_of};
 use crate::kernel::scalar::{literal, value_type};
 
 /// A partial sum that takes more terms than this is held in `float64`.
@@ -43,7 +43,7 @@ impl RowWriter<'_> {
         if !pass.nest.stores.is_empty() {
             let depth = self.loops.code.depth;
             self.open_columns(pass);
-            self.statements(pass);
+            self.statements(pass, &[]);
             self.loops.code.close_to(depth);
         }
     }
@@ -72,7 +72,7 @@ impl RowWriter<'_> {
             Some(inner) => self.in_chunks(pass, inner),
             None => {
                 self.open_columns(pass);
-                self.statements(pass);
+                self.statements(pass, &[]);
             }
         }
         self.loops.code.close_to(depth);
@@ -106,9 +106,15 @@ impl RowWriter<'_> {
         let deferred = self.deferred(pass);
         let needs_lanes = !pass.totals.is_empty() || !deferred.is_empty();
         let lanes = if needs_lanes { self.rows.lanes } else { count };
+        let (body, mut picks) = (&pass.nest.body, Vec::<(Index, String)>::new());
         for (k, store) in deferred.iter().enumerate() {
-            let ty = value_type(pass.nest.body.dtype(store.element));
-            self.line(&format!("long at{k}[{lanes}]; {ty} term{k}[{lanes}];"));
+            self.line(&format!("{} term{k}[{lanes}];", value_type(body.dtype(store.element))));
+            let part = picked_part(body, &store.offset);
+            if part.known().is_none() && picks.iter().all(|pick| pick.0 != part) {
+                let ty = if body.is_within(&part, 1 << 31) { "int" } else { "long" };
+                self.line(&format!("{ty} pick{}[{lanes}];", picks.len()));
+                picks.push((part, format!("(long)pick{}[l]", picks.len())));
+            }
         }
         let whole = count / lanes * lanes;
         for (start, end, width) in [(0, whole, lanes), (whole, count, count - whole)] {
@@ -116,41 +122,68 @@ impl RowWriter<'_> {
                 let steps = format!("base = {start}; base < {end}; base += {width}");
                 self.line("#pragma GCC unroll 1");
                 self.loops.code.open(&format!("for (long {steps})"));
-                let each_lane = format!("for (long l = 0; l < {width}; l++)");
-                self.before_inner_loop(pass);
-                self.loops.code.open(&each_lane);
-                self.line(&format!("const long i{inner} = base + l;"));
-                self.statements(pass);
-                if !deferred.is_empty() {
-                    self.loops.code.close_to(depth + 1);
-                    self.line("#pragma GCC unroll 1");
-                    self.loops.code.open(&each_lane);
-                }
-                for (k, store) in deferred.iter().enumerate() {
-                    self.line(&addition(store, &format!("at{k}[l]"), &format!("term{k}[l]")));
-                }
+                self.chunk(pass, inner, width, &picks);
                 self.loops.code.close_to(depth);
             }
         }
     }
 
-    fn statements(&mut self, pass: &Pass) {
-        let nest = &pass.nest;
+    /// The places of a chunk's additions come first, since its gathers often read the same ones.
+    fn chunk(&mut self, pass: &Pass, inner: usize, width: i64, picks: &[(Index, String)]) {
+        let (depth, given, deferred) =
+            (self.loops.code.depth, self.given(pass), self.deferred(pass));
+        let open_lanes = |code: &mut Code| {
+            code.open(&format!("for (long l = 0; l < {width}; l++)"));
+            code.line(&format!("const long i{inner} = base + l;"));
+        };
+        let kernel = (&pass.nest, self.loops.buffers);
+        if !picks.is_empty() {
+            self.loops.before_vector_loop();
+            open_lanes(self.loops.code);
+            let (style, parts) = (Style { given: &given, ..STYLE }, picks.iter().map(|x| &x.0));
+            for (k, part) in indices(self.loops.code, kernel, style, parts).iter().enumerate() {
+                self.line(&format!("pick{k}[l] = {part};"));
+            }
+            self.loops.code.close_to(depth);
+        }
+        self.before_inner_loop(pass);
+        open_lanes(self.loops.code);
+        self.statements(pass, picks);
+        self.loops.code.close_to(depth);
+        if !deferred.is_empty() {
+            self.line("#pragma GCC unroll 4");
+            open_lanes(self.loops.code);
+            let (style, offsets) = (Style { picks, ..STYLE }, deferred.iter().map(|x| &x.offset));
+            for (k, at) in indices(self.loops.code, kernel, style, offsets).iter().enumerate() {
+                self.line(&addition(deferred[k], at, &format!("term{k}[l]")));
+            }
+        }
+    }
+
+    /// Where an element is kept between passes.
+    fn kept(&self, nest: &Nest, id: Id) -> String {
         let place = self.in_row.iter().fold("0".to_owned(), |outer, &number| {
             format!("({outer}) * {} + i{number}", nest.loops[number].count())
         });
-        let kept = |id: Id| format!("kept{}[{place}]", id.index());
+        format!("kept{}[{place}]", id.index())
+    }
+
+    fn given(&self, pass: &Pass) -> Vec<(Id, String)> {
         let lane = if self.rows.columns.is_some() { "l" } else { "0" };
-        let source = |&id: &Id| match nest.body[id] {
+        let source = |&id: &Id| match pass.nest.body[id] {
             Node::Total(..) => (id, format!("{}[{lane}]", partials(id))),
-            _ => (id, kept(id)),
+            _ => (id, self.kept(&pass.nest, id)),
         };
-        let given: Vec<_> = pass.given.iter().map(source).collect();
+        pass.given.iter().map(source).collect()
+    }
+
+    fn statements(&mut self, pass: &Pass, picks: &[(Index, String)]) {
+        let (nest, given, wanted) = (&pass.nest, &self.given(pass), &pass.wanted());
         let defers_additions = self.rows.defers_additions;
-        let style = Style { given: &given, wanted: &pass.wanted(), defers_additions, ..STYLE };
+        let style = Style { given, wanted, picks, defers_additions, ..STYLE };
         let written = statements::write(self.loops.code, nest, self.loops.buffers, style);
-        for (k, (at, term)) in written.additions.iter().enumerate().filter(|_| defers_additions) {
-            self.line(&format!("at{k}[l] = {at}, term{k}[l] = {term};"));
+        for (k, term) in written.terms.iter().enumerate().filter(|_| defers_additions) {
+            self.line(&format!("term{k}[l] = {term};"));
         }
         let mut names = written.wanted.into_iter();
         for (&total, term) in pass.totals.iter().zip(&mut names) {
@@ -159,7 +192,7 @@ impl RowWriter<'_> {
             self.line(&format!("{partial} = {sum};"));
         }
         for (&id, element) in pass.keeps.iter().zip(names) {
-            self.line(&format!("{} = {element};", kept(id)));
+            self.line(&format!("{} = {element};", self.kept(nest, id)));
         }
     }
 

@@ -122,6 +122,7 @@ fn style(index_type: &'static str, vector_bytes: i64) -> Style<'static> {
         skips_loads: true,
         defers_additions: false,
         copies: &[],
+        picks: &[],
         given: &[],
         wanted: &[],
     }
