@@ -7,12 +7,14 @@ import mlx.core as mx
 import numpy as np
 from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
+from pytensor.scan.op import Scan
 
 from . import _arithmetic, _indexing, _processes, _shapes, _stock  # noqa: F401 (they register)
 from ._host import has_foreign_value, is_array
 from ._path import Path
 from ._region import Settings
 from ._registry import translation_of
+from ._scan import Loop
 from ._schedule import Schedule
 from ._trace import RUN_BY_THE_TRACE, Trace
 
@@ -62,11 +64,10 @@ class Runner:
         stored = dict(zip(self._graph.inputs, arguments, strict=True))
         trace = Trace(schedule, self.paths.setdefault(key, Path()), stored, self._settings)
         for node in trace.device_nodes():
-            if translation := translation_of(node):
-                trace.fetch(translation.sizes(node))
-                trace.define(node, translation.translate(trace, node))
-            else:
+            if node in stock:
                 _stock.call(trace, node, stock[node])
+            else:
+                trace.translate(node)
         return trace.finish()
 
     def _plan(self) -> tuple[Schedule, dict[Apply, _stock.Function]]:
@@ -82,4 +83,8 @@ class Runner:
                     stock[node] = function
                 else:
                     for_host.add(node)
-        return Schedule(self._graph, for_host), stock
+        schedule = Schedule(self._graph, for_host)
+        for node in for_host:
+            if isinstance(node.op, Scan) and self._settings.kernels and not has_foreign_value(node):
+                schedule.implementations[node] = Loop(node, self._settings)
+        return schedule, stock
