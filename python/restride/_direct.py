@@ -35,9 +35,12 @@ def direct(optimized: Optimized, target: Target, *, exact: bool, gpu: int = 0) -
 
 def _pass(launches: Launches, target: Target, exact: bool) -> bool:
     """Whether each kernel passes its trial."""
+    dtype = _launch.mlx_dtype
     kernels = [
-        _launch.Kernel(name, source, [(shape, _launch.mlx_dtype(x)) for shape, x in types], *rest)
-        for name, source, types, *rest in launches.kernels
+        _launch.Kernel(
+            name, source, [(shape, dtype(x)) for shape, x in types], blocks, threads, adds
+        )
+        for name, source, types, blocks, threads, adds in launches.kernels
     ]
     ops = _launch.build(target["device"], kernels)
     programs = [(kernel.name, x) for kernel, x in zip(kernels, launches.programs, strict=True)]

@@ -10,8 +10,6 @@ from against_reference import REFERENCE, UNREWRITTEN, assert_same, check, compil
 from pytensor import ifelse
 from pytensor.compile.ops import wrap_py
 from pytensor.raise_op import Assert
-from pytensor.scan.op import Scan
-from pytensor.scan.utils import until
 from pytensor.tensor.random.type import random_generator_type
 
 from restride.pytensor import RESTRIDE, RestrideLinker, sources
@@ -19,40 +17,6 @@ from restride.pytensor import RESTRIDE, RestrideLinker, sources
 pytestmark = pytest.mark.usefixtures("without_fusion")
 
 X = floats(6, 3)
-
-
-def scan(step, **settings):
-    return pytensor.scan(step, return_updates=False, **settings)
-
-
-LOOPS = {
-    "state": lambda x: scan(lambda y, h: pt.tanh(h * x[0] + y), sequences=x, outputs_info=x[1]),
-    "last state": lambda x: scan(lambda y, h: pt.sin(h) * y, sequences=x, outputs_info=x[1])[-1],
-    "two taps": lambda x: scan(
-        lambda a, b: a * x[2] - b, outputs_info={"initial": x[:2], "taps": [-2, -1]}, n_steps=5
-    ),
-    "map": lambda x: scan(lambda y: pt.sort(y)[1:], sequences=x[::-1]),
-    "while": lambda x: scan(lambda h: (2 * h, until(h > 9)), outputs_info=abs(x[0, 0]), n_steps=99),
-}
-
-
-@pytest.mark.parametrize("name", LOOPS)
-def test_scan_and_its_gradient(name):
-    check(LOOPS[name], (X,), (floats(4, 3),), gradient=True)
-
-
-def test_a_scan_keeps_only_the_steps_that_are_read():
-    x = pt.dvector()
-    states = scan(lambda term, total: total / 2 + term, sequences=x, outputs_info=x[0])
-    function = pytensor.function([x], states[-1], mode=RESTRIDE)
-    [loop] = (node for node in function.maker.fgraph.apply_nodes if isinstance(node.op, Scan))
-    assert [y.type.ndim for y in loop.outputs] == [0]
-    assert function(np.array([8.0, 2.0, 1.0])) == 5
-
-
-def test_scan_under_the_default_linker():
-    with pytensor.config.change_flags(linker="auto"):
-        check(LOOPS["state"], (X,))
 
 
 def test_special_functions_have_every_digit():

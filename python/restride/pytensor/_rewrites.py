@@ -12,6 +12,7 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import Sum
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 
+from ._groups import sort_by_group
 from ._products import scan_products
 from ._schedule import is_mask
 
@@ -22,10 +23,11 @@ _check_mask = CheckAndRaise(IndexError, "boolean index did not match indexed arr
 
 
 def prepared(graph: FunctionGraph) -> FunctionGraph:
-    """A copy of the graph, with inner graphs spelled out, masks folded and products shared."""
+    """A copy of the graph, with inner graphs spelled out, and in the forms that run best."""
     graph = FunctionGraph(graph.inputs, graph.outputs, clone=True)
     in2out(_inline, ignore_newtrees=False).rewrite(graph)
     in2out(_fold_into_sum, _fold_into_update).rewrite(graph)
+    sort_by_group(graph)
     scan_products(graph)
     return graph
 

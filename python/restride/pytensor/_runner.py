@@ -64,10 +64,8 @@ class Runner:
         stored = dict(zip(self._graph.inputs, arguments, strict=True))
         trace = Trace(schedule, self.paths.setdefault(key, Path()), stored, self._settings)
         for node in trace.device_nodes():
-            if node in stock:
+            if not trace.translate(node):
                 _stock.call(trace, node, stock[node])
-            else:
-                trace.translate(node)
         return trace.finish()
 
     def _plan(self) -> tuple[Schedule, dict[Apply, _stock.Function]]:

@@ -50,7 +50,7 @@ class Loop:
     def _fallback(self) -> _host.Implementation:
         return _host.implementation(self._node)
 
-    def _run(self, inputs: list[np.ndarray]) -> list[np.ndarray] | None:
+    def _run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray] | None:
         op, count = self._op, int(inputs[0])
         sequences, lengths = op.outer_seqs(inputs), [int(n) for n in op.outer_nitsot(inputs)]
         histories = [x.copy() for x in inputs[op.seqs_arg_offset : op.untraced_sit_sot_arg_offset]]
@@ -88,7 +88,7 @@ class Loop:
             built, count, [*map(_Ring.fields, rings)], [*map(_Ring.fields, writes)]
         )
         for k in range(op.info.n_mit_mot, len(outputs) - len(states)):
-            outputs[k] = _in_order(outputs[k], starts[k] + done, count - done)
+            outputs[k] = _in_order(outputs[k], starts[k] + done, op.info.as_while)
         return [*outputs[: len(outputs) - len(states)], *(state[0, ...] for state in states)]
 
     def _kernels_for(self, first: list[np.ndarray]) -> StepKernels | None:
@@ -102,11 +102,9 @@ class Loop:
         return self._kernels.get(key)
 
 
-def _in_order(output: np.ndarray, filled: int, skipped: int) -> np.ndarray:
-    """An output with its oldest row first, once so many rows are filled and steps are not taken."""
+def _in_order(output: np.ndarray, filled: int, may_end_early: bool) -> np.ndarray:
+    """An output with its oldest row first, once so many rows have been filled."""
     if filled > len(output):
         return np.roll(output, -filled, axis=0)
-    if filled < len(output):
-        output[filled:] = 0
-        return output[: -skipped or None]
-    return output
+    output[filled:] = 0  # the steps that a truncated gradient leaves out
+    return output[:filled] if may_end_early else output

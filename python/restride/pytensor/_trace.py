@@ -77,11 +77,12 @@ class Trace:
                 if is_array and self.is_fixed(*node.inputs) and translation_of(node):
                     yield node
 
-    def translate(self, node: Apply) -> None:
-        """Adds a node that has a translation to the region."""
-        translation = translation_of(node)
-        self.fetch(translation.sizes(node))
-        self.define(node, translation.translate(self, node))
+    def translate(self, node: Apply) -> bool:
+        """Adds the node to the region, if it has a translation."""
+        if translation := translation_of(node):
+            self.fetch(translation.sizes(node))
+            self.define(node, translation.translate(self, node))
+        return translation is not None
 
     def _is_true(self, condition: Variable) -> bool:
         if self.is_fixed(condition):

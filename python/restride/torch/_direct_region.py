@@ -9,19 +9,21 @@ import torch
 from torch.fx import Node
 
 from .._direct import Direct
-from .._native import Launcher
+from .._native import Launcher, Launches
 from ._layout import inverse, memory_order
 from ._translate import example
 
 View = tuple[int, int, list[int], list[int]]
 Arrays = list[Any]
+"""The tensor of each array of the launches, while it is needed."""
+Allocate = Callable[[], torch.Tensor]
+Work = Callable[[Arrays, int], None]
 
 
 class _Step(NamedTuple):
-    made: list[tuple[int, Callable[[], torch.Tensor]]]
-    run: Callable[[Arrays, int], None]
+    made: list[tuple[int, Allocate]]
+    work: Work
     dead: list[int]
-    ends_checks: bool
 
 
 class DirectRegion:
@@ -30,104 +32,124 @@ class DirectRegion:
     def __init__(
         self, direct: Direct, device: torch.device, inputs: Sequence[Node], outputs: Sequence[Node]
     ) -> None:
-        launches, kernels = direct
-        arrays, steps = launches.arrays, launches.steps
+        launches = direct.launches
         self._device, self._is_cuda = device, device.type == "cuda"
         self._outputs = [array for array, *_ in launches.outputs]
         self._assertions = launches.assertions
-        dtypes = [getattr(torch, dtype) for dtype, *_ in arrays]
-
-        self._constants: Arrays = [None] * len(arrays)
+        self._constants: Arrays = []
         self._inputs: list[tuple[int, int, list[int] | None]] = []
-        layouts: dict[int, tuple[list[int], list[int]]] = {}
-        for array, (_, elements, position, constant) in enumerate(arrays):
+        for array, (dtype, _, position, constant) in enumerate(launches.arrays):
+            self._constants.append(constant and _uploaded(constant, dtype, device))
             if position is not None:
                 order = memory_order(example(inputs[position]))
                 self._inputs.append((array, position, None if order == sorted(order) else order))
-            elif constant is not None:
-                tensor = torch.frombuffer(bytearray(constant), dtype=dtypes[array])
-                self._constants[array] = tensor.to(device)
-            else:
-                layouts[array] = [elements], [1]
-        for (array, _, shape, _), node in zip(launches.outputs, outputs, strict=True):
-            order = inverse(memory_order(example(node)))
-            traced = torch.empty(shape, device="meta").permute(order)
-            layouts[array] = list(traced.shape), list(traced.stride())
-        flags = {array for array, _ in self._assertions}
-        makers = {
-            array: functools.partial(
-                torch.empty_strided, *layout, dtype=dtypes[array], device=device
-            )
-            for array, layout in layouts.items()
-            if not (self._is_cuda and array in flags)
-        }
 
-        last_uses = {
-            view[0]: k for k, (_, *views) in enumerate(steps) for view in views[0] + views[1]
-        }
-        last_check = max((last_uses[flag] for flag in flags), default=None)
-        dead: list[list[int]] = [[] for _ in steps]
-        for array in last_uses.keys() - flags - set(self._outputs):
-            dead[last_uses[array]].append(array)
-        self._steps = []
-        for k, (kernel, operands, results) in enumerate(steps):
-            made = [(array, makers.pop(array)) for array, *_ in results if array in makers]
-            views = operands + results
-            run = _product(*views) if kernel is None else _launch(kernels[kernel], views, dtypes)
-            self._steps.append(_Step(made, run, dead[k], self._is_cuda and k == last_check))
-        self._empty = list(makers.items())
+        flags = {array for array, _ in self._assertions}
+        allocators = _allocators(launches, device, outputs)
+        if self._is_cuda:  # Its flags are in the host's memory.
+            allocators = {array: each for array, each in allocators.items() if array not in flags}
+        self._steps = _steps(direct, allocators, kept={*flags, *self._outputs})
+        made = [{array for array, *_ in results} for *_, results in launches.steps]
+        self._empty = [(x, allocators[x]) for x in allocators.keys() - set().union(*made)]
+        if self._is_cuda and flags:
+            last = max(k for k, arrays in enumerate(made) if arrays & flags)
+            self._steps.insert(last + 1, _Step([], self._mark_checked, []))
 
     def run(self, *args: Any) -> list[torch.Tensor]:
-        arrays, stream, checked = self._constants.copy(), 0, None
+        arrays, stream = self._constants.copy(), 0
         for array, position, order in self._inputs:
             x = args[position] if order is None else args[position].permute(order)
             if not x.is_contiguous() or x.is_neg() or x.data_ptr() % x.itemsize:
                 x = x.clone(memory_format=torch.contiguous_format)
             arrays[array] = x
-        for array, make in self._empty:
-            arrays[array] = make()
+        for array, allocate in self._empty:
+            arrays[array] = allocate()
         if self._is_cuda:
             stream = torch._C._cuda_getCurrentRawStream(self._device.index)
             if self._assertions:
-                checked, flags = _pinned(threading.get_ident(), self._device, len(self._assertions))
-                for (array, _), flag in zip(self._assertions, flags, strict=True):
+                for (array, _), flag in zip(self._assertions, self._checks().flags, strict=True):
                     arrays[array] = flag
-        for made, run, dead, ends_checks in self._steps:
-            for array, make in made:
-                arrays[array] = make()
-            run(arrays, stream)
+        for made, work, dead in self._steps:
+            for array, allocate in made:
+                arrays[array] = allocate()
+            work(arrays, stream)
             for array in dead:
                 arrays[array] = None
-            if ends_checks:
-                checked.record(torch.accelerator.current_stream(self._device.index))
-        if checked is not None:
-            checked.synchronize()
+        if self._is_cuda and self._assertions:
+            self._checks().written.synchronize()
         for array, message in self._assertions:
             if not arrays[array].item():
                 raise IndexError(message)
         return [arrays[array] for array in self._outputs]
 
+    def _checks(self) -> "_Checks":
+        return _checks(threading.get_ident(), self._device.index, len(self._assertions))
 
-def _launch(
-    kernel: Launcher, views: list[View], dtypes: list[torch.dtype]
-) -> Callable[[Arrays, int], None]:
-    places = [(array, offset * dtypes[array].itemsize) for array, offset, *_ in views]
+    def _mark_checked(self, _arrays: Arrays, _stream: int) -> None:
+        self._checks().written.record(torch.accelerator.current_stream(self._device.index))
+
+
+class _Checks(NamedTuple):
+    """Flags that the GPU writes and the host reads, with no copy. A thread's calls take turns."""
+
+    flags: Sequence[torch.Tensor]
+    written: torch.Event
+
+
+@functools.cache
+def _checks(thread: int, gpu: int, count: int) -> _Checks:
+    flags = torch.empty(count, dtype=torch.bool, device="cpu", pin_memory=True)
+    return _Checks(flags.unbind(), torch.Event(torch.device("cuda", gpu)))
+
+
+def _uploaded(constant: bytes, dtype: str, device: torch.device) -> torch.Tensor:
+    return torch.frombuffer(bytearray(constant), dtype=getattr(torch, dtype)).to(device)
+
+
+def _allocators(
+    launches: Launches, device: torch.device, outputs: Sequence[Node]
+) -> dict[int, Allocate]:
+    """One for each array that a call makes. An output gets the order of axes that was traced."""
+    layouts = {}
+    for (array, _, shape, _), node in zip(launches.outputs, outputs, strict=True):
+        traced = torch.empty(shape, device="meta").permute(inverse(memory_order(example(node))))
+        layouts[array] = traced.shape, traced.stride()
+    return {
+        array: functools.partial(
+            torch.empty_strided,
+            *layouts.get(array, ([elements], [1])),
+            dtype=getattr(torch, dtype),
+            device=device,
+        )
+        for array, (dtype, elements, position, constant) in enumerate(launches.arrays)
+        if position is None and constant is None
+    }
+
+
+def _steps(direct: Direct, allocators: dict[int, Allocate], kept: set[int]) -> list[_Step]:
+    widths = [getattr(torch, dtype).itemsize for dtype, *_ in direct.launches.arrays]
+    steps, needed = [], set(kept)
+    for kernel, operands, results in reversed(direct.launches.steps):
+        views = operands + results
+        made = [(array, allocators[array]) for array, *_ in results if array in allocators]
+        work = _product(views) if kernel is None else _launch(direct.kernels[kernel], views, widths)
+        dead = {array for array, *_ in views} - needed
+        needed |= dead
+        steps.append(_Step(made, work, sorted(dead)))
+    return steps[::-1]
+
+
+def _launch(kernel: Launcher, views: list[View], widths: list[int]) -> Work:
+    places = [(array, offset * widths[array]) for array, offset, *_ in views]
     return lambda arrays, stream: kernel([arrays[x].data_ptr() + at for x, at in places], stream)
 
 
-def _product(*views: View) -> Callable[[Arrays, int], None]:
-    def run(arrays: Arrays, _stream: int) -> None:
+def _product(views: list[View]) -> Work:
+    def multiply(arrays: Arrays, _stream: int) -> None:
         left, right, result = (
             arrays[array].as_strided(shape, strides, arrays[array].storage_offset() + offset)
             for array, offset, shape, strides in views
         )
         torch.matmul(left, right, out=result)
 
-    return run
-
-
-@functools.cache
-def _pinned(thread: int, device: torch.device, count: int) -> tuple[Any, Sequence[torch.Tensor]]:
-    """An event, and flags that the GPU writes and the host reads. A thread's calls take turns."""
-    flags = torch.empty(count, dtype=torch.bool, device="cpu", pin_memory=True)
-    return torch.Event(device), flags.unbind()
+    return multiply

@@ -117,7 +117,7 @@ fn unsigned(bytes: &[u8], big_endian: bool) -> u64 {
 }
 
 /// One element. A signed integer comes back as its bits, which a cast to its dtype wraps.
-fn decode(bytes: &[u8], dtype: DType, big_endian: bool) -> Scalar {
+pub(crate) fn decode(bytes: &[u8], dtype: DType, big_endian: bool) -> Scalar {
     let single = |bytes: &[u8]| f32::from_bits(unsigned(bytes, big_endian) as u32);
     let bits = unsigned(bytes, big_endian);
     match dtype {

@@ -1,5 +1,7 @@
 //! Runs random programs through the whole optimizer, against the reference interpreter.
 
+#[cfg(test)]
+mod launches;
 mod reduce;
 
 use std::fmt;
