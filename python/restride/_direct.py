@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import NamedTuple
 
 from . import _launch
@@ -29,7 +30,8 @@ def direct(optimized: Optimized, target: Target, *, exact: bool, gpu: int = 0) -
         if device == "cpu":
             return Direct(launches, launches.build_for_cpu())
         return Direct(launches, launches.build_for_cuda(gpu, _launch.capability()))
-    except Error:
+    except Error as cause:
+        logging.getLogger("restride").debug("kernels cannot run without MLX: %s", cause)
         return None
 
 

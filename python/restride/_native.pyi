@@ -506,8 +506,8 @@ class Launches:
     """A program as steps on a host's memory."""
 
     @property
-    def arrays(self) -> list[tuple[str, int, int | None, bytes | None]]:
-        """The dtype, the elements, and the position of an input or the bytes of a constant."""
+    def arrays(self) -> list[tuple[str, list[int], int | None, bytes | None]]:
+        """The dtype, the shape, and the position of an input or the bytes of a constant."""
     @property
     def steps(self) -> list[tuple[int | None, list[_View], list[_View]]]:
         """The kernel, or None for a matrix product, with the operands and the results."""

@@ -1,6 +1,7 @@
 //! Programs that run without MLX, for `restride._direct`.
 
 use std::ffi::c_void;
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -9,11 +10,14 @@ use restride::{Array, CpuKernel, CudaFunction, CudaKernel, Kernel, Launch, Ring,
 use crate::error::{OrRaise, detached};
 use crate::program::Program;
 
+/// How often a loop takes the interpreter's lock, to hear of a Ctrl-C.
+const SIGNAL_PERIOD: Duration = Duration::from_millis(100);
+
 /// The array, the offset, the shape and the strides.
 type ViewFields = (usize, i64, Vec<i64>, Vec<i64>);
 
-/// The dtype, the elements, the position of an input and the bytes of a constant.
-type ArrayFields<'py> = (String, usize, Option<usize>, Option<Bound<'py, PyBytes>>);
+/// The dtype, the shape, the position of an input and the bytes of a constant.
+type ArrayFields<'py> = (String, Vec<i64>, Option<usize>, Option<Bound<'py, PyBytes>>);
 
 /// The name, the source, the results, the blocks, the threads, and whether it needs zeros.
 type KernelFields = (String, String, Vec<(Vec<i64>, String)>, u32, u32, bool);
@@ -32,10 +36,12 @@ pub struct Launches(pub restride::Launches);
 impl Launches {
     #[getter]
     fn arrays<'py>(&self, py: Python<'py>) -> Vec<ArrayFields<'py>> {
-        let fields = |Array { dtype, elements, source }: &Array| match source {
-            Source::Input(position) => (dtype.to_string(), *elements, Some(*position), None),
-            Source::Constant(x) => (dtype.to_string(), *elements, None, Some(PyBytes::new(py, x))),
-            Source::Step => (dtype.to_string(), *elements, None, None),
+        let fields = |Array { dtype, shape, source }: &Array| match source {
+            Source::Input(position) => (dtype.to_string(), shape.clone(), Some(*position), None),
+            Source::Constant(x) => {
+                (dtype.to_string(), shape.clone(), None, Some(PyBytes::new(py, x)))
+            }
+            Source::Step => (dtype.to_string(), shape.clone(), None, None),
         };
         self.0.arrays.iter().map(fields).collect()
     }
@@ -108,8 +114,18 @@ impl Launches {
                 row,
             }))
         });
+        let (mut signal, mut asked) = (Ok(()), Instant::now());
+        let mut is_interrupted = || {
+            if asked.elapsed() > SIGNAL_PERIOD {
+                (signal, asked) = (Python::attach(|py| py.check_signals()), Instant::now());
+            }
+            signal.is_err()
+        };
         // SAFETY: the package passes the addresses of arrays that it holds, with the right types.
-        detached(py, || unsafe { self.0.repeat(&kernels, turns, &inputs, &outputs) })
+        let done = detached(py, || unsafe {
+            self.0.repeat(&kernels, turns, &inputs, &outputs, &mut is_interrupted)
+        });
+        signal.and(done)
     }
 }
 

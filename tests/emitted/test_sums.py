@@ -176,6 +176,16 @@ def test_a_short_scan_joins_its_neighbours(op, shape, axis, run):
         assert run(text, [x], [running - x]) is None
 
 
+@pytest.mark.parametrize(("rows", "length"), [(1, 63_995), (37, 1723)])
+def test_blocks_of_a_scan_that_reach_beyond_its_result(rows, length, run):
+    text = f"""(input x int32 ({rows} {length}))
+        (let blocks (reshape (pad x :width ((0 0) (0 5))) :shape ({rows} -1 16)))
+        (output (+ x (get (reshape (cumsum blocks :axis 2) :shape ({rows} -1)) ":, :-5")))"""
+    x = np.random.default_rng(0).integers(-1000, 1000, (rows, length), np.int32)
+    running = np.pad(x, [(0, 0), (0, 5)]).reshape(rows, -1, 16).cumsum(2, np.int32)
+    assert run(text, [x], [x + running.reshape(rows, -1)[:, :-5]]) is None
+
+
 def test_a_short_scan_carries_a_nan_along(run):
     text = "(input x float32 (700 5)) (output (* 2 (cummax (+ x 1) :axis 1)))"
     x = np.where(np.eye(700, 5), np.nan, 1).astype(np.float32)

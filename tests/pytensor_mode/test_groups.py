@@ -51,6 +51,13 @@ def test_places_that_fill_a_row_do_not_count():
     assert in_rows(check(program, (floats(6), floats(6, 3)), (a, floats(6, 3))))
 
 
+def test_a_sum_is_converted_only_at_its_end():
+    def program(a, b):
+        return [(999 * DATA * a[COUNTY] + b[0, 0]).sum(dtype=dtype) for dtype in ("int64", "float32")]
+
+    assert in_rows(check(program, (floats(6), floats(6, 3))))
+
+
 KEPT = {
     "an output": lambda a, b: [residuals(a, b), residuals(a, b).sum()],
     "a running sum": lambda a, b: residuals(a, b).cumsum().sum(),

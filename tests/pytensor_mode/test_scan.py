@@ -1,5 +1,9 @@
 """A `Scan` is a native loop over kernels where they can do its step, and else PyTensor's own."""
 
+import os
+import signal
+import threading
+
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -115,6 +119,19 @@ def test_a_sequence_that_is_too_short():
     function = check(program, (X, 6), (X, 1))
     with pytest.raises(ValueError, match="required number of steps"):
         function(X, 7)
+
+
+def test_a_signal_ends_a_native_loop():
+    def program(x, n):
+        return scan(lambda h: h * x + 1, outputs_info=x, n_steps=n)[-1]
+
+    function = check(program, (0.5, 3))
+    # Without the signal, this would take hours.
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGUSR1]).start()
+        function(0.5, 10**12)
+    signal.signal(signal.SIGUSR1, previous)
 
 
 def test_a_scan_keeps_only_the_steps_that_are_read():

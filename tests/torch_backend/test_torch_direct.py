@@ -70,7 +70,7 @@ def test_long_scans(on_mlx):
     def function(x):
         return x.flip(1).cumsum(1).flip(1), x.cumsum(0), x.int().cumsum(1), x.half().cumsum(1)
 
-    x = torch.randint(-2, 3, (17, 300), device=DEVICE).float()
+    x = torch.randint(-2, 3, (17, 301), device=DEVICE).float()
     x[3, 40] = torch.inf
     run = compiled(lambda x: function(x)[:2])
     assert_same(run(x), function(x)[:2], rtol=0, atol=0)

@@ -95,6 +95,29 @@ def test_an_argument_that_is_negated_lazily(either_way):
     assert_same(compiled(lambda x: x.flip(0) + 1)(x), x.flip(0) + 1)
 
 
+def test_a_gradient_of_zeros_that_has_no_memory(either_way):
+    x = torch.randn(5, requires_grad=True)
+    compiled(lambda x: x.sin() * 2)(x).sgn().sum().backward()
+    assert_same(x.grad, torch.zeros(5))
+
+
+def test_an_argument_whose_storage_is_freed(either_way):
+    run, x = compiled(lambda x: x.flip(0) + 1), torch.randn(64)
+    run(x)
+    x.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError):
+        run(x)
+
+
+@pytest.mark.parametrize("change", [torch.Tensor.bfloat16, lambda x: x[:2]], ids=["dtype", "shape"])
+def test_a_saved_tensor_that_comes_back_changed(change, either_way):
+    x = torch.randn(4, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(change, lambda x: x):
+        y = compiled(lambda x: x.sin().sin().sum())(x)
+    with pytest.raises((TypeError, ValueError)):
+        y.backward()
+
+
 STRIDED = {
     "fixed offset": lambda x: x.as_strided((3,), (2,), 9) * 2,
     "of a view": lambda x: x[1:].as_strided((3,), (1,), 10) * 2,

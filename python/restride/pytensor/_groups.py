@@ -120,6 +120,7 @@ def _replace(graph: FunctionGraph, nodes: list[Apply], rows: _Rows) -> None:
             sums = row_sums(node.inputs[1], result.type.dtype)
             graph.replace(result, op(first, sums, *map(labels.get, _labels(node))))
         elif isinstance(op, Sum):
-            graph.replace(result, op(row_sums(first, result.type.dtype)))
+            dtype = first.type.dtype if first.type.dtype == result.type.dtype else op.acc_dtype
+            graph.replace(result, op(row_sums(first, dtype)))
         else:
             graph.replace(result, op(op.clone(axis=1)(matrix(first))))

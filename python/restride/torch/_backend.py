@@ -84,7 +84,8 @@ def _compile(
                 new.update((node, results[k].node) for k, node in enumerate(outputs))
             for node in others:
                 new[node] = graph.node_copy(node, new.__getitem__)
-    return make_boxed_func(GraphModule(module, graph))
+    # A call of the module itself would look for hooks first.
+    return make_boxed_func(GraphModule(module, graph).forward)
 
 
 def _runner(

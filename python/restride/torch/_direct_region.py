@@ -17,7 +17,15 @@ View = tuple[int, int, list[int], list[int]]
 Arrays = list[Any]
 """The tensor of each array of the launches, while it is needed."""
 Allocate = Callable[[], torch.Tensor]
-Work = Callable[[Arrays, int], None]
+Work = Callable[[Arrays, int], object]
+
+
+class _Input(NamedTuple):
+    array: int
+    position: int
+    order: list[int] | None
+    """Its axes in memory, if they are not in their own order."""
+    kind: tuple[torch.dtype, torch.Size, torch.device]
 
 
 class _Step(NamedTuple):
@@ -37,12 +45,14 @@ class DirectRegion:
         self._outputs = [array for array, *_ in launches.outputs]
         self._assertions = launches.assertions
         self._constants: Arrays = []
-        self._inputs: list[tuple[int, int, list[int] | None]] = []
-        for array, (dtype, _, position, constant) in enumerate(launches.arrays):
+        self._inputs: list[_Input] = []
+        for array, (dtype, shape, position, constant) in enumerate(launches.arrays):
             self._constants.append(constant and _uploaded(constant, dtype, device))
             if position is not None:
                 order = memory_order(example(inputs[position]))
-                self._inputs.append((array, position, None if order == sorted(order) else order))
+                kind = getattr(torch, dtype), torch.Size(shape), device
+                is_plain = order == sorted(order)
+                self._inputs.append(_Input(array, position, None if is_plain else order, kind))
 
         flags = {array for array, _ in self._assertions}
         allocators = _allocators(launches, device, outputs)
@@ -57,11 +67,9 @@ class DirectRegion:
 
     def run(self, *args: Any) -> list[torch.Tensor]:
         arrays, stream = self._constants.copy(), 0
-        for array, position, order in self._inputs:
+        for array, position, order, kind in self._inputs:
             x = args[position] if order is None else args[position].permute(order)
-            if not x.is_contiguous() or x.is_neg() or x.data_ptr() % x.itemsize:
-                x = x.clone(memory_format=torch.contiguous_format)
-            arrays[array] = x
+            arrays[array] = _readable(x, kind)
         for array, allocate in self._empty:
             arrays[array] = allocate()
         if self._is_cuda:
@@ -89,6 +97,19 @@ class DirectRegion:
         self._checks().written.record(torch.accelerator.current_stream(self._device.index))
 
 
+def _readable(x: torch.Tensor, kind: tuple[torch.dtype, torch.Size, torch.device]) -> torch.Tensor:
+    """The tensor as a kernel can read it. No guard of PyTorch's covers a backward graph."""
+    if (found := (x.dtype, x.shape, x.device)) != kind:
+        raise TypeError(f"a tensor was traced as {kind}, and now is {found}")
+    if not (address := x.data_ptr()):
+        if not x._is_zerotensor():  # Autograd has zeros with no memory.
+            raise RuntimeError("a tensor has no memory: its storage may have been freed")
+        return torch.zeros(x.shape, dtype=x.dtype, device=x.device)
+    if x.is_contiguous() and not x.is_neg() and not address % x.itemsize:
+        return x
+    return x.clone(memory_format=torch.contiguous_format)
+
+
 class _Checks(NamedTuple):
     """Flags that the GPU writes and the host reads, with no copy. A thread's calls take turns."""
 
@@ -110,18 +131,19 @@ def _allocators(
     launches: Launches, device: torch.device, outputs: Sequence[Node]
 ) -> dict[int, Allocate]:
     """One for each array that a call makes. An output gets the order of axes that was traced."""
-    layouts = {}
+    steps = launches.steps
+    layouts = {array: (shape, strides) for *_, made in steps for array, _, shape, strides in made}
     for (array, _, shape, _), node in zip(launches.outputs, outputs, strict=True):
         traced = torch.empty(shape, device="meta").permute(inverse(memory_order(example(node))))
         layouts[array] = traced.shape, traced.stride()
     return {
         array: functools.partial(
             torch.empty_strided,
-            *layouts.get(array, ([elements], [1])),
+            *layouts.get(array, ([0], [1])),
             dtype=getattr(torch, dtype),
             device=device,
         )
-        for array, (dtype, elements, position, constant) in enumerate(launches.arrays)
+        for array, (dtype, _, position, constant) in enumerate(launches.arrays)
         if position is None and constant is None
     }
 
@@ -145,11 +167,20 @@ def _launch(kernel: Launcher, views: list[View], widths: list[int]) -> Work:
 
 
 def _product(views: list[View]) -> Work:
-    def multiply(arrays: Arrays, _stream: int) -> None:
-        left, right, result = (
-            arrays[array].as_strided(shape, strides, arrays[array].storage_offset() + offset)
-            for array, offset, shape, strides in views
-        )
-        torch.matmul(left, right, out=result)
+    left, right, result = map(_viewer, views)
+    multiply = torch.mm if len(views[0][2]) == 2 else torch.matmul
+    return lambda arrays, _: multiply(left(arrays), right(arrays), out=result(arrays))
 
-    return multiply
+
+def _viewer(view: View) -> Callable[[Arrays], torch.Tensor]:
+    array, offset, shape, strides = view
+    layout = (torch.Size(shape), tuple(strides)) if offset == 0 else None
+
+    def of(arrays: Arrays) -> torch.Tensor:
+        x = arrays[array]
+        # To make a view takes longer than to see that none is needed.
+        if (x.shape, x.stride()) == layout:
+            return x
+        return x.as_strided(shape, strides, x.storage_offset() + offset)
+
+    return of

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::sources::sources;
 use crate::error::Result;
 use crate::ir::{DType, Graph, Op, Program, Tensor, Value};
-use crate::kernel::{Kernel, element_count};
+use crate::kernel::{Kernel, element_count, lengths};
 use crate::mlx::Target;
 use crate::schedule::{Argument, Generator, Kernels, order, reformed};
 pub use repeat::Ring;
@@ -31,17 +31,23 @@ pub struct Launches {
     pub assertions: Vec<(usize, String)>,
 }
 
-/// A stretch of memory.
+/// An array in row-major order.
 #[derive(Clone, Debug)]
 pub struct Array {
     pub dtype: DType,
-    pub elements: usize,
+    pub shape: Vec<i64>,
     pub source: Source,
+}
+
+impl Array {
+    pub(crate) fn bytes(&self) -> usize {
+        self.shape.iter().product::<i64>() as usize * self.dtype.bytes()
+    }
 }
 
 #[derive(Clone, Debug)]
 pub enum Source {
-    /// The argument at this position, in row-major order.
+    /// The argument at this position.
     Input(usize),
     Constant(Vec<u8>),
     /// The host allocates it.
@@ -86,11 +92,25 @@ impl Launches {
         let checks = program.assertions.iter();
         launches.assertions = checks.map(|x| (views[&x.holds].array, x.message.clone())).collect();
 
+        launches.start_with_work();
+
         let calls = launches.steps.iter_mut().filter_map(|step| step.kernel.as_mut());
         let (generated, bundles): (Vec<_>, Vec<_>) =
             sources(&program.graph, &kernels, calls.collect()).into_iter().unzip();
         launches.programs = bundles.iter().map(|x| x.program()).collect::<Result<_>>()?;
         Ok(Some(Launches { kernels: generated, ..launches }))
+    }
+
+    /// A check is brief, so a GPU would idle until the next launch. A host waits for its checks, so
+    /// some work stays behind them.
+    fn start_with_work(&mut self) {
+        let is_check = |view: &View| self.assertions.iter().any(|check| check.0 == view.array);
+        if let [first, second, _, ..] = &self.steps[..]
+            && first.results.iter().all(is_check)
+            && !second.operands.iter().any(is_check)
+        {
+            self.steps.swap(0, 1);
+        }
     }
 }
 
@@ -134,7 +154,7 @@ impl Walk {
             Op::Full { value, .. } => {
                 let source =
                     Source::Constant(Tensor::new(ty.dtype, &[], [*value]).ok()?.to_bytes());
-                self.launches.arrays.push(Array { dtype: ty.dtype, elements: 1, source });
+                self.launches.arrays.push(Array { dtype: ty.dtype, shape: Vec::new(), source });
                 View::repeated(self.launches.arrays.len() - 1, ty)
             }
             Op::Matmul => self.product(graph, value)?,
@@ -146,8 +166,7 @@ impl Walk {
 
     fn array(&mut self, graph: &Graph, value: Value, source: Source) -> View {
         let ty = graph.ty(value);
-        let elements = element_count(ty) as usize;
-        self.launches.arrays.push(Array { dtype: ty.dtype, elements, source });
+        self.launches.arrays.push(Array { dtype: ty.dtype, shape: lengths(ty).to_vec(), source });
         View::whole(self.launches.arrays.len() - 1, ty)
     }
 

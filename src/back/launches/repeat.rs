@@ -36,6 +36,7 @@ impl Launches {
     /// Runs the program up to `turns` times, and says how often. A turn reads a row of `inputs`
     /// for each input, and then writes a row of `outputs` for each output. If the program has one
     /// output more, that is a `bool` which ends the loop. `kernels` are the program's, built.
+    /// The loop also ends if `is_interrupted`, which is asked now and then.
     ///
     /// # Safety
     ///
@@ -46,10 +47,11 @@ impl Launches {
         turns: usize,
         inputs: &[Ring],
         outputs: &[Ring],
+        is_interrupted: &mut dyn FnMut() -> bool,
     ) -> Result<usize> {
         ensure!(self.assertions.is_empty(), "the body of a loop cannot check indices");
         ensure!(inputs.iter().chain(outputs).all(|x| x.row < x.rows), "a ring lacks its first row");
-        let bytes = |array: usize| self.arrays[array].elements * self.arrays[array].dtype.bytes();
+        let bytes = |array: usize| self.arrays[array].bytes();
         let place = |array, ring| Place { ring, array, bytes: bytes(array) };
 
         let (mut scratch, mut reads) = (Vec::new(), Vec::new());
@@ -96,7 +98,7 @@ impl Launches {
                 for write in &mut writes {
                     write.next().copy_from_nonoverlapping(starts[write.array], write.bytes);
                 }
-                if is_last.is_some_and(|flag| *flag != 0) {
+                if is_last.is_some_and(|flag| *flag != 0) || (turn % 256 == 0 && is_interrupted()) {
                     return Ok(turn);
                 }
             }

@@ -18,9 +18,9 @@ impl View {
         self.layout.axes.iter().map(|axis| axis.length).collect()
     }
 
-    /// That of an axis of length 1 is 0.
+    /// That of an axis of length 1 is 1.
     pub fn strides(&self) -> Vec<i64> {
-        self.layout.axes.iter().map(|axis| if axis.length > 1 { axis.stride } else { 0 }).collect()
+        self.layout.axes.iter().map(|axis| if axis.length > 1 { axis.stride } else { 1 }).collect()
     }
 
     pub(super) fn whole(array: usize, ty: &Type) -> View {

@@ -5,9 +5,9 @@
 //! one loop, a stencil gets rows, and the pieces of a stack share an iteration.
 
 use super::nest::{Domain, Loop, Nest, split};
-use crate::ir::Op;
+use crate::ir::{Graph, Op, Value};
 use crate::kernel::body::{Node, gcd};
-use crate::kernel::element::Lengths;
+use crate::kernel::element::{Lengths, lengths};
 use crate::kernel::{Kind, Region};
 
 /// Unrolling stops at about this many statements, which keeps a build well under a second.
@@ -25,8 +25,8 @@ const MAX_PIECES: i64 = 64;
 /// A step of this many bytes leaves the memory that a load brings in.
 const LINE: i64 = 64;
 
-/// The region's extent, rounded up on each axis to whole periods of its strided updates.
-/// With rows, their count and their length.
+/// The region's extent, rounded up on each axis to whole periods of its strided updates, and to
+/// whole blocks of a long scan. With rows, their count and their length.
 pub(crate) fn domain_shape(region: &Region) -> Lengths {
     if let Kind::Rows(rows) = &region.kind {
         return Lengths::from_slice(&[rows.count, rows.length]);
@@ -34,6 +34,9 @@ pub(crate) fn domain_shape(region: &Region) -> Lengths {
     let (graph, extent) = (&region.graph, region.extent());
     let mut shape = extent.clone();
     for value in graph.values().filter(|_| region.kind == Kind::Points) {
+        if let Some((axis, rounded)) = whole_blocks(graph, value, &extent) {
+            shape[axis] = shape[axis].max(rounded);
+        }
         let Op::Update { window, .. } = &graph[value].op else { continue };
         for (axis, range) in window.iter().enumerate().filter(|_| window.len() == extent.len()) {
             let step = range.step.known().map_or(1, i64::abs);
@@ -43,6 +46,15 @@ pub(crate) fn domain_shape(region: &Region) -> Lengths {
         }
     }
     shape
+}
+
+/// If the value is a scan of the blocks into which an axis is cut, that axis and all their places.
+fn whole_blocks(graph: &Graph, value: Value, extent: &[i64]) -> Option<(usize, i64)> {
+    let Op::Scan(scan) = graph[value].op else { return None };
+    let (mut blocks, axis) = (lengths(graph.ty(value)), scan.axis.checked_sub(1)?);
+    let (block, mut wanted) = (blocks.remove(scan.axis), extent.to_vec());
+    *wanted.get_mut(axis)? = (extent.get(axis)? + block - 1) / block;
+    (blocks[..] == wanted).then(|| (axis, blocks[axis] * block))
 }
 
 /// The size up to which this kernel's loops are unrolled.

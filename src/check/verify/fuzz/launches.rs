@@ -24,7 +24,7 @@ impl Host<'_> {
         let memory = launches.arrays.iter().map(|array| match &array.source {
             Source::Input(position) => arguments[*position].to_bytes(),
             Source::Constant(bytes) => bytes.clone(),
-            Source::Step => vec![0xA5; array.elements * array.dtype.bytes()],
+            Source::Step => vec![0xA5; array.bytes()],
         });
         let mut host = Host { launches, memory: memory.collect() };
         let kernels = CpuKernel::build(&launches.kernels).unwrap();
