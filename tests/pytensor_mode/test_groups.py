@@ -53,7 +53,9 @@ def test_places_that_fill_a_row_do_not_count():
 
 def test_a_sum_is_converted_only_at_its_end():
     def program(a, b):
-        return [(999 * DATA * a[COUNTY] + b[0, 0]).sum(dtype=dtype) for dtype in ("int64", "float32")]
+        return [
+            (999 * DATA * a[COUNTY] + b[0, 0]).sum(dtype=dtype) for dtype in ("int64", "float32")
+        ]
 
     assert in_rows(check(program, (floats(6), floats(6, 3))))
 

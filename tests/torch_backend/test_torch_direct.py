@@ -92,6 +92,22 @@ def test_scatters_and_their_checks(on_mlx):
     assert not on_mlx
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_one_element_of_each_row(dynamic, on_mlx):
+    def function(x, labels):
+        changed = x.scatter(-1, labels[:, None], x[:, 1:2]).T.scatter_add(0, labels[None], x.T[:1])
+        return F.cross_entropy(changed.T, labels)
+
+    run, x = compiled(function, dynamic=dynamic), randn(4, 7, requires_grad=True)
+    labels = torch.tensor([6, 0, 2, 2], device=DEVICE)
+    assert_same(gradients(run, x, labels), gradients(function, x, labels))
+    scatter = compiled(lambda x, labels: x.scatter(1, labels[:, None], 0), dynamic=dynamic)
+    for shift in (-1, 1):
+        with pytest.raises(IndexError):
+            scatter(x, labels + shift)
+    assert not on_mlx
+
+
 def test_each_of_the_first_sizes_gets_its_kernels(on_mlx, monkeypatch):
     def function(x, k):
         return x.T[k:].flip(0) * x.shape[0]

@@ -6,7 +6,7 @@ from typing import Any
 from ... import Value
 from .._errors import NotCovered
 from .._sizes import Size
-from .context import Context, Operand, along, always_is, is_float, lowers, product
+from .context import Context, Operand, along, always_is, is_float, lowers, product, replaced
 from .indices import counted, from_the_start
 from .reads import corner, diagonal_subscript, subscript, window_positions
 from .reductions import sorting_order
@@ -87,6 +87,12 @@ def _scatter(
     values = cx.cast(source)
     if values.ndim:
         values = corner(cx, values, positions.shape)
+    length = x.shape[axis]
+    if cx.target.has_kernels and list(positions.shape) == replaced(x.shape, axis % x.ndim, 1):
+        # One element of each row, as in the gradient of a loss. A comparison joins its neighbours.
+        chosen = cx.positions(length)[where[axis]]  # This checks the positions.
+        is_chosen = cx.positions(length, axis % x.ndim, x.ndim) == chosen
+        return cx.b.where(is_chosen, x + values if add else values, x)
     if add:
         return cx.b.inc(x, tuple(where), values)
     return cx.b.set(x, tuple(where), values, repeats="in_order" if values.ndim else "any_order")
