@@ -1,5 +1,6 @@
 """What runs through PyTensor's own implementation, and branches that do not run at all."""
 
+import mlx.core as mx
 import numpy as np
 import pytensor
 import pytensor.sparse
@@ -59,6 +60,31 @@ def test_a_sparse_argument():
     for k in (0, 1):
         shift = scipy.sparse.eye(6, k=k, format="csr")
         assert_same(function(shift, X), [shift @ (2 * X) + 1])
+
+
+def test_a_call_that_gives_numpy_arrays_reads_large_arguments_in_place():
+    x, data = pt.dmatrix(), pytensor.shared(floats(2**18), borrow=True)
+    mode = pytensor.Mode(RestrideLinker(numpy=True), RESTRIDE.provided_optimizer)
+    total = pytensor.function([], pt.square(data).sum(), mode=mode)
+    total()
+    mx.synchronize()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    data.get_value(borrow=True)[:] = 2
+    assert total() == 2**20
+    assert mx.get_peak_memory() - before < 2**18
+
+    def program(x):
+        return [x, x[::-1], x[0].inc(1), pt.unique(pt.exp(x)) * 2]
+
+    function = pytensor.function([x], program(x), mode=mode)
+    reference = pytensor.function([x], program(x), mode=REFERENCE)
+    wide = floats(256, 256)
+    for argument in (wide.copy(), wide.copy(), wide.T.copy().T):
+        results, wanted = function(argument), reference(wide)
+        np.testing.assert_array_equal(argument, wide)
+        argument[...] = 0
+        assert_same(results, wanted, np.ndarray)
 
 
 def test_numpy_results_on_request():

@@ -1,5 +1,6 @@
 """A stretch of the graph that runs as one restride program."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from pytensor.link.mlx.dispatch.basic import convert_dtype_to_mlx, mlx_typify
 
 from .. import Builder, Value, current_target, load, optimize
+from .._borrow import view_at, works_on_cpu
 from .._launch import evaluate, mlx_dtype
 from ._path import Fixed, Key, Step
 
@@ -16,6 +18,8 @@ from ._path import Fixed, Key, Step
 # more from integers, which may be indices, than from floats.
 MAX_INLINE_INTEGERS = 512
 _MAX_INLINE_FLOATS = 16
+# To copy fewer elements takes less time than to make a view.
+_MIN_BORROWED = 1 << 14
 
 
 def device_dtype(dtype: str) -> str:
@@ -32,6 +36,22 @@ def upload(array: Any, dtype: mx.Dtype | None = None) -> mx.array:
     if dtype is None:
         return mlx_typify(array)
     return mx.array(np.asarray(array, order="C"), dtype)
+
+
+def borrow(array: Any, dtype: mx.Dtype) -> mx.array:
+    """As `upload`, but with no copy if it can. The array must outlive all that MLX does with it."""
+    is_plain = type(array) is np.ndarray and array.flags.c_contiguous and array.flags.aligned
+    if not (is_plain and array.dtype.isnative and mlx_dtype(array.dtype.name) == dtype):
+        return upload(array, dtype)
+    strides = [stride // array.itemsize for stride in array.strides]
+    return view_at(array.ctypes.data, dtype, array.shape, strides)
+
+
+def uploader(shape: tuple[int, ...], settings: "Settings") -> Callable[[Any, mx.Dtype], mx.array]:
+    """A call that gives NumPy's arrays leaves nothing lazy behind, and so can borrow."""
+    is_large = math.prod(shape) >= _MIN_BORROWED
+    is_shared = mx.default_device() == mx.cpu and works_on_cpu()
+    return borrow if settings.numpy and is_large and is_shared else upload
 
 
 class Settings(NamedTuple):

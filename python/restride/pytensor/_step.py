@@ -34,7 +34,7 @@ def step_kernels(
         return None
     path, stored = Path(), dict(zip(graph.inputs, first, strict=True))
     with mx.stream(mx.Device(mx.cpu)):  # also where the rest of the graph runs on a GPU
-        trace = Trace(Schedule(graph, set()), path, stored, settings)
+        trace = Trace(Schedule(graph, set()), path, stored, settings._replace(numpy=False))
         for node in trace.device_nodes():
             trace.translate(node)
         values = [trace.cast(trace.value(x), y) for x, y in zip(graph.outputs, dtypes, strict=True)]

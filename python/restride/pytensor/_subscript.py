@@ -1,6 +1,5 @@
 """PyTensor's subscripts as the builder's, with each index checked against its axis."""
 
-from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -148,7 +147,7 @@ class Subscript:
         trace, (key, length) = self._trace, item
         if isinstance(key, Variable) and (is_used or not trace.shape(key)):
             if trace.is_on_host(key):
-                trace.inspect(key, partial(_check_range, length))
+                trace.inspect(key, _check_range, length)
             elif not _is_in_range(trace, key, length):
                 return _guarded(trace, trace.value(key), length)
         if trace.is_fixed(key) and not trace.shape(key):

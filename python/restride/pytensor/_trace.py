@@ -23,7 +23,7 @@ from .._launch import mlx_dtype
 from . import _host
 from ._branches import Walk
 from ._path import Fixed, Key, Path, Recorder, Step
-from ._region import Region, Settings, device_dtype, upload
+from ._region import Region, Settings, device_dtype, uploader
 from ._registry import translation_of
 from ._schedule import Schedule, is_discrete, runs_on_numpy
 
@@ -43,6 +43,7 @@ class Trace:
         self._walk = Walk(schedule.graph, schedule.nodes)
         self._pending: dict[Key, Value] = {}
         self._results: set[Key] = set()
+        self._inspected: set[tuple[Key, int]] = set()
         self._fixed: dict[Key, Any] = {
             x: x.data for x in schedule.graph.variables if isinstance(x, Constant)
         }
@@ -179,12 +180,13 @@ class Trace:
 
         self.recorder.run(Step(on_numpy, self.arguments(keys), list(results)))
 
-    def inspect(self, key: Key, check: Callable[[Any], None]) -> None:
-        """Checks an array that is on the host: once if it is fixed, or else in each call."""
+    def inspect(self, key: Key, check: Callable[[int, Any], None], length: int) -> None:
+        """Checks an index that is on the host: once if it is fixed, or else once in each call."""
         if key in self._fixed:
-            check(self._fixed[key])
-        else:
-            self.recorder.run(Step(check, [key]))
+            check(length, self._fixed[key])
+        elif (key, length) not in self._inspected:
+            self._inspected.add((key, length))
+            self.recorder.run(Step(check, [Fixed(length), key]))
 
     def contents(self, key: Key) -> Any:
         """A constant, or a small array of integers, which from here on is fixed."""
@@ -223,6 +225,7 @@ class Trace:
         if key in self._results:
             return key
         if (key, "uploaded") not in self.recorder.stored:
+            upload = uploader(self.shape(key), self.settings)
             self.recorder.run(Step(upload, [key, Fixed(mlx_dtype(dtype))], (key, "uploaded")))
         return key, "uploaded"
 

@@ -1,8 +1,4 @@
-"""Views across the two libraries, where both can reach one memory.
-
-MLX imports no foreign buffer on Linux. But `mx.as_strided` takes any offset, so a view of one small
-array can start at a tensor's address. Such a view does not keep the tensor alive.
-"""
+"""Views across the two libraries, where both can reach one memory."""
 
 import functools
 import struct
@@ -14,11 +10,13 @@ import mlx.core as mx
 import numpy as np
 import torch
 
+from .._borrow import view_at, works_on_cpu
 from .._launch import evaluate
 from ._tensors import DTYPES, mlx_dtype
 
 _CUDA = torch.device("cuda", 0)
-_TORCH_DTYPES = {mlx_dtype(dtype): dtype for dtype in DTYPES}
+_MLX_DTYPES = {dtype: mlx_dtype(dtype) for dtype in DTYPES}
+_TORCH_DTYPES = {mlx: dtype for dtype, mlx in _MLX_DTYPES.items()}
 _MOST_ADDRESSES = 256  # CUDA allows a kernel 4 KiB of parameters
 _WATCH_SECONDS = 2e-3
 """A thread that sleeps until the device is done loses over 100 µs, so a short wait does not."""
@@ -26,47 +24,27 @@ _WATCH_SECONDS = 2e-3
 
 def shared_device() -> torch.device | None:
     """The device whose tensors `view_of` can give to MLX's default device."""
-    if mx.metal.is_available():  # its buffers are objects, and not addresses
-        return None
     if mx.default_device() == mx.cpu:
-        device = torch.device("cpu")
-    elif mx.default_device() == mx.Device(mx.gpu, 0) and torch.cuda.is_available():
-        device = _CUDA
-    else:
-        return None
-    return device if _passes_trial(device) else None
+        return torch.device("cpu") if works_on_cpu() else None
+    is_cuda = mx.default_device() == mx.Device(mx.gpu, 0) and torch.cuda.is_available()
+    return _CUDA if is_cuda and _works_on_cuda() else None
 
 
 @functools.cache
-def _passes_trial(device: torch.device) -> bool:
+def _works_on_cuda() -> bool:
     """Whether this release of MLX puts a view where it is asked to. Nothing is read through it."""
-    tensor = torch.empty(4, dtype=torch.float32, device=device)
+    tensor = torch.empty(4, dtype=torch.float32, device=_CUDA)
     try:
-        view = view_of(tensor, [0])
-        [back] = on_cuda([view]) if device == _CUDA else on_cpu([view])
+        [back] = on_cuda([view_of(tensor, [0])])
     except (RuntimeError, TypeError, ValueError):
         return False
     return back.data_ptr() == tensor.data_ptr()
 
 
-@functools.cache
-def _anchor(dtype: torch.dtype) -> tuple[mx.array, int]:
-    """An array and its address, which CUDA shares with the host.
-
-    MLX reuses the memory of an operand only if no other array has it, and this one always does.
-    """
-    memory = mx.array(np.zeros(16, np.uint8))
-    anchor = memory.view(mlx_dtype(dtype))
-    mx.eval(anchor)
-    return anchor, np.asarray(memory).ctypes.data
-
-
 def view_of(tensor: torch.Tensor, order: Sequence[int]) -> mx.array:
-    """`tensor.permute(order)` in the tensor's own memory, which must be aligned."""
-    anchor, start = _anchor(tensor.dtype)
-    offset = (tensor.data_ptr() - start) % 2**64 // anchor.itemsize
-    shape, strides = tensor.shape, tensor.stride()
-    return mx.as_strided(anchor, [shape[k] for k in order], [strides[k] for k in order], offset)
+    """`tensor.permute(order)` in the tensor's own memory, which must be aligned and stay alive."""
+    shape, strides = ([each[k] for k in order] for each in (tensor.shape, tensor.stride()))
+    return view_at(tensor.data_ptr(), _MLX_DTYPES[tensor.dtype], shape, strides)
 
 
 def on_cpu(arrays: Sequence[mx.array]) -> list[torch.Tensor]:
