@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import _launch
 from ._kernels import are_allowed
 from ._loader import Target
-from ._native import Error, Launcher, Launches, Optimized
+from ._native import Error, Launcher, Launches, Optimized, Program
 from ._trial import machine
 from ._trial.kernels import tried
 
@@ -45,5 +45,8 @@ def _pass(launches: Launches, target: Target, exact: bool) -> bool:
         for name, source, types, blocks, threads, adds in launches.kernels
     ]
     ops = _launch.build(target["device"], kernels)
-    programs = [(kernel.name, x) for kernel, x in zip(kernels, launches.programs, strict=True)]
-    return tried(kernels, ops, lambda: programs, target, exact=exact, tune=False) == ops
+
+    def programs() -> list[tuple[str, Program]]:
+        return [(kernel.name, x) for kernel, x in zip(kernels, launches.programs(), strict=True)]
+
+    return tried(kernels, ops, programs, target, exact=exact, tune=False) == ops

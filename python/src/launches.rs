@@ -76,9 +76,8 @@ impl Launches {
     }
 
     /// What each kernel computes.
-    #[getter]
-    fn programs(&self) -> Vec<Program> {
-        self.0.programs.iter().cloned().map(Program).collect()
+    fn programs(&self) -> PyResult<Vec<Program>> {
+        Ok(self.0.programs().or_raise()?.into_iter().map(Program).collect())
     }
 
     fn build_for_cpu(&self, py: Python<'_>) -> PyResult<Vec<Launcher>> {

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.autograd import forward_ad
 from torch_support import assert_same, compiled, gradients, placement
 
 ROOT = Path(__file__).parents[2]
@@ -162,3 +163,18 @@ def test_options():
     assert "assert" not in regions[0].lower()
     with pytest.raises(Exception, match="unknown options"):
         compiled(lambda x: -x, options={"fast": True})(x)
+
+
+def test_forward_mode_keeps_its_tangents():
+    def tangent(function):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(function(forward_ad.make_dual(x, x.cos()))).tangent
+
+    def function(x):
+        return (x @ x).flip(0).sin()
+
+    run, x = compiled(function), torch.randn(4, 4)
+    with placement() as (regions, _):
+        run(x)
+        assert_same(tangent(run), tangent(function))
+    assert len(regions) == 1

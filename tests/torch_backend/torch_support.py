@@ -71,7 +71,7 @@ def placement():
     class Collector(logging.Handler):
         def emit(self, record):
             if record.levelno == logging.DEBUG:
-                regions.append(record.args[0])
+                regions.append(str(record.args[0]))
             else:
                 others.add(str(record.args[0]))
 

@@ -4,6 +4,7 @@ import math
 
 import mlx.core as mx
 
+from .._launch import mlx_dtype
 from .._loader import Host, Target, load
 from .._native import Program, optimize
 
@@ -23,7 +24,7 @@ def arguments(program: Program, spread: range = POSITIVE, *, limit: int = 100) -
         raise TypeError("arguments can be made up only for a program whose sizes are numbers")
     arrays = []
     for seed, (name, shape) in enumerate(types):
-        dtype, size = getattr(mx, "bool_" if name == "bool" else name), math.prod(shape)
+        dtype, size = mlx_dtype(name), math.prod(shape)
         drawn = _drawn(dtype, min(size, _PERIOD), seed, spread, limit)
         whole, rest = divmod(size, _PERIOD)
         arrays.append(mx.concatenate([*[drawn] * whole, drawn[:rest]]).reshape(shape))

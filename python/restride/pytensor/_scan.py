@@ -43,8 +43,9 @@ class Loop:
         self._dtypes = [x.type.dtype for x, taps in pairs for _ in taps] + ["bool"] * info.as_while
 
     def __call__(self, *values: Any) -> Sequence[Any]:
-        results = self._run(self._download(*values))
-        return self._fallback(*values) if results is None else results
+        inputs = self._download(*values)
+        results = self._run(inputs)
+        return self._fallback(*inputs) if results is None else results
 
     @functools.cached_property
     def _fallback(self) -> _host.Implementation:
@@ -53,20 +54,19 @@ class Loop:
     def _run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray] | None:
         op, count = self._op, int(inputs[0])
         sequences, lengths = op.outer_seqs(inputs), [int(n) for n in op.outer_nitsot(inputs)]
-        histories = [x.copy() for x in inputs[op.seqs_arg_offset : op.untraced_sit_sot_arg_offset]]
-        states = [x[None].copy() for x in op.outer_untraced_sit_sot(inputs)]
+        histories = inputs[op.seqs_arg_offset : op.untraced_sit_sot_arg_offset]
+        states = [x[None] for x in op.outer_untraced_sit_sot(inputs)]
         if min([count, *lengths, *map(len, histories)]) < 1:
             return None
         if any(len(sequence) < count for sequence in sequences):
             return None
 
-        reads = [_Ring(sequence) for sequence in sequences]
-        for history, taps in zip(histories, self._taps, strict=True):
-            reads += [_Ring(history, tap - min(taps)) for tap in taps]
-        reads += map(_Ring, [*states, *(x[None] for x in op.outer_non_seqs(inputs))])
-        if not (kernels := self._kernels_for([ring.first() for ring in reads])):
+        first_rows = [ring.first() for ring in self._reads(inputs, histories, states)]
+        if not (kernels := self._kernels_for(first_rows)):
             return None
 
+        histories, states = [x.copy() for x in histories], [x.copy() for x in states]
+        reads = self._reads(inputs, histories, states)
         first = sum(map(len, self._written[: len(histories)]))
         types = zip(lengths, kernels.shapes[first:], self._dtypes[first:], strict=False)
         outputs = [
@@ -90,6 +90,16 @@ class Loop:
         for k in range(op.info.n_mit_mot, len(outputs) - len(states)):
             outputs[k] = _in_order(outputs[k], starts[k] + done, op.info.as_while)
         return [*outputs[: len(outputs) - len(states)], *(state[0, ...] for state in states)]
+
+    def _reads(
+        self, inputs: Sequence[np.ndarray], histories: Sequence[np.ndarray], states: list[np.ndarray]
+    ) -> list[_Ring]:
+        """Where each of the step's inputs comes from."""
+        reads = [_Ring(sequence) for sequence in self._op.outer_seqs(inputs)]
+        for history, taps in zip(histories, self._taps, strict=True):
+            reads += [_Ring(history, tap - min(taps)) for tap in taps]
+        constants = [x[None] for x in self._op.outer_non_seqs(inputs)]
+        return [*reads, *map(_Ring, [*states, *constants])]
 
     def _kernels_for(self, first: list[np.ndarray]) -> StepKernels | None:
         key = tuple(x.shape for x in first)

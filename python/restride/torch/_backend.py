@@ -8,6 +8,8 @@ import torch
 from functorch.compile import make_boxed_func
 from torch._decomp import core_aten_decompositions
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.guards import GuardBuilder, install_guard
+from torch._dynamo.source import GlobalStateSource
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, GraphModule, Node, Proxy
@@ -39,6 +41,10 @@ def backend(
     """
     if unknown := sorted(set(options or {}) - set(_DEFAULTS)):
         raise ValueError(f"unknown options {unknown}: restride has {sorted(_DEFAULTS)}")
+    # A region would drop the tangents, and Dynamo does not ask by itself whether there are any.
+    install_guard(GlobalStateSource().make_guard(GuardBuilder.DUAL_LEVEL))
+    if torch.autograd.forward_ad._current_level >= 0:
+        return module.forward
     compiler = functools.partial(_compile, {**_DEFAULTS, **(options or {})})
 
     def compile_forward(forward: GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:

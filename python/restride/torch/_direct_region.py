@@ -11,6 +11,7 @@ from torch.fx import Node
 from .._direct import Direct
 from .._native import Launcher, Launches
 from ._layout import inverse, memory_order
+from ._tensors import is_plain
 from ._translate import example
 
 View = tuple[int, int, list[int], list[int]]
@@ -51,8 +52,8 @@ class DirectRegion:
             if position is not None:
                 order = memory_order(example(inputs[position]))
                 kind = getattr(torch, dtype), torch.Size(shape), device
-                is_plain = order == sorted(order)
-                self._inputs.append(_Input(array, position, None if is_plain else order, kind))
+                is_permuted = order != sorted(order)
+                self._inputs.append(_Input(array, position, order if is_permuted else None, kind))
 
         flags = {array for array, _ in self._assertions}
         allocators = _allocators(launches, device, outputs)
@@ -101,12 +102,12 @@ def _readable(x: torch.Tensor, kind: tuple[torch.dtype, torch.Size, torch.device
     """The tensor as a kernel can read it. No guard of PyTorch's covers a backward graph."""
     if (found := (x.dtype, x.shape, x.device)) != kind:
         raise TypeError(f"a tensor was traced as {kind}, and now is {found}")
-    if not (address := x.data_ptr()):
-        if not x._is_zerotensor():  # Autograd has zeros with no memory.
-            raise RuntimeError("a tensor has no memory: its storage may have been freed")
-        return torch.zeros(x.shape, dtype=x.dtype, device=x.device)
-    if x.is_contiguous() and not x.is_neg() and not address % x.itemsize:
+    if is_plain(x) and x.is_contiguous():
         return x
+    if x._is_zerotensor():  # Autograd has zeros with no memory.
+        return torch.zeros(x.shape, dtype=x.dtype, device=x.device)
+    if not x.data_ptr():
+        raise RuntimeError("a tensor has no memory: its storage may have been freed")
     return x.clone(memory_format=torch.contiguous_format)
 
 

@@ -10,7 +10,7 @@ from torch.fx import Node
 
 from . import _memory
 from ._layout import inverse, memory_order
-from ._tensors import mlx_dtype, to_mlx
+from ._tensors import is_plain, mlx_dtype, to_mlx
 from ._translate import example, is_number
 
 # A smaller result is copied, since it may be a constant that the optimizer has worked out.
@@ -69,8 +69,7 @@ class Region:
     def _array(self, x: torch.Tensor, order: list[int] | None) -> mx.array | int:
         if order is None:
             return x
-        address = x.data_ptr()
-        if address and not address % x.itemsize and not x.is_neg():
+        if is_plain(x):
             if x.device == self._shared:
                 return _memory.view_of(x, order)
             if x.device.type in ("cpu", "mps") and hasattr(mx, "from_dlpack"):

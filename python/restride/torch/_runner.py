@@ -39,10 +39,11 @@ class Runner:
         self._sized: dict[tuple[Any, ...], Run] = {}
         optimized = self._optimized(program)
         if program._input_types() is not None and (region := self._direct(optimized)):
-            _log.debug("a region runs as kernels alone:\n%s", str(optimized.program))
+            _log.debug("a region runs as kernels alone:\n%s", optimized.program)
             self.run: Run = region.run
             return
-        _log.debug("a region has this source for MLX:\n%s", optimized.python())
+        if _log.isEnabledFor(logging.DEBUG):
+            _log.debug("a region has this source for MLX:\n%s", optimized.python())
         self._on_mlx = Region(functools.cache(lambda: load(optimized).main), inputs, outputs).run
         is_dynamic = program._input_types() is None
         self.run = self._run_at_sizes if is_dynamic and self._device else self._on_mlx

@@ -4,6 +4,7 @@ import mlx.core as mx
 import numpy as np
 import torch
 
+from .. import _launch
 from ._errors import NotCovered
 
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -19,7 +20,13 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 
 def mlx_dtype(dtype: torch.dtype) -> mx.Dtype:
-    return getattr(mx, "bool_" if dtype == torch.bool else dtype_name(dtype))
+    return _launch.mlx_dtype(dtype_name(dtype))
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether it has memory, which is aligned and holds the values themselves."""
+    address = tensor.data_ptr()
+    return bool(address) and not address % tensor.itemsize and not tensor.is_neg()
 
 
 def to_mlx(tensor: torch.Tensor) -> mx.array:

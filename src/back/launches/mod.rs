@@ -5,24 +5,24 @@
 mod repeat;
 mod view;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sources::sources;
 use crate::error::Result;
 use crate::ir::{DType, Graph, Op, Program, Tensor, Value};
-use crate::kernel::{Kernel, element_count, lengths};
+use crate::kernel::{Bundle, Kernel, element_count, lengths};
 use crate::mlx::Target;
 use crate::schedule::{Argument, Generator, Kernels, order, reformed};
 pub use repeat::Ring;
 pub use view::View;
 
 /// The steps of a program with known sizes, in order.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Launches {
     /// Each once.
     pub kernels: Vec<Kernel>,
     /// What each of the kernels computes.
-    pub programs: Vec<Program>,
+    bundles: Vec<Bundle>,
     pub arrays: Vec<Array>,
     pub steps: Vec<Launch>,
     /// Each is all of an array that is made by a step, or is empty, and no two share one.
@@ -97,19 +97,27 @@ impl Launches {
         let calls = launches.steps.iter_mut().filter_map(|step| step.kernel.as_mut());
         let (generated, bundles): (Vec<_>, Vec<_>) =
             sources(&program.graph, &kernels, calls.collect()).into_iter().unzip();
-        launches.programs = bundles.iter().map(|x| x.program()).collect::<Result<_>>()?;
-        Ok(Some(Launches { kernels: generated, ..launches }))
+        Ok(Some(Launches { kernels: generated, bundles, ..launches }))
     }
 
-    /// A check is brief, so a GPU would idle until the next launch. A host waits for its checks, so
-    /// some work stays behind them.
+    /// What each of the kernels computes.
+    pub fn programs(&self) -> Result<Vec<Program>> {
+        self.bundles.iter().map(Bundle::program).collect()
+    }
+
+    /// Checks are brief, so a GPU would idle if they came first. But a host waits for them, so the
+    /// last of the work stays behind them.
     fn start_with_work(&mut self) {
-        let is_check = |view: &View| self.assertions.iter().any(|check| check.0 == view.array);
-        if let [first, second, _, ..] = &self.steps[..]
-            && first.results.iter().all(is_check)
-            && !second.operands.iter().any(is_check)
-        {
-            self.steps.swap(0, 1);
+        let mut needed: FxHashSet<usize> = self.outputs.iter().map(|view| view.array).collect();
+        let mut work = Vec::new();
+        for (position, step) in self.steps.iter().enumerate().rev() {
+            if step.results.iter().any(|view| needed.contains(&view.array)) {
+                needed.extend(step.operands.iter().map(|view| view.array));
+                work.push(position);
+            }
+        }
+        if let [_, .., first] = work[..] {
+            self.steps[..=first].rotate_right(1);
         }
     }
 }

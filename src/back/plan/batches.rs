@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::bytes;
+use crate::kernel::byte_count;
 use crate::mlx::Device;
 use crate::schedule::{Call, Calls, Class, StepId};
 
@@ -34,8 +34,8 @@ pub(super) fn end_early(calls: &mut Calls) {
             let end = match ends.entry((kernel, operands.clone())) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => {
-                    let largest =
-                        (0..operands.len()).max_by_key(|&k| bytes(&calls.steps[operands[k]]));
+                    let largest = (0..operands.len())
+                        .max_by_key(|&k| byte_count(&calls.steps[operands[k]].ty));
                     *new.insert(largest.filter(|_| dead >= DEAD_BYTES).map(|position| {
                         dead = 0;
                         (position, calls.append(operands[position], Call::EndBatch))
@@ -68,7 +68,7 @@ fn bytes_freed(calls: &Calls) -> Vec<i64> {
             last[operand] = last[operand].max(end);
         }
         if last[id] < steps.len() && !shares(id) && step.call.class() != Class::Data {
-            freed[last[id]] += bytes(step);
+            freed[last[id]] += byte_count(&step.ty);
         }
     }
     freed

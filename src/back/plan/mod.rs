@@ -14,7 +14,7 @@ mod tests;
 
 use super::sources::sources;
 use crate::ir::{Input, Program, Requirement};
-use crate::kernel::{Kernel, byte_count};
+use crate::kernel::Kernel;
 use crate::mlx::Target;
 pub(crate) use crate::schedule::{Bounds, Call, Combine, Instead, Step, StepId};
 use crate::schedule::{Calls, Schedule, Workaround};
@@ -97,11 +97,6 @@ impl Plan {
     pub fn roots(&self) -> impl Iterator<Item = StepId> {
         self.outputs.iter().copied().chain(self.assertions.iter().map(|check| check.holds))
     }
-}
-
-/// Of a step's result, whose sizes are known.
-fn bytes(step: &Step) -> i64 {
-    byte_count(&step.ty)
 }
 
 /// The plan of a program as it is written.

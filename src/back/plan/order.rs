@@ -3,7 +3,7 @@
 //! MLX runs a graph level by level, counted from its end. So it would unfold the windows for all
 //! the weight gradients of a network first, and only then multiply them.
 
-use super::bytes;
+use crate::kernel::byte_count;
 use crate::schedule::{Call, Calls, Class, Kernels, Step, StepId};
 
 /// A temporary counts as large from this size, if it is also twice that of what it is made from.
@@ -28,7 +28,7 @@ pub(super) fn one_temporary_at_a_time(calls: &mut Calls, kernels: &Kernels) {
         }
     }
     // The largest come last, when a backward pass has freed most of its arrays.
-    pairs.sort_by_key(|&(kernel, _)| bytes(&steps[kernel]));
+    pairs.sort_by_key(|&(kernel, _)| byte_count(&steps[kernel].ty));
 
     for (&(_, earlier), &(kernel, _)) in pairs.iter().zip(pairs.iter().skip(1)) {
         let delayed = calls.append(calls.steps[kernel].operands[0], Call::Depends);
@@ -42,8 +42,10 @@ pub(super) fn one_temporary_at_a_time(calls: &mut Calls, kernels: &Kernels) {
 
 fn expands(step: &Step, steps: &[Step], kernels: &Kernels) -> bool {
     let Call::Generated { kernel, .. } = step.call else { return false };
-    let read: i64 = step.operands.iter().map(|&x| bytes(&steps[x])).sum();
-    kernels.all[kernel].results.len() == 1 && read > 0 && bytes(step) >= LEAST_BYTES.max(2 * read)
+    let read: i64 = step.operands.iter().map(|&x| byte_count(&steps[x].ty)).sum();
+    kernels.all[kernel].results.len() == 1
+        && read > 0
+        && byte_count(&step.ty) >= LEAST_BYTES.max(2 * read)
 }
 
 /// For each step, the call that reads it or a view of it, if nothing else needs it.

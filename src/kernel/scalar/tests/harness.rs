@@ -80,7 +80,7 @@ pub fn run(cases: &[&Case], flags: &str) -> Vec<Vec<Scalar>> {
     let mut input = Vec::new();
     for column in cases.iter().flat_map(|case| &case.operands) {
         for value in column.elements() {
-            input.extend(&encode(value, column.dtype()).to_le_bytes()[..column.dtype().bytes()]);
+            input.extend(&value.to_bits(column.dtype()).to_le_bytes()[..column.dtype().bytes()]);
         }
     }
     fs::write(path("input"), input).unwrap();
@@ -105,17 +105,6 @@ fn output(command: &mut Command) -> Vec<u8> {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     output.stdout
-}
-
-/// The bits of a value in a buffer.
-pub fn encode(value: Scalar, dtype: DType) -> u64 {
-    match dtype {
-        DType::Float16 => f16::from_f64(value.real()).to_bits().into(),
-        DType::Bfloat16 => bf16::from_f32(value.real() as f32).to_bits().into(),
-        DType::Float32 => (value.real() as f32).to_bits().into(),
-        DType::Complex64 => value.to_word().rotate_left(32),
-        _ => value.to_word(),
-    }
 }
 
 /// The value that the low bits stand for in a buffer.

@@ -7,7 +7,7 @@ use super::*;
 use crate::ir::interpret::apply;
 use crate::ir::{Binary, DType, Op, Scalar, Sizes, Tensor, Unary};
 use crate::kernel::Dialect;
-use harness::{Case, SANITIZED, VECTORIZED, decode, encode, run};
+use harness::{Case, SANITIZED, VECTORIZED, decode, run};
 use samples::{column, edges, operands};
 
 /// The bound on a function's distance from the correctly rounded result.
@@ -107,12 +107,14 @@ fn half_cases(half: DType) -> Vec<Case> {
     for from in [DType::Float32, DType::Float64, DType::Int32, DType::Int64, DType::Uint64] {
         let mut pairs = Vec::new();
         let value = |bits| decode(bits, half).real();
-        for bits in (1..encode(f64::INFINITY.into(), half)).flat_map(|bits| [bits, bits | 0x8000]) {
+        for bits in
+            (1..Scalar::from(f64::INFINITY).to_bits(half)).flat_map(|bits| [bits, bits | 0x8000])
+        {
             let (near, far) = (value(bits), value(bits + 1));
             let step = if far.is_finite() { far - near } else { near - value(bits - 1) };
             let middle = Scalar::from(near + step / 2.0);
             if from.is_float() || step.abs() > 2.0 && middle.fits(from) {
-                let middle = encode(middle.cast(from), from);
+                let middle = middle.cast(from).to_bits(from);
                 let outward = if from.is_integer() && near < 0.0 { -1 } else { 1 };
                 let beside = |steps: i64| decode(middle.wrapping_add_signed(steps * outward), from);
                 let nearest = [(-1, near), (0, value(bits + bits % 2)), (1, far)];
@@ -139,7 +141,7 @@ fn distance(found: Scalar, expected: Scalar, dtype: DType) -> f64 {
             (a - c).hypot(b - d) / unit + f64::MIN_POSITIVE
         }
         (Scalar::Float(a), Scalar::Float(b)) if a.is_finite() && b.is_finite() => {
-            encode(found, dtype).abs_diff(encode(expected, dtype)) as f64
+            found.to_bits(dtype).abs_diff(expected.to_bits(dtype)) as f64
         }
         _ => f64::INFINITY,
     }

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 
-use super::harness::{decode, encode};
+use super::harness::decode;
 use crate::ir::{DType, Scalar, Tensor};
 
 pub fn column(dtype: DType, values: impl IntoIterator<Item = Scalar>) -> Tensor {
@@ -36,7 +36,7 @@ pub fn edges(dtype: DType) -> Vec<Scalar> {
         let small = [-64, -7, -2, -1, 0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64];
         [low, low + 1, high / 2, high - 1, high].into_iter().chain(small).map(Scalar::Int).collect()
     } else if dtype.is_float() {
-        let infinity = encode(f64::INFINITY.into(), dtype);
+        let infinity = Scalar::from(f64::INFINITY).to_bits(dtype);
         let least_normal = 1 << infinity.trailing_zeros();
         let extremes = [1, least_normal - 1, least_normal, infinity - 1, infinity];
         let extremes = extremes.map(|bits| decode(bits, dtype).real());
@@ -66,7 +66,7 @@ fn thresholds(dtype: DType) -> Vec<Scalar> {
     let points = [1.0, largest, largest + ln2, least, least - ln2, FRAC_PI_2, PI, 7.729179e28];
     let limits = [7, 8, 15, 16, 23, 24, 31, 32, 52, 63, 64].map(|bits| 2f64.powi(bits));
     let around = |point: f64| {
-        let bits = encode(point.into(), dtype);
+        let bits = Scalar::from(point).to_bits(dtype);
         (bits - 3..=bits + 3).map(move |bits| decode(bits, dtype))
     };
     points.into_iter().chain(limits).flat_map(|x| [x, -x]).flat_map(around).collect()
