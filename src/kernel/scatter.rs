@@ -1,4 +1,4 @@
-//! A scatter that adds into zeros. Its kernel runs over the values.
+//! A scatter that adds into zeros, or sets rising numbers there. Its kernel runs over the values.
 //!
 //! On a CPU, one that adds a few elements for each index has rows, like a reduction, and each row
 //! owns a stretch of the result. Any other is the only result of its kernel.
@@ -7,7 +7,7 @@ use super::Dialect;
 use super::body::{Body, Id, Index, Point};
 use super::element::{Reader, element_count, lengths};
 use super::rows::Spread;
-use crate::ir::{DType, Graph, Mode, Op, Value};
+use crate::ir::{DType, Graph, Mode, Op, Repeats, Value};
 
 /// More adjacent elements than this are better added as a vector.
 const WIDEST_WITH_ROWS: i64 = 4;
@@ -26,10 +26,30 @@ pub(crate) fn can_add_atomically(dtype: DType, dialect: Dialect) -> bool {
 /// Whether a kernel can be this scatter.
 pub(crate) fn can_scatter(graph: &Graph, value: Value, dialect: Dialect) -> bool {
     let node = &graph[value];
-    matches!(node.op, Op::Scatter { mode: Mode::Inc, .. })
-        && is_zeros(graph, node.operands[0])
+    let Op::Scatter { mode, repeats, .. } = node.op else { return false };
+    is_zeros(graph, node.operands[0])
         && element_count(graph.ty(node.operands[1])) > 0
-        && can_add_atomically(graph.ty(value).dtype, dialect)
+        && match mode {
+            Mode::Inc => can_add_atomically(graph.ty(value).dtype, dialect),
+            // A trial could not tell what is right if any index may win.
+            Mode::Set => repeats == Repeats::InOrder && rises(graph, node.operands[1]),
+        }
+}
+
+/// Whether it counts up from 0 or 1. Of such values the last is the greatest, in any order.
+fn rises(graph: &Graph, value: Value) -> bool {
+    match &graph[value].op {
+        Op::Reshape(_) => rises(graph, graph[value].operands[0]),
+        Op::Arange { start, step, count, dtype: DType::Int32 } => {
+            let fits = count.known().is_some_and(|count| count <= i32::MAX.into());
+            (start.is(0) || start.is(1)) && step.is(1) && fits
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn sets(graph: &Graph, scatter: Value) -> bool {
+    matches!(graph[scatter].op, Op::Scatter { mode: Mode::Set, .. })
 }
 
 /// How many adjacent elements a scatter adds for each index.
@@ -46,7 +66,7 @@ fn first_axis(graph: &Graph, scatter: Value) -> usize {
 /// A scatter's values as rows, if its kernel is to have them. The axes before the indices number
 /// the rows, and so do those along which the first index only counts.
 pub(crate) fn scattered_rows(graph: &Graph, scatter: Value, dialect: Dialect) -> Option<Spread> {
-    if dialect != Dialect::C || width(graph, scatter) > WIDEST_WITH_ROWS {
+    if dialect != Dialect::C || sets(graph, scatter) || width(graph, scatter) > WIDEST_WITH_ROWS {
         return None;
     }
     let shape = lengths(graph.ty(graph[scatter].operands[1]));

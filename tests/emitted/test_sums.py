@@ -92,6 +92,34 @@ def test_a_wrong_index_adds_at_the_nearest_end_of_its_axis(run):
     assert run(text, [x, wild], [np.array([[4, 4], [2, 2], [6, 6]], np.float32)]) is None
 
 
+@pytest.mark.parametrize(
+    ("before", "indexed", "after"), [((), (33_000,), (256,)), ((2,), (130, 257), (128,))]
+)
+def test_a_few_rows_of_a_large_table_need_no_array_of_zeros(before, indexed, after, run):
+    shape, picked = (*before, *indexed, *after), (*before, 3, 101, *after)
+    subscript = ":, " * len(before) + ", ".join("ij"[: len(indexed)])
+    text = f"""(input x int32 {spelled(shape)}) (input g int32 {spelled(picked)})
+        (input i int32 (3 101)) (input j int32 (3 101))
+        (output (- x (* (inc (zeros_like x) "{subscript}" g) (+ x 1))))"""
+    for device in ("cpu", "cuda"):
+        source = emit(text, *target_flags(device, RELEASES[-1], kernels=True))
+        assert "raise_to" in source and "].add(" not in source
+    random = np.random.default_rng(0)
+    x, g, i, j = (random.integers(-9, 9, n, np.int32) for n in [shape, picked, (3, 101), (3, 101)])
+    total = np.zeros_like(x)
+    np.add.at(total, (*[slice(None)] * len(before), *[i, j][: len(indexed)]), g)
+    assert run(text, [x, g, i, j], [x - total * (x + 1)]) is None
+
+
+def test_the_last_of_rising_numbers_wins(run):
+    text = """(input i int32 (1001)) (let k (arange :stop 1001 :dtype int32))
+        (output (set (zeros :shape (300) :dtype int32) "i" k))"""
+    i, last = np.random.default_rng(0).integers(-250, 250, 1001, np.int32), np.zeros(300, np.int32)
+    for k, place in enumerate(i):
+        last[place] = k
+    assert run(text, [i], [last]) is None
+
+
 on_the_cpu = pytest.mark.parametrize("run", ["cpu", "cpu, sanitized"], indirect=True)
 
 

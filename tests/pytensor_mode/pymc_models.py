@@ -4,14 +4,18 @@ import numpy as np
 import pymc as pm
 
 
-def group_effects(rng, n):
-    county, school = rng.integers(0, 40, n), rng.integers(0, 7, n)
-    x = rng.normal(size=n)
+def group_effects(rng, n, held=lambda name, values: values):
+    county, school = held("county", rng.integers(0, 40, n)), held("school", rng.integers(0, 7, n))
+    x = held("x", rng.normal(size=n))
     spread = pm.HalfNormal("spread", shape=3)
     intercept = pm.Normal("intercept", pm.Normal("mean"), spread[0], shape=40)
     slope = pm.Normal("slope", 0, spread[1], shape=(40, 7))
     mean = intercept[county] + slope[county, school] * x
-    pm.Normal("y", mean, spread[2], observed=rng.normal(size=n))
+    pm.Normal("y", mean, spread[2], observed=held("seen", rng.normal(size=n)))
+
+
+def group_effects_in_data(rng, n):
+    group_effects(rng, n, pm.Data)
 
 
 def logistic_regression(rng, n):
@@ -49,6 +53,7 @@ def garch(rng, n):
 
 MODELS = [
     group_effects,
+    group_effects_in_data,
     logistic_regression,
     overdispersed_counts,
     ordered_and_spatial,

@@ -92,6 +92,24 @@ def test_scatters_and_their_checks(on_mlx):
     assert not on_mlx
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32])
+def test_small_scatters_into_a_tensor(dtype, on_mlx):
+    def function(x, ids, rows):
+        return (
+            x.index_add(1, ids, rows),
+            x.index_copy(1, ids, rows),
+            (x + 1).index_fill(2, ids[:2], 3) * 2,
+            x[0].index_put((ids, ids // 8), rows[0, :, 0]),
+            x[1].index_put((ids, ids // 8), rows[0, :, 0], accumulate=True),
+        )
+
+    x, rows = (torch.randint(-9, 9, (2, n, 8)).to(dtype) for n in (50, 4))
+    args = x, torch.tensor([7, 0, 49, 7]), rows
+    found = compiled(function)(*(x.to(DEVICE) for x in args))
+    assert_same(found, function(*args), check_device=False)
+    assert not on_mlx
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_one_element_of_each_row(dynamic, on_mlx):
     def function(x, labels):

@@ -8,6 +8,7 @@ use crate::ir::{Op, Value};
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
 use crate::kernel::element::{element, element_count, lengths, reshaped};
 use crate::kernel::rows::{Rows, Spread, kind, partial};
+use crate::kernel::scatter::sets;
 use crate::kernel::scatter::{addition, iterated};
 use crate::kernel::{Kind, Region};
 
@@ -49,11 +50,17 @@ pub(crate) enum StoreKind {
     OfRow,
     /// It adds to what is there.
     Addition,
+    /// It keeps the greater of the two.
+    Maximum,
     /// It fills this many elements, before the row's additions.
     Fill(i64),
 }
 
 impl Store {
+    pub fn is_scattered(&self) -> bool {
+        matches!(self.kind, StoreKind::Addition | StoreKind::Maximum)
+    }
+
     pub fn operands(&self) -> impl Iterator<Item = Id> {
         let terms = self.offset.terms.iter().map(|term| term.0);
         terms.chain(self.when.iter().copied()).chain([self.element])
@@ -104,7 +111,7 @@ impl Nest {
     }
 
     pub fn additions(&self) -> impl Iterator<Item = &Store> {
-        self.stores.iter().filter(|store| store.kind == StoreKind::Addition)
+        self.stores.iter().filter(|store| store.is_scattered())
     }
 
     /// How many points of the domain it covers.
@@ -245,7 +252,8 @@ impl Inliner<'_> {
         let point = body.point(at, &lengths(graph.ty(iterated(graph, scatter))));
         let read = &mut |body: &mut Body, x, at| self.element(body, x, at);
         let (element, offset) = addition(body, graph, (scatter, point), rows, read);
-        Store { result, offset, element, when: Conditions::new(), kind: StoreKind::Addition }
+        let kind = if sets(graph, scatter) { StoreKind::Maximum } else { StoreKind::Addition };
+        Store { result, offset, element, when: Conditions::new(), kind }
     }
 
     /// This recurs on the depth of the region, which the schedule bounds.

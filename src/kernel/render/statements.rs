@@ -46,7 +46,7 @@ pub(super) fn write(code: &mut Code, nest: &Nest, buffers: &Buffers, style: Styl
     let loads = loads(nest, buffers, style);
     let mut writer = Writer::new(code, nest, buffers, style, &loads);
     let wanted = style.wanted.iter().map(|&id| writer.name(id)).collect();
-    let stores = nest.stores.iter().filter(|store| store.kind != StoreKind::Addition);
+    let stores = nest.stores.iter().filter(|store| !store.is_scattered());
     let stores = stores.map(|store| (store, store.result, &store.offset));
     let stores = group(stores, &buffers.results, style.vector_bytes);
     // All loads come first, so that none waits for a store.
@@ -90,7 +90,8 @@ fn loads(nest: &Nest, buffers: &Buffers, style: Style) -> Vec<Vector<Id>> {
 }
 
 pub(super) fn addition(store: &Store, at: &str, element: &str) -> String {
-    format!("add_to(y{}[{at}], {element});", store.result)
+    let join = if store.kind == StoreKind::Maximum { "raise_to" } else { "add_to" };
+    format!("{join}(y{}[{at}], {element});", store.result)
 }
 
 struct Writer<'a> {

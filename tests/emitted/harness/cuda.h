@@ -15,6 +15,7 @@ static void __syncthreads() { await_all(); }
 template <class T> T __shfl_xor_sync(unsigned, T x, int bits) { return shuffled(x, bits); }
 
 template <class T, class U> void atomicAdd(T* place, U x) { *place += x; }
+static void atomicMax(int* place, int x) { *place = x > *place ? x : *place; }
 
 static double erfinv(double y) {
   if (!(fabs(y) < 1)) return fabs(y) == 1 ? y / 0.0 : 0.0 / 0.0;

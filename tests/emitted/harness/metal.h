@@ -34,6 +34,9 @@ enum memory_order { memory_order_relaxed };
 template <class T> struct atomic { T value; };
 #define ADD(T) static void atomic_fetch_add_explicit(atomic<T>* at, T x, memory_order) { at->value += x; }
 ADD(int) ADD(uint) ADD(float)
+static void atomic_fetch_max_explicit(atomic<int>* at, int x, memory_order) {
+  if (x > at->value) at->value = x;
+}
 
 template <class T> struct numeric_limits {
   static T infinity() { return __builtin_inff(); }

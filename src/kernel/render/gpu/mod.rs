@@ -8,7 +8,7 @@ use super::statements::{self, Style};
 use super::{Buffers, Code, Routine};
 use crate::kernel::Dialect;
 use crate::kernel::body::Index;
-use crate::kernel::loops::{Grid, Nest, Part, StoreKind, THREADS, VECTOR_BYTES};
+use crate::kernel::loops::{Grid, Nest, Part, THREADS, VECTOR_BYTES};
 pub(in crate::kernel) use rows::gpu_rows;
 
 pub(super) const VECTORS: &str = "\
@@ -89,7 +89,7 @@ fn write_part(
     }
     code.line(&format!("{ty} t = {row} * {THREADS} + seat;"));
     let has_spares = count % (THREADS * repeats) != 0;
-    if has_spares && nest.stores.iter().any(|store| store.kind == StoreKind::Addition) {
+    if has_spares && nest.additions().next().is_some() {
         code.line(&format!("if (t >= {count}u) return;"));
     } else if has_spares {
         // Spare threads repeat the last iteration, so that no branch stands between the loads.

@@ -2,6 +2,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define add_to(place, x) ((place) += (x))
+#define raise_to(place, x) ((place) = (place) > (x) ? (place) : (x))
 #define INF_F32 __builtin_inff()
 #define INF_F64 __builtin_inf()
 #define NAN_F32 __builtin_nanf("")

@@ -5,6 +5,7 @@
 #define await_block __syncthreads
 #define shuffle_xor(x, bit) __shfl_xor_sync(~0u, x, bit)
 #define add_to(place, x) atomicAdd(&(place), x)
+#define raise_to(place, x) atomicMax(&(place), x)
 #define INF_F32 __int_as_float(0x7f800000)
 #define INF_F64 __longlong_as_double(0x7ff0000000000000l)
 #define NAN_F32 __int_as_float(0x7fc00000)

@@ -4,6 +4,7 @@
 #define IN_BLOCK threadgroup
 #define await_block() threadgroup_barrier(mem_flags::mem_threadgroup)
 #define add_to(place, x) atomic_fetch_add_explicit(&(place), x, memory_order_relaxed)
+#define raise_to(place, x) atomic_fetch_max_explicit(&(place), x, memory_order_relaxed)
 #define INF_F32 metal::numeric_limits<float>::infinity()
 #define NAN_F32 metal::numeric_limits<float>::quiet_NaN()
 

@@ -5,6 +5,7 @@ mod blocks;
 mod groups;
 mod inverses;
 mod scatters;
+mod slots;
 mod split;
 mod stages;
 
@@ -12,17 +13,19 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use crate::error::Result;
-use crate::ir::{Binary, DType, Graph, Op, Value};
+use crate::ir::{Binary, DType, Graph, Op, Scalar, Type, Value};
 use crate::kernel::is_zeros;
 use blocks::Blocks;
 use groups::Groups;
 use inverses::Inverse;
 use scatters::Apart;
+use slots::Slots;
 use stages::Stages;
 
 enum Form {
     Stages(Stages),
     Inverse(Inverse),
+    Slots(Slots),
     Apart(Apart),
     Groups(Groups),
     Blocks(Blocks),
@@ -34,9 +37,16 @@ pub(crate) fn reformed(
     roots: &[Value],
     generator: Generator,
 ) -> Result<Option<(Graph, Vec<Value>)>> {
-    let form = |value| {
+    let mut must_be_stored = vec![false; graph.len()];
+    let others = graph.values().filter(|&value| !graph[value].op.is_elementwise());
+    for value in others.flat_map(|value| &graph[value].operands).chain(roots) {
+        must_be_stored[value.index()] = true;
+    }
+    let form = |value: Value| {
+        let must_be_stored = must_be_stored[value.index()];
         (Stages::of(graph, value, generator).map(Form::Stages))
             .or_else(|| Inverse::of(graph, value, generator).map(Form::Inverse))
+            .or_else(|| Slots::of(graph, value, generator, must_be_stored).map(Form::Slots))
             .or_else(|| Apart::of(graph, value, generator).map(Form::Apart))
             .or_else(|| Groups::of(graph, value, generator).map(Form::Groups))
             .or_else(|| Blocks::of(graph, value, generator).map(Form::Blocks))
@@ -53,6 +63,7 @@ pub(crate) fn reformed(
         let copy = match form {
             Some(Form::Stages(stages)) => stages.build(&mut new, operands[0], ty)?,
             Some(Form::Inverse(inverse)) => inverse.build(&mut new, &operands)?,
+            Some(Form::Slots(slots)) => slots.build(&mut new, &operands)?,
             Some(Form::Apart(apart)) => apart.build(&mut new, &operands)?,
             Some(Form::Groups(groups)) => groups.build(&mut new, &operands)?,
             Some(Form::Blocks(blocks)) => blocks.build(&mut new, operands[0])?,
@@ -69,6 +80,10 @@ pub(crate) fn reformed(
 
 fn cast(graph: &mut Graph, x: Value, dtype: DType) -> Result<Value> {
     if graph.ty(x).dtype == dtype { Ok(x) } else { graph.push(Op::Cast(dtype), &[x]) }
+}
+
+fn full(graph: &mut Graph, value: i32, ty: Type) -> Result<Value> {
+    graph.push(Op::Full { value: Scalar::from(value).cast(ty.dtype), ty }, &[])
 }
 
 /// The dtype in which many terms are added up.

@@ -2,8 +2,9 @@
 //! Where many values go into a small result, each part of them gets zeros of its own, so that the
 //! parts can run side by side.
 
+use super::slots::is_stranded;
 use super::split::Split;
-use super::{cast, onto_base, widened};
+use super::{cast, full, onto_base, widened};
 use crate::error::Result;
 use crate::ir::{Axes, DType, Dim, Graph, Mode, Op, Reduction, Scalar, Type, Value};
 use crate::kernel::{
@@ -28,10 +29,13 @@ impl Apart {
         let Op::Scatter { axis, mode: Mode::Inc, .. } = node.op else { return None };
         let (values, elements) = (element_count(graph.ty(node.operands[1])), element_count(ty));
         // Fewer elements are better added in place, by MLX.
-        let is_dense = 2 * values > elements;
+        let is_worth_a_pass = 2 * values > elements
+            || (generator.without_mlx
+                && values > 0
+                && is_stranded(graph, value, generator.dialect));
         let can_fuse = can_add_atomically(widened(ty.dtype), generator.dialect)
             && (!generator.exact || node.op.is_reproducible(ty.dtype));
-        if !is_dense || !can_fuse {
+        if !is_worth_a_pass || !can_fuse {
             return None;
         }
         let rows = scattered_rows(graph, value, generator.dialect);
@@ -60,7 +64,7 @@ impl Apart {
         values: Value,
         indices: &[Value],
     ) -> Result<Value> {
-        let zeros = graph.push(Op::Full { value: Scalar::from(0).cast(ty.dtype), ty }, &[])?;
+        let zeros = full(graph, 0, ty)?;
         graph.push(self.op.clone(), &[&[zeros, values], indices].concat())
     }
 
