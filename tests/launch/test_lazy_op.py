@@ -114,3 +114,22 @@ def test_only_arrays_are_operands():
 def test_an_unknown_device():
     with pytest.raises(restride.Error, match="not for 'gpu'"):
         build("gpu", [constant(1)])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_a_limit_on_the_threads():
+    script = """if True:
+        import os, mlx.core as mx, launch_kernels, restride._launch
+        [op] = restride._launch.build("cpu", [launch_kernels.sum_and_order(64, 8)])
+        mx.eval(x := mx.ones((64, 8)) + 1)
+        before = len(os.listdir("/proc/self/task"))
+        mx.eval(op(x, x))
+        print(1 + len(os.listdir("/proc/self/task")) - before)"""
+
+    def threads(limit):
+        path = os.pathsep.join([str(ROOT / "tests/launch"), str(ROOT / "python")])
+        environment = os.environ | {"OMP_NUM_THREADS": limit, "PYTHONPATH": path}
+        return int(subprocess.check_output([sys.executable, "-c", script], env=environment))
+
+    assert threads("1") == 1
+    assert threads("0") == threads("9999") <= os.cpu_count()

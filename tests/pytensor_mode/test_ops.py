@@ -57,6 +57,16 @@ def test_bitwise_ops(dtype):
     assert is_translated(check(lambda x, y: [x & y, x | y, x ^ y, ~x], (x, y), mode=UNREWRITTEN))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float32"])
+def test_extremes_with_an_initial_value(dtype):
+    def program(x):
+        ends = [(pt.max, -np.inf), (pt.min, np.inf)]
+        return [op(x, axis, initial=end) for op, end in ends for axis in (0, 1, None)]
+
+    x = abs(3 * X).astype("int32").astype(dtype)
+    assert is_translated(check(program, (x,), (x[:0],), mode=UNREWRITTEN))
+
+
 def test_complex_arithmetic():
     def program(z):
         return [z * z[::-1] - 1 / z, pt.exp(pt.conj(z)), abs(z), pt.real(z), pt.imag(z)]

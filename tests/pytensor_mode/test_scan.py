@@ -61,6 +61,9 @@ LOOPS = {
     "a vector's product": lambda x: scan(
         lambda h: pt.tanh(h @ x[:3]), outputs_info=x[0], n_steps=3
     ),
+    "hidden states": lambda x: scan(
+        lambda y, h: pt.logsumexp(h[:, None] + x[:3], axis=0) + y, sequences=x, outputs_info=x[0]
+    ),
     "while": doubling,
 }
 

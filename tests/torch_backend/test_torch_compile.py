@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import mlx.core as mx
 import pytest
 import torch
 import torch.nn.functional as F
@@ -178,3 +179,13 @@ def test_forward_mode_keeps_its_tangents():
         run(x)
         assert_same(tangent(run), tangent(function))
     assert len(regions) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.skipif(mx.is_available(mx.Device(mx.gpu)), reason="a GPU does not survive a fork")
+def test_a_region_on_mlx_in_the_worker_of_a_loader():
+    run, x = compiled(lambda x: x.sort().values), torch.randn(100)
+    run(x)
+    settings = {"num_workers": 1, "multiprocessing_context": "fork", "timeout": 120}
+    [found] = torch.utils.data.DataLoader([-x], batch_size=None, collate_fn=run, **settings)
+    assert_same(found, (-x).sort().values)

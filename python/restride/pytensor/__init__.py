@@ -1,8 +1,10 @@
 """A PyTensor mode. After this import, `pytensor.function(..., mode="RESTRIDE")` works."""
 
+import multiprocessing
+
+import mlx.core as mx
 from pytensor.compile.mode import MLX, Mode, register_mode
 
-from . import _processes
 from ._linker import RestrideLinker, sources
 
 __all__ = ["RESTRIDE", "RestrideLinker", "sources"]
@@ -11,4 +13,7 @@ RESTRIDE = Mode(RestrideLinker(), MLX.provided_optimizer.including("scan_reduce_
 """PyTensor's rewrites for MLX, and the one by which a `Scan` drops unread steps; then restride."""
 
 register_mode("RESTRIDE", RESTRIDE)
-_processes.prepare()
+
+# A GPU's driver would not survive the fork of a chain.
+if mx.cuda.is_available() and multiprocessing.get_start_method(allow_none=True) is None:
+    multiprocessing.set_start_method("spawn")

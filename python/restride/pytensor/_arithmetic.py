@@ -18,6 +18,7 @@ from pytensor.tensor.special import LogSoftmax, Softmax
 from .. import Builder, Value, current_target
 from ._gamma import gammaln, psi
 from ._products import most_shared_first
+from ._region import device_dtype
 from ._registry import translates
 from ._schedule import is_discrete, is_mask
 from ._shapes import stand_in
@@ -166,9 +167,8 @@ def _elementwise(trace: Trace, node: Apply) -> Value:
 
 
 def _is_core_reduction(node: Apply) -> bool:
-    has_initial = getattr(node.op, "initial", False)
     op = type(node.op.scalar_op)
-    return op in _REDUCTIONS and (op is scalar.Add or _is_real(node)) and not has_initial
+    return op in _REDUCTIONS and (op is scalar.Add or _is_real(node))
 
 
 @translates(CAReduce, when=_is_core_reduction)
@@ -178,6 +178,12 @@ def _reduce(trace: Trace, node: Apply) -> Value:
     dtype = scalar.upcast(x.type.dtype, result.type.dtype)
     if is_discrete(result):
         dtype = node.op.acc_dtype or result.type.dtype
+    # The initial value is the identity, so it shows only where there is no element.
+    if getattr(node.op, "initial", False) and 0 in (shape := trace.shape(x)):
+        axes = range(len(shape)) if node.op.axis is None else node.op.axis
+        kept = [length for axis, length in enumerate(shape) if axis not in axes]
+        dtype = device_dtype(dtype)
+        return trace.builder.full(kept, node.op.initial_value(dtype), dtype)
     method = _REDUCTIONS[type(node.op.scalar_op)]
     return method(trace.builder, trace.cast(trace.value(x), dtype), node.op.axis)
 

@@ -9,7 +9,8 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
 from pytensor.scan.op import Scan
 
-from . import _arithmetic, _indexing, _processes, _shapes, _stock  # noqa: F401 (they register)
+from .. import _fork
+from . import _arithmetic, _indexing, _shapes, _stock  # noqa: F401 (they register)
 from ._host import has_foreign_value, is_array
 from ._path import Path
 from ._region import Settings
@@ -35,7 +36,7 @@ class Runner:
         self._traces = 0
 
     def __call__(self, *arguments: Any) -> Sequence[Any] | None:
-        _processes.check()
+        _fork.check()
         is_cpu = mx.default_device() == _CPU
         if self._stays_on_cpu and not is_cpu:
             with mx.stream(_CPU):

@@ -92,7 +92,10 @@ class Loop:
         return [*outputs[: len(outputs) - len(states)], *(state[0, ...] for state in states)]
 
     def _reads(
-        self, inputs: Sequence[np.ndarray], histories: Sequence[np.ndarray], states: list[np.ndarray]
+        self,
+        inputs: Sequence[np.ndarray],
+        histories: Sequence[np.ndarray],
+        states: list[np.ndarray],
     ) -> list[_Ring]:
         """Where each of the step's inputs comes from."""
         reads = [_Ring(sequence) for sequence in self._op.outer_seqs(inputs)]

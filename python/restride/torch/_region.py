@@ -8,6 +8,7 @@ import mlx.core as mx
 import torch
 from torch.fx import Node
 
+from .. import _fork
 from . import _memory
 from ._layout import inverse, memory_order
 from ._tensors import is_plain, mlx_dtype, to_mlx
@@ -45,6 +46,7 @@ class Region:
             self._waits.add(torch.cuda.synchronize)
 
     def run(self, *args: torch.Tensor | int) -> list[torch.Tensor]:
+        _fork.check()
         for wait in self._waits:
             wait()
         with mx.stream(self._device):  # the code is right for this device alone

@@ -5,14 +5,17 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::{mem, num::NonZero, process, thread};
+use std::{env, mem, num::NonZero, process, thread};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// A thread for each core but the caller's, and the process that has them. Without them, as after a
 /// fork, the caller does all the work.
 static HELPERS: LazyLock<Option<(ThreadPool, u32)>> = LazyLock::new(|| {
-    let count = NonZero::new(thread::available_parallelism().ok()?.get() - 1)?;
+    let cores = thread::available_parallelism().ok()?;
+    // Launchers of several processes, such as torchrun, divide the cores with this.
+    let limit = env::var("OMP_NUM_THREADS").ok().and_then(|text| text.trim().parse().ok());
+    let count = NonZero::new(cores.min(limit.unwrap_or(cores)).get() - 1)?;
     let builder = ThreadPoolBuilder::new().thread_name(|index| format!("restride-{index}"));
     Some((builder.num_threads(count.get()).build().ok()?, process::id()))
 });
