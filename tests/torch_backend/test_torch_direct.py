@@ -179,9 +179,9 @@ def test_threads_keep_their_checks_apart():
 @needs_cuda
 def test_kernels_queue_on_the_current_stream():
     run, x = compiled(lambda x: x.flip(0) * 2), torch.zeros(2**20, device="cuda")
-    run(x)
     torch.cuda.synchronize()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
+        run(x.add_(0))  # To load a kernel, or to get a stream's first memory, waits for the GPU.
         torch.cuda._sleep(10**9)
         found = run(x.add_(1))
         assert not stream.query()
