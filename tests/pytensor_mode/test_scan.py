@@ -105,6 +105,16 @@ def test_a_step_that_kernels_cannot_do(name, own_loops):
     assert own_loops
 
 
+@pytest.mark.parametrize("part", [np.array([3, 0, 3]), slice(2, 5)], ids=["indices", "slice"])
+@pytest.mark.parametrize(("length", "is_native"), [(9, True), (900, False)])
+def test_a_small_part_of_a_state(part, length, is_native, own_loops):
+    def program(x, start):
+        return scan(lambda y, h: h[part].inc(y * h[1]), sequences=x, outputs_info=start)[-1]
+
+    check(program, (X, floats(length)))
+    assert bool(own_loops) != is_native
+
+
 def test_an_assertion_holds_in_each_step():
     def program(x):
         return scan(lambda y, h: Assert("too large")(h + y, h < 3), sequences=x, outputs_info=x[0])

@@ -175,10 +175,15 @@ def test_forward_mode_keeps_its_tangents():
         return (x @ x).flip(0).sin()
 
     run, x = compiled(function), torch.randn(4, 4)
-    with placement() as (regions, _):
-        run(x)
-        assert_same(tangent(run), tangent(function))
-    assert len(regions) == 1
+    run(x)
+    assert_same(tangent(run), tangent(function))
+
+    def backward(function):
+        w = x.clone().requires_grad_()
+        y = function(w)
+        return lambda cotangent: torch.autograd.grad(y, w, cotangent)[0]
+
+    assert_same(tangent(backward(run)), tangent(backward(function)))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -110,6 +110,12 @@ def test_small_scatters_into_a_tensor(dtype, on_mlx):
     assert not on_mlx
 
 
+def test_a_few_single_elements_of_a_large_tensor_are_left_to_mlx(on_mlx):
+    x, ids = torch.zeros(2**23, dtype=torch.uint8, device=DEVICE), torch.arange(3, device=DEVICE)
+    assert_same(compiled(lambda x, ids: x.index_fill(0, ids, 1))(x, ids), x.index_fill(0, ids, 1))
+    assert len(on_mlx) == 1
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_one_element_of_each_row(dynamic, on_mlx):
     def function(x, labels):

@@ -1,11 +1,14 @@
 """The step of a `Scan` as kernels that a native loop can repeat."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import mlx.core as mx
 import numpy as np
+from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
+from pytensor.tensor.subtensor import AdvancedIncSubtensor, IncSubtensor
 
 from .. import Error, current_target, optimize
 from .._direct import Direct, direct
@@ -15,6 +18,10 @@ from ._region import Settings, upload
 from ._registry import translation_of
 from ._schedule import Schedule
 from ._trace import RUN_BY_THE_TRACE, Trace
+
+# A kernel writes all of a state in each step, where PyTensor's loop writes the part that changes.
+_LARGE_STATE = 512
+_SMALL_PART = 1 / 16
 
 
 class StepKernels(NamedTuple):
@@ -28,7 +35,7 @@ class StepKernels(NamedTuple):
 def step_kernels(
     graph: FunctionGraph, first: Sequence[np.ndarray], dtypes: Sequence[str], settings: Settings
 ) -> StepKernels | None:
-    """None unless kernels can do all of each step. `first` has the inputs of the first."""
+    """None unless kernels can do all of each step well. `first` has the inputs of the first."""
     nodes = [node for node in graph.apply_nodes if not isinstance(node.op, RUN_BY_THE_TRACE)]
     if any(has_foreign_value(node) or translation_of(node) is None for node in nodes):
         return None
@@ -37,6 +44,8 @@ def step_kernels(
         trace = Trace(Schedule(graph, set()), path, stored, settings._replace(numpy=False))
         for node in trace.device_nodes():
             trace.translate(node)
+        if any(_is_better_in_place(node, trace) for node in nodes):
+            return None
         values = [trace.cast(trace.value(x), y) for x, y in zip(graph.outputs, dtypes, strict=True)]
         needs_host = path.branches or any(step.function is not upload for step in path.steps)
         if needs_host or not trace.region.is_idle():
@@ -54,3 +63,10 @@ def step_kernels(
         np.array(x.value) if isinstance(x, Fixed) else positions[x] for x in trace.region.arguments
     ]
     return StepKernels(found, inputs, [tuple(shape) for _, _, shape, _ in found.launches.outputs])
+
+
+def _is_better_in_place(node: Apply, trace: Trace) -> bool:
+    if not isinstance(node.op, IncSubtensor | AdvancedIncSubtensor) or node.inputs[0].owner:
+        return False
+    state, part = (math.prod(trace.shape(x)) for x in node.inputs[:2])
+    return state > _LARGE_STATE and part < _SMALL_PART * state

@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from functorch.compile import make_boxed_func
 from torch._decomp import core_aten_decompositions
 from torch._dynamo.backends.common import aot_autograd
-from torch._dynamo.guards import GuardBuilder, install_guard
-from torch._dynamo.source import GlobalStateSource
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.autograd import forward_ad
 from torch.fx import Graph, GraphModule, Node, Proxy
 from torch.fx.proxy import GraphAppendingTracer
 
@@ -41,10 +39,6 @@ def backend(
     """
     if unknown := sorted(set(options or {}) - set(_DEFAULTS)):
         raise ValueError(f"unknown options {unknown}: restride has {sorted(_DEFAULTS)}")
-    # A region would drop the tangents, and Dynamo does not ask by itself whether there are any.
-    install_guard(GlobalStateSource().make_guard(GuardBuilder.DUAL_LEVEL))
-    if torch.autograd.forward_ad._current_level >= 0:
-        return module.forward
     compiler = functools.partial(_compile, {**_DEFAULTS, **(options or {})})
 
     def compile_forward(forward: GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
@@ -91,7 +85,14 @@ def _compile(
             for node in others:
                 new[node] = graph.node_copy(node, new.__getitem__)
     # A call of the module itself would look for hooks first.
-    return make_boxed_func(GraphModule(module, graph).forward)
+    in_regions = GraphModule(module, graph).forward
+
+    def call(args: list[Any]) -> Any:
+        # A region would drop the tangents of forward mode.
+        return (in_regions if forward_ad._current_level < 0 else module.forward)(*args)
+
+    vars(call)["_boxed_call"] = True  # AOTAutograd passes such a function one list
+    return call
 
 
 def _runner(

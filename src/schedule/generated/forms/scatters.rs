@@ -29,10 +29,7 @@ impl Apart {
         let Op::Scatter { axis, mode: Mode::Inc, .. } = node.op else { return None };
         let (values, elements) = (element_count(graph.ty(node.operands[1])), element_count(ty));
         // Fewer elements are better added in place, by MLX.
-        let is_worth_a_pass = 2 * values > elements
-            || (generator.without_mlx
-                && values > 0
-                && is_stranded(graph, value, generator.dialect));
+        let is_worth_a_pass = 2 * values > elements || is_stranded(graph, value, generator);
         let can_fuse = can_add_atomically(widened(ty.dtype), generator.dialect)
             && (!generator.exact || node.op.is_reproducible(ty.dtype));
         if !is_worth_a_pass || !can_fuse {

@@ -11,14 +11,35 @@ use crate::kernel::{
 };
 use crate::schedule::Generator;
 
-/// To save anything on a sum, a place must have this many elements for its slot,
+/// A slot is worth its lookup if its place has this many adjacent elements.
 const LEAST_WIDTH: i64 = 8;
-/// and there must be this many places for each index.
+
+/// A scatter is sparse if it has this many places for each index.
 const LEAST_SPARSITY: i64 = 4;
 
-/// To clear and read a smaller result takes less time than the further launch.
+/// To clear and read fewer bytes takes less time than a further launch.
 fn least_bytes(dialect: Dialect) -> i64 {
     if dialect == Dialect::C { 1 << 20 } else { 32 << 20 }
+}
+
+/// How a scatter's indices cover its result.
+struct Cover {
+    is_wide: bool,
+    is_sparse: bool,
+}
+
+impl Cover {
+    /// `None` unless it is a scatter of something, whose indices an `int32` can number.
+    fn of(graph: &Graph, value: Value) -> Option<Cover> {
+        let node = &graph[value];
+        let Op::Scatter { axis, .. } = node.op else { return None };
+        let (shape, end) = (lengths(graph.ty(value)), axis + node.operands.len() - 2);
+        let [places, width] = [&shape[axis..end], &shape[end..]].map(|x| x.iter().product::<i64>());
+        let [values, count] = [1, 2].map(|k| element_count(graph.ty(node.operands[k])));
+        let cover =
+            Cover { is_wide: width >= LEAST_WIDTH, is_sparse: places >= LEAST_SPARSITY * count };
+        (values > 0 && places > 0 && count < i32::MAX.into()).then_some(cover)
+    }
 }
 
 pub(super) struct Slots {
@@ -36,22 +57,16 @@ impl Slots {
     ) -> Option<Slots> {
         let (node, ty, dialect) = (&graph[value], graph.ty(value), generator.dialect);
         let Op::Scatter { axis, mode, .. } = node.op else { return None };
-        let (base, indices) = (node.operands[0], &node.operands[2..]);
-        let count = element_count(graph.ty(indices[0]));
-        let places: i64 = lengths(ty)[axis..axis + indices.len()].iter().product();
-        if element_count(ty) == 0 || !(1..i32::MAX.into()).contains(&count) {
-            return None;
-        }
-        let is_needed = generator.without_mlx && is_stranded(graph, value, dialect);
-        let can_sum = element_count(ty) >= LEAST_WIDTH * places
-            && places >= LEAST_SPARSITY * count
-            && can_add_atomically(widened(ty.dtype), dialect)
+        let Cover { is_wide, is_sparse } = Cover::of(graph, value)?;
+        let is_needed = is_stranded(graph, value, generator);
+        let can_sum = can_add_atomically(widened(ty.dtype), dialect)
             && (!generator.exact || node.op.is_reproducible(ty.dtype));
-        let saves_zeros =
-            is_zeros(graph, base) && !must_be_stored && byte_count(ty) >= least_bytes(dialect);
+        let saves_zeros = is_zeros(graph, node.operands[0])
+            && !must_be_stored
+            && byte_count(ty) >= least_bytes(dialect);
         let is_chosen = match mode {
             Mode::Set => is_needed,
-            Mode::Inc => can_sum && (is_needed || saves_zeros),
+            Mode::Inc => can_sum && is_wide && is_sparse && (is_needed || saves_zeros),
         };
         is_chosen.then_some(Slots { axis, mode })
     }
@@ -85,12 +100,15 @@ impl Slots {
     }
 }
 
-/// Whether no kernel can be this scatter, and MLX would do no better than a pass over all of it.
-/// MLX makes a chain of updates in place.
-pub(super) fn is_stranded(graph: &Graph, scatter: Value, dialect: Dialect) -> bool {
-    let base = graph[scatter].operands[0];
-    !can_scatter(graph, scatter, dialect)
+/// Whether this scatter alone would send a host to MLX, and a pass over its result is the better
+/// choice. MLX is faster on a chain of updates, and on a few single elements of a large array.
+pub(super) fn is_stranded(graph: &Graph, scatter: Value, generator: Generator) -> bool {
+    let (base, dialect) = (graph[scatter].operands[0], generator.dialect);
+    let is_small = byte_count(&graph.ty(scatter).with_dtype(DType::Int32)) < least_bytes(dialect);
+    generator.without_mlx
+        && !can_scatter(graph, scatter, dialect)
         && !matches!(graph[base].op, Op::Scatter { .. } | Op::Update { .. })
+        && Cover::of(graph, scatter).is_some_and(|x| x.is_wide || !x.is_sparse || is_small)
 }
 
 fn slots(graph: &mut Graph, places: &[Dim], indices: &[Value]) -> Result<Value> {
