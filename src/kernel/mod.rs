@@ -26,7 +26,7 @@ pub(crate) use rows::{Rows, Spread, partial};
 pub use runtime::{CpuKernel, CudaFunction, CudaKernel, LazyKernel, keep_verdict, verdict};
 pub(crate) use scalar::{effort, needs_doubles};
 pub(crate) use scatter::{
-    addition, can_add_atomically, can_scatter, is_zeros, iterated, scattered_rows,
+    addition, can_add_atomically, can_scatter, is_zeros, iterated, scattered_rows, width,
 };
 pub use source::Kernel;
 pub(crate) use source::{Dialect, Launch};

@@ -53,7 +53,7 @@ pub(super) fn sets(graph: &Graph, scatter: Value) -> bool {
 }
 
 /// How many adjacent elements a scatter adds for each index.
-pub(super) fn width(graph: &Graph, scatter: Value) -> i64 {
+pub(crate) fn width(graph: &Graph, scatter: Value) -> i64 {
     let after_indices = first_axis(graph, scatter) + graph[scatter].operands.len() - 2;
     lengths(graph.ty(scatter))[after_indices..].iter().product()
 }

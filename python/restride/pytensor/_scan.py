@@ -13,6 +13,8 @@ from ._region import Settings
 from ._rewrites import prepared
 from ._step import StepKernels, step_kernels
 
+_Arrays = Sequence[np.ndarray]
+
 
 class _Ring(NamedTuple):
     """The steps take the rows of an array in turn, and after the last row the first."""
@@ -61,12 +63,12 @@ class Loop:
         if any(len(sequence) < count for sequence in sequences):
             return None
 
-        first_rows = [ring.first() for ring in self._reads(inputs, histories, states)]
-        if not (kernels := self._kernels_for(first_rows)):
+        constants = [x[None] for x in op.outer_non_seqs(inputs)]
+        if not (kernels := self._kernels_for(sequences, histories, [*states, *constants])):
             return None
 
         histories, states = [x.copy() for x in histories], [x.copy() for x in states]
-        reads = self._reads(inputs, histories, states)
+        reads = self._reads(sequences, histories, [*states, *constants])
         first = sum(map(len, self._written[: len(histories)]))
         types = zip(lengths, kernels.shapes[first:], self._dtypes[first:], strict=False)
         outputs = [
@@ -91,22 +93,19 @@ class Loop:
             outputs[k] = _in_order(outputs[k], starts[k] + done, op.info.as_while)
         return [*outputs[: len(outputs) - len(states)], *(state[0, ...] for state in states)]
 
-    def _reads(
-        self,
-        inputs: Sequence[np.ndarray],
-        histories: Sequence[np.ndarray],
-        states: list[np.ndarray],
-    ) -> list[_Ring]:
+    def _reads(self, sequences: _Arrays, histories: _Arrays, others: _Arrays) -> list[_Ring]:
         """Where each of the step's inputs comes from."""
-        reads = [_Ring(sequence) for sequence in self._op.outer_seqs(inputs)]
+        reads = [_Ring(sequence) for sequence in sequences]
         for history, taps in zip(histories, self._taps, strict=True):
             reads += [_Ring(history, tap - min(taps)) for tap in taps]
-        constants = [x[None] for x in self._op.outer_non_seqs(inputs)]
-        return [*reads, *map(_Ring, [*states, *constants])]
+        return [*reads, *map(_Ring, others)]
 
-    def _kernels_for(self, first: list[np.ndarray]) -> StepKernels | None:
-        key = tuple(x.shape for x in first)
+    def _kernels_for(
+        self, sequences: _Arrays, histories: _Arrays, others: _Arrays
+    ) -> StepKernels | None:
+        key = tuple(x.shape[1:] for x in (*sequences, *histories, *others))
         if key not in self._kernels and len(self._kernels) < MAX_SIZES:
+            first = [ring.first() for ring in self._reads(sequences, histories, others)]
             graph = prepared(self._op.fgraph.unfreeze())
             pairs = zip(first, graph.inputs, strict=True)
             fits = all(x.dtype == variable.type.dtype for x, variable in pairs)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
+from functorch.compile import make_boxed_func
 from torch._decomp import core_aten_decompositions
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
@@ -87,12 +88,11 @@ def _compile(
     # A call of the module itself would look for hooks first.
     in_regions = GraphModule(module, graph).forward
 
-    def call(args: list[Any]) -> Any:
+    def call(*args: Any) -> Any:
         # A region would drop the tangents of forward mode.
         return (in_regions if forward_ad._current_level < 0 else module.forward)(*args)
 
-    vars(call)["_boxed_call"] = True  # AOTAutograd passes such a function one list
-    return call
+    return make_boxed_func(call)
 
 
 def _runner(

@@ -8,8 +8,7 @@ use crate::ir::{Op, Value};
 use crate::kernel::body::{Body, Conditions, Id, Index, Node, Point};
 use crate::kernel::element::{element, element_count, lengths, reshaped};
 use crate::kernel::rows::{Rows, Spread, kind, partial};
-use crate::kernel::scatter::sets;
-use crate::kernel::scatter::{addition, iterated};
+use crate::kernel::scatter::{addition, iterated, sets};
 use crate::kernel::{Kind, Region};
 
 /// One digit of the row-major position in the kernel's domain. With rows, it is a digit of the

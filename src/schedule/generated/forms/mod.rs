@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::Generator;
 use crate::error::Result;
 use crate::ir::{Binary, DType, Graph, Op, Scalar, Type, Value};
-use crate::kernel::is_zeros;
+use crate::kernel::{can_add_atomically, is_zeros};
 use blocks::Blocks;
 use groups::Groups;
 use inverses::Inverse;
@@ -89,6 +89,13 @@ fn full(graph: &mut Graph, value: i32, ty: Type) -> Result<Value> {
 /// The dtype in which many terms are added up.
 fn widened(dtype: DType) -> DType {
     if dtype.is_half() { DType::Float32 } else { dtype }
+}
+
+/// Whether a kernel may sum a scatter's values apart from its base, in the wider dtype.
+fn can_sum_apart(graph: &Graph, scatter: Value, generator: Generator) -> bool {
+    let dtype = graph.ty(scatter).dtype;
+    can_add_atomically(widened(dtype), generator.dialect)
+        && (!generator.exact || graph[scatter].op.is_reproducible(dtype))
 }
 
 /// Adds to a scatter's base what has been summed apart from it, in the wider dtype.

@@ -4,12 +4,10 @@
 
 use super::slots::is_stranded;
 use super::split::Split;
-use super::{cast, full, onto_base, widened};
+use super::{can_sum_apart, cast, full, onto_base, widened};
 use crate::error::Result;
 use crate::ir::{Axes, DType, Dim, Graph, Mode, Op, Reduction, Scalar, Type, Value};
-use crate::kernel::{
-    Spread, can_add_atomically, element_count, is_zeros, lengths, parts, scattered_rows,
-};
+use crate::kernel::{Spread, element_count, is_zeros, lengths, parts, scattered_rows};
 use crate::schedule::Generator;
 
 /// A part has at least this many values for each element of its result, which must be cleared and
@@ -30,9 +28,7 @@ impl Apart {
         let (values, elements) = (element_count(graph.ty(node.operands[1])), element_count(ty));
         // Fewer elements are better added in place, by MLX.
         let is_worth_a_pass = 2 * values > elements || is_stranded(graph, value, generator);
-        let can_fuse = can_add_atomically(widened(ty.dtype), generator.dialect)
-            && (!generator.exact || node.op.is_reproducible(ty.dtype));
-        if !is_worth_a_pass || !can_fuse {
+        if !is_worth_a_pass || !can_sum_apart(graph, value, generator) {
             return None;
         }
         let rows = scattered_rows(graph, value, generator.dialect);

@@ -3,12 +3,10 @@
 //! Each place gets a slot: the number of the last index that names it, counted from 1, or else 0.
 //! A set then reads the value in that slot. Values to be added are first summed in their slots.
 
-use super::{cast, full, onto_base, widened};
+use super::{can_sum_apart, cast, full, onto_base, widened};
 use crate::error::Result;
 use crate::ir::{Binary, DType, Dim, Graph, Mode, Op, Repeats, Type, Value};
-use crate::kernel::{
-    Dialect, byte_count, can_add_atomically, can_scatter, element_count, is_zeros, lengths,
-};
+use crate::kernel::{Dialect, byte_count, can_scatter, element_count, is_zeros, lengths, width};
 use crate::schedule::Generator;
 
 /// A slot is worth its lookup if its place has this many adjacent elements.
@@ -33,11 +31,13 @@ impl Cover {
     fn of(graph: &Graph, value: Value) -> Option<Cover> {
         let node = &graph[value];
         let Op::Scatter { axis, .. } = node.op else { return None };
-        let (shape, end) = (lengths(graph.ty(value)), axis + node.operands.len() - 2);
-        let [places, width] = [&shape[axis..end], &shape[end..]].map(|x| x.iter().product::<i64>());
+        let end = axis + node.operands.len() - 2;
+        let places: i64 = lengths(graph.ty(value))[axis..end].iter().product();
         let [values, count] = [1, 2].map(|k| element_count(graph.ty(node.operands[k])));
-        let cover =
-            Cover { is_wide: width >= LEAST_WIDTH, is_sparse: places >= LEAST_SPARSITY * count };
+        let cover = Cover {
+            is_wide: width(graph, value) >= LEAST_WIDTH,
+            is_sparse: places >= LEAST_SPARSITY * count,
+        };
         (values > 0 && places > 0 && count < i32::MAX.into()).then_some(cover)
     }
 }
@@ -59,14 +59,17 @@ impl Slots {
         let Op::Scatter { axis, mode, .. } = node.op else { return None };
         let Cover { is_wide, is_sparse } = Cover::of(graph, value)?;
         let is_needed = is_stranded(graph, value, generator);
-        let can_sum = can_add_atomically(widened(ty.dtype), dialect)
-            && (!generator.exact || node.op.is_reproducible(ty.dtype));
         let saves_zeros = is_zeros(graph, node.operands[0])
             && !must_be_stored
             && byte_count(ty) >= least_bytes(dialect);
         let is_chosen = match mode {
             Mode::Set => is_needed,
-            Mode::Inc => can_sum && is_wide && is_sparse && (is_needed || saves_zeros),
+            Mode::Inc => {
+                is_wide
+                    && is_sparse
+                    && (is_needed || saves_zeros)
+                    && can_sum_apart(graph, value, generator)
+            }
         };
         is_chosen.then_some(Slots { axis, mode })
     }
